@@ -1,0 +1,266 @@
+"""Static checks of a kernel and its helpers: names, types, mutability, jumps, aliasing and size."""
+
+from collections import ChainMap
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from kernel_language import limits
+from kernel_language import syntax as s
+from kernel_language.case import Case
+from kernel_language.errors import CaseError
+from kernel_language.launch_checks import check_launches
+from kernel_language.operations import SIGNATURES, result_type
+from kernel_language.types import (
+    BOOL,
+    INTEGERS,
+    VOID,
+    Array,
+    Buffer,
+    Line,
+    Scalar,
+    Type,
+    holds,
+    is_value,
+    scalar_count,
+    scalar_of,
+)
+
+
+@dataclass(slots=True)
+class _Size:
+    """A function's size with its calls inlined."""
+
+    nodes: int = 0
+    nesting: int = 0
+    mutable_bytes: int = 0
+
+
+def check_case(case: Case) -> None:
+    """Raises CaseError unless the case is well formed. Whether it is valid when run is for the oracle."""
+    helpers: dict[str, tuple[s.Function, _Size]] = {}
+    for function in (*case.helpers, case.kernel):
+        if function.name in helpers:
+            raise CaseError(f"`{function.name}` is defined twice", function.line)
+        helpers[function.name] = function, _FunctionChecker(function, helpers).check()
+    _check_kernel_signature(case.kernel)
+    check_launches(case)
+
+
+def _check_kernel_signature(kernel: s.Function) -> None:
+    if kernel.returns != VOID:
+        raise CaseError("a kernel returns no value", kernel.line)
+    for parameter in kernel.parameters:
+        if parameter.by_reference or not isinstance(parameter.type, Scalar | Buffer):
+            raise CaseError(
+                f"kernel parameter `{parameter.name}` must be a scalar, an Input or an Output", kernel.line
+            )
+    if sum(isinstance(parameter.type, Buffer) for parameter in kernel.parameters) > limits.BUFFERS:
+        raise CaseError(f"the kernel is past the limit of {limits.BUFFERS} buffers", kernel.line)
+
+
+def always_returns(block: s.Block) -> bool:
+    match block[-1] if block else None:
+        case s.Return():
+            return True
+        case s.If(_, then, otherwise):
+            return always_returns(then) and always_returns(otherwise)
+        case s.Switch(_, arms, default):
+            return always_returns(default) and all(always_returns(arm.body) for arm in arms)
+    return False
+
+
+def _expect(found: Type, wanted: Type, role: str) -> None:
+    if found != wanted:
+        raise CaseError(f"{role} must be {wanted}, not {found}")
+
+
+class _FunctionChecker:
+    def __init__(self, function: s.Function, helpers: dict[str, tuple[s.Function, _Size]]) -> None:
+        self.function = function
+        self.helpers = helpers
+        self.names: ChainMap[str, tuple[Type, bool]] = ChainMap()  # type, and whether it can be written
+        self.size = _Size()
+        self.depth = 0
+        self.loops = 0
+
+    def check(self) -> _Size:
+        function = self.function
+        for parameter in function.parameters:
+            if parameter.name in self.names:
+                raise CaseError(f"parameter `{parameter.name}` appears twice", function.line)
+            writable = parameter.type.writable if isinstance(parameter.type, Buffer) else parameter.by_reference
+            self.names[parameter.name] = parameter.type, writable
+        self.block(function.body)
+        if function.returns != VOID and not always_returns(function.body):
+            raise CaseError(f"`{function.name}` must end by returning a value on every path", function.line)
+        return self.size
+
+    def grow(self, nodes: int = 1, nesting: int = 0, mutable_bytes: int = 0) -> None:
+        size = self.size
+        size.nodes += nodes
+        size.nesting = max(size.nesting, self.depth + nesting)
+        size.mutable_bytes += mutable_bytes
+        if size.nodes > limits.NODES:
+            raise CaseError(f"with helpers inlined, the code is past the size limit of {limits.NODES} nodes")
+        if size.nesting > limits.NESTING:
+            raise CaseError(f"with helpers inlined, the code is past the nesting limit of {limits.NESTING}")
+        if size.mutable_bytes > limits.MUTABLE_BYTES:
+            raise CaseError(f"mutable locals are past the limit of {limits.MUTABLE_BYTES} bytes")
+
+    @contextmanager
+    def scope(self) -> Iterator[None]:
+        self.names = self.names.new_child()
+        yield
+        self.names = self.names.parents
+
+    def block(self, block: s.Block) -> None:
+        self.depth += 1
+        with self.scope():
+            for statement in block:
+                try:
+                    self.grow()
+                    self.statement(statement)
+                except CaseError as error:
+                    error.line = error.line or statement.line
+                    raise
+        self.depth -= 1
+
+    def loop_body(self, body: s.Block) -> None:
+        self.loops += 1
+        self.block(body)
+        self.loops -= 1
+
+    def statement(self, statement: s.Statement) -> None:
+        match statement:
+            case s.Declare(name, mutable, value):
+                self.names[name] = self.value(value), mutable
+                self.grow(0, mutable_bytes=4 * scalar_count(value.type) * mutable)
+            case s.Assign(place, value, operator):
+                self.value(place)
+                self.require_writable(place)
+                stored = self.value(value)
+                if operator is not None:
+                    if not SIGNATURES[operator].compounds:
+                        raise CaseError(f"`{operator}` has no compound assignment")
+                    stored = result_type(operator, (place.type, stored))
+                _expect(stored, place.type, f"the value assigned to `{place.root}`")
+            case s.If(condition, then, otherwise):
+                _expect(self.value(condition), BOOL, "a condition")
+                self.block(then)
+                self.block(otherwise)
+            case s.While(condition, body):
+                _expect(self.value(condition), BOOL, "a condition")
+                self.loop_body(body)
+            case s.For(counter, start, stop, step, body):
+                counter_type = self.integer(start, "the start of a range")
+                _expect(self.value(stop), counter_type, "the end of this range")
+                _expect(self.value(step), counter_type, "the step of this range")
+                with self.scope():
+                    self.names[counter] = counter_type, False
+                    self.loop_body(body)
+            case s.Switch():
+                self.switch(statement)
+            case s.Break() | s.Continue():
+                if not self.loops:
+                    raise CaseError(f"`{type(statement).__name__.lower()}` is outside a loop")
+            case s.Return(value):
+                _expect(VOID if value is None else self.value(value), self.function.returns, "the result")
+            case s.Evaluate(call):
+                self.expression(call)
+
+    def switch(self, switch: s.Switch) -> None:
+        selector_type = self.integer(switch.selector, "the subject of `match`")
+        labels = [label for arm in switch.arms for label in arm.labels]
+        self.grow(len(labels))
+        if len(set(labels)) < len(labels):
+            raise CaseError("a `case` label appears twice")
+        if not all(holds(selector_type, label) for label in labels):
+            raise CaseError(f"a `case` label does not fit {selector_type}")
+        for body in (*(arm.body for arm in switch.arms), switch.default):
+            self.block(body)
+
+    def lookup(self, name: str) -> tuple[Type, bool]:
+        try:
+            return self.names[name]
+        except KeyError:
+            raise CaseError(f"`{name}` is not declared") from None
+
+    def require_writable(self, place: s.Place) -> None:
+        root_type, writable = self.lookup(place.root)
+        if not writable:
+            kind = "an Input" if isinstance(root_type, Buffer) else "immutable"
+            raise CaseError(f"`{place.root}` is {kind} and cannot be written")
+
+    def integer(self, expression: s.Expression, role: str) -> Scalar:
+        if self.value(expression) not in INTEGERS:
+            raise CaseError(f"{role} must be i32 or u32, not {expression.type}")
+        return scalar_of(expression.type)
+
+    def value(self, expression: s.Expression) -> Type:
+        if not is_value(self.expression(expression)):
+            raise CaseError(f"a value is needed here, but this is {expression.type}")
+        return expression.type
+
+    def expression(self, expression: s.Expression) -> Type:
+        self.depth += 1
+        self.grow()
+        _expect(self.infer(expression), expression.type, "this expression")
+        self.depth -= 1
+        return expression.type
+
+    def infer(self, expression: s.Expression) -> Type:
+        match expression:
+            case s.Place():
+                return self.place(expression)
+            case s.Operation(stated, name, operands):
+                return result_type(name, tuple([self.value(operand) for operand in operands]), stated)
+            case s.Literal(scalar, value):
+                if not holds(scalar, value):
+                    raise CaseError(f"a literal does not fit {scalar}")
+            case s.Length(buffer):
+                if not isinstance(self.lookup(buffer)[0], Buffer):
+                    raise CaseError(f"`len` takes an Input or an Output, and `{buffer}` is neither")
+            case s.ShortCircuit(operator, left, right):
+                for side in (left, right):
+                    _expect(self.value(side), BOOL, f"each side of `{operator}`")
+            case s.Conditional(_, condition, then, otherwise):
+                _expect(self.value(condition), BOOL, "a condition")
+                _expect(self.value(otherwise), self.value(then), "the value after `else`")
+                return then.type
+            case s.Call():
+                return self.call(expression)
+        return expression.type
+
+    def place(self, place: s.Place) -> Type:
+        current = self.lookup(place.root)[0]
+        for step in place.path:
+            if not isinstance(current, Line | Array | Buffer) or (
+                isinstance(current, Line) != isinstance(step, s.Lane)
+            ):
+                raise CaseError(f"a value of type {current} cannot be indexed")
+            self.integer(step.index, "an index")
+            current = current.element
+        return current
+
+    def call(self, call: s.Call) -> Type:
+        if call.function not in self.helpers:
+            raise CaseError(f"`{call.function}` is not defined above this call")
+        helper, size = self.helpers[call.function]
+        if len(call.arguments) != len(helper.parameters):
+            raise CaseError(
+                f"`{helper.name}` takes {len(helper.parameters)} argument(s), not {len(call.arguments)}"
+            )
+        borrowed: list[str] = []
+        for parameter, argument in zip(helper.parameters, call.arguments, strict=True):
+            role = f"argument `{parameter.name}` of `{helper.name}`"
+            _expect(self.expression(argument), parameter.type, role)
+            if parameter.by_reference or (isinstance(parameter.type, Buffer) and parameter.type.writable):
+                if not isinstance(argument, s.Place):
+                    raise CaseError(f"{role} is a Ref and needs a place, not a value")
+                self.require_writable(argument)
+                if argument.root in borrowed:
+                    raise CaseError(f"`{argument.root}` is passed as writable twice in one call")
+                borrowed.append(argument.root)
+        self.grow(size.nodes, size.nesting, size.mutable_bytes)
+        return helper.returns

@@ -1,0 +1,16 @@
+"""The error that every kind of bad case raises."""
+
+
+class CaseError(Exception):
+    """A case that is malformed, ill-typed, past a limit or invalid when run."""
+
+    def __init__(self, cause: str, line: int = 0, path: str = "") -> None:
+        super().__init__(cause)
+        self.cause = cause
+        self.line = line
+        self.path = path
+
+    def __str__(self) -> str:
+        if self.path:
+            return f"{self.path}:{self.line or 1}: {self.cause}"
+        return f"line {self.line}: {self.cause}" if self.line else self.cause

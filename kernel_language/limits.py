@@ -1,0 +1,21 @@
+"""How large a case may be. Stored cases must keep opening, so a limit may rise but never fall."""
+
+FILE_BYTES = 512 * 1024
+LAUNCHES = 16
+BUFFERS = 24
+BUFFER_SCALARS = 1 << 18  # over all buffers of all launches
+ARRAY_SCALARS = 256
+TYPE_NESTING = 6  # arrays and lines inside one another
+
+# These three count each helper once for every call, as an inlining compiler sees it.
+NODES = 20_000
+NESTING = 56  # a level can cost two of the 127 braces that WGSL guarantees
+MUTABLE_BYTES = 8192  # what WGSL guarantees a function
+
+# WebGPU's defaults, which are below CUDA's.
+CUBE_DIM = (256, 256, 64)
+CUBE_UNITS = 256
+LAUNCH_UNITS = 4096
+
+# Keeps the oracle quick, and the loop count far below the 65,535 at which old lavapipes stop looping.
+STEPS = 30_000

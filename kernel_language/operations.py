@@ -1,0 +1,162 @@
+"""The signature of every operation. The oracle, the emitters and the generator each have a row for each."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import lru_cache
+
+from kernel_language.errors import CaseError
+from kernel_language.types import (
+    BOOL,
+    F32,
+    I32,
+    INTEGERS,
+    NUMBERS,
+    SCALARS,
+    U32,
+    Array,
+    Line,
+    Scalar,
+    Type,
+    scalar_of,
+    with_scalar,
+)
+
+
+class Form(Enum):
+    """How operand types give the result type. In the first four, a scalar operand is broadcast."""
+
+    UNIFORM = auto()  # (T, ...) -> T
+    COMPARE = auto()  # (T, T) -> bool, lane by lane
+    SHIFT = auto()  # (T, u32) -> T
+    SELECT = auto()  # (bool, T, T) -> T
+    FOLD = auto()  # (line of T, ...) -> T
+    LANE = auto()  # (line of T, index) -> T
+    CONVERT = auto()  # T -> a stated type of the same shape
+    FILL = auto()  # T -> a stated line or array of T
+    COMPOSE = auto()  # (T, ...) -> a stated line or array of T
+
+
+LANEWISE_FORMS = (Form.UNIFORM, Form.COMPARE, Form.SHIFT, Form.SELECT)
+
+
+@dataclass(frozen=True, slots=True)
+class Signature:
+    name: str
+    form: Form
+    arity: int  # 0 where the result type decides
+    scalars: tuple[Scalar, ...]
+    symbol: str = ""
+
+    @property
+    def compounds(self) -> bool:
+        """Whether `place op= value` exists."""
+        return bool(self.symbol) and self.arity == 2 and self.form is not Form.COMPARE
+
+    def fixed_scalar(self, position: int) -> Scalar | None:
+        """The scalar type of an operand that does not follow the others: a count, an index or a condition."""
+        if position == 1 and self.form in (Form.SHIFT, Form.LANE):
+            return U32
+        return BOOL if position == 0 and self.form is Form.SELECT else None
+
+
+_BITS = (I32, U32, BOOL)
+_SIGNED = (I32, F32)
+
+SIGNATURES = {
+    row.name: row
+    for row in (
+        Signature("add", Form.UNIFORM, 2, NUMBERS, "+"),
+        Signature("subtract", Form.UNIFORM, 2, NUMBERS, "-"),
+        Signature("multiply", Form.UNIFORM, 2, NUMBERS, "*"),
+        Signature("divide", Form.UNIFORM, 2, NUMBERS, "/"),
+        Signature("remainder", Form.UNIFORM, 2, INTEGERS, "%"),
+        Signature("floor_mod", Form.UNIFORM, 2, INTEGERS),
+        Signature("negate", Form.UNIFORM, 1, _SIGNED, "-"),
+        Signature("abs", Form.UNIFORM, 1, _SIGNED),
+        Signature("sign", Form.UNIFORM, 1, _SIGNED),
+        Signature("min", Form.UNIFORM, 2, NUMBERS),
+        Signature("max", Form.UNIFORM, 2, NUMBERS),
+        Signature("clamp", Form.UNIFORM, 3, NUMBERS),
+        Signature("bit_and", Form.UNIFORM, 2, _BITS, "&"),
+        Signature("bit_or", Form.UNIFORM, 2, _BITS, "|"),
+        Signature("bit_xor", Form.UNIFORM, 2, _BITS, "^"),
+        Signature("bit_not", Form.UNIFORM, 1, INTEGERS, "~"),
+        Signature("not", Form.UNIFORM, 1, (BOOL,), "not"),
+        Signature("shift_left", Form.SHIFT, 2, INTEGERS, "<<"),
+        Signature("shift_right", Form.SHIFT, 2, INTEGERS, ">>"),
+        Signature("count_ones", Form.UNIFORM, 1, INTEGERS),
+        Signature("leading_zeros", Form.UNIFORM, 1, INTEGERS),
+        Signature("trailing_zeros", Form.UNIFORM, 1, INTEGERS),
+        Signature("reverse_bits", Form.UNIFORM, 1, INTEGERS),
+        Signature("floor", Form.UNIFORM, 1, (F32,)),
+        Signature("ceil", Form.UNIFORM, 1, (F32,)),
+        Signature("trunc", Form.UNIFORM, 1, (F32,)),
+        Signature("round", Form.UNIFORM, 1, (F32,)),
+        Signature("sqrt", Form.UNIFORM, 1, (F32,)),
+        Signature("exp", Form.UNIFORM, 1, (F32,)),
+        Signature("log", Form.UNIFORM, 1, (F32,)),
+        Signature("sin", Form.UNIFORM, 1, (F32,)),
+        Signature("cos", Form.UNIFORM, 1, (F32,)),
+        Signature("tanh", Form.UNIFORM, 1, (F32,)),
+        Signature("fma", Form.UNIFORM, 3, (F32,)),
+        Signature("equal", Form.COMPARE, 2, SCALARS, "=="),
+        Signature("not_equal", Form.COMPARE, 2, SCALARS, "!="),
+        Signature("less", Form.COMPARE, 2, NUMBERS, "<"),
+        Signature("less_equal", Form.COMPARE, 2, NUMBERS, "<="),
+        Signature("greater", Form.COMPARE, 2, NUMBERS, ">"),
+        Signature("greater_equal", Form.COMPARE, 2, NUMBERS, ">="),
+        Signature("select", Form.SELECT, 3, SCALARS),
+        Signature("dot", Form.FOLD, 2, NUMBERS),
+        Signature("any", Form.FOLD, 1, (BOOL,)),
+        Signature("all", Form.FOLD, 1, (BOOL,)),
+        Signature("lane", Form.LANE, 2, SCALARS),
+        Signature("cast", Form.CONVERT, 1, SCALARS),
+        Signature("bitcast", Form.CONVERT, 1, NUMBERS),
+        Signature("fill", Form.FILL, 1, SCALARS),
+        Signature("compose", Form.COMPOSE, 0, SCALARS),
+    )
+}
+
+
+@lru_cache(maxsize=16384)
+def result_type(name: str, operands: tuple[Type, ...], stated: Type | None = None) -> Type:
+    """The type of an operation. `stated` is read only by the forms that state their result."""
+    signature = SIGNATURES[name]
+    label = f"`{signature.symbol or name}`"
+    if signature.arity and len(operands) != signature.arity:
+        raise CaseError(f"{label} takes {signature.arity} operand(s), not {len(operands)}")
+    result = _infer(signature, operands, stated)
+    if result is None:
+        made = f" to make {stated}" if signature.form in (Form.CONVERT, Form.FILL, Form.COMPOSE) else ""
+        listed = ", ".join(map(str, operands[:8])) + (", ..." if len(operands) > 8 else "")
+        raise CaseError(f"{label} cannot take ({listed}){made}")
+    return result
+
+
+def _infer(signature: Signature, operands: tuple[Type, ...], stated: Type | None) -> Type | None:
+    if signature.form in (Form.FILL, Form.COMPOSE):
+        if not isinstance(stated, Line | Array):
+            return None
+        return stated if operands == (stated.element,) * (signature.arity or stated.size) else None
+    if not all(isinstance(operand, Scalar | Line) for operand in operands):
+        return None
+    first = operands[0]
+    scalar = scalar_of(operands[-1] if signature.form is Form.SELECT else first)
+    if scalar not in signature.scalars:
+        return None
+    match signature.form:
+        case Form.FOLD:
+            return scalar if isinstance(first, Line) and len(set(operands)) == 1 else None
+        case Form.LANE:
+            return scalar if isinstance(first, Line) and operands[1] in INTEGERS else None
+        case Form.CONVERT:
+            if not isinstance(stated, Scalar | Line) or scalar_of(stated) not in signature.scalars:
+                return None
+            return stated if with_scalar(stated, scalar) == first else None
+    lines = [operand for operand in operands if isinstance(operand, Line)]
+    if len({line.size for line in lines}) > 1:
+        return None
+    for position, operand in enumerate(operands):
+        if scalar_of(operand) is not (signature.fixed_scalar(position) or scalar):
+            return None
+    return with_scalar(lines[0] if lines else first, BOOL if signature.form is Form.COMPARE else scalar)

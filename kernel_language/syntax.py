@@ -1,0 +1,232 @@
+"""The syntax tree. Nodes are immutable, every expression knows its type, and names are block-scoped."""
+
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+from kernel_language.errors import CaseError
+from kernel_language.operations import result_type
+from kernel_language.types import (
+    BOOL,
+    U32,
+    Line,
+    Number,
+    Scalar,
+    Type,
+    Void,
+    convert_literal,
+    element_of,
+)
+
+POSITIONS = tuple(
+    family + axis
+    for family in ("UNIT_POS", "CUBE_POS", "CUBE_DIM", "CUBE_COUNT", "ABSOLUTE_POS")
+    for axis in ("", "_X", "_Y", "_Z")
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Literal(Node):
+    type: Scalar
+    value: Number
+
+
+@dataclass(frozen=True, slots=True)
+class Position(Node):
+    name: str
+    type: ClassVar[Scalar] = U32
+
+
+@dataclass(frozen=True, slots=True)
+class Length(Node):
+    buffer: str
+    type: ClassVar[Scalar] = U32
+
+
+@dataclass(frozen=True, slots=True)
+class Element(Node):
+    """A step into an array or a buffer."""
+
+    index: "Expression"
+
+
+@dataclass(frozen=True, slots=True)
+class Lane(Node):
+    """A step into a line."""
+
+    index: "Expression"
+
+
+Step = Element | Lane
+
+
+@dataclass(frozen=True, slots=True)
+class Place(Node):
+    """A named root and a path into it. As an expression it evaluates the path, then reads."""
+
+    type: Type
+    root: str
+    path: tuple[Step, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Operation(Node):
+    type: Type
+    name: str
+    operands: tuple["Expression", ...]
+
+
+@dataclass(frozen=True, slots=True)
+class ShortCircuit(Node):
+    operator: str  # "and" or "or"
+    left: "Expression"
+    right: "Expression"
+    type: ClassVar[Scalar] = BOOL
+
+
+@dataclass(frozen=True, slots=True)
+class Conditional(Node):
+    """`if` as a value: only the chosen side is evaluated."""
+
+    type: Type
+    condition: "Expression"
+    then: "Expression"
+    otherwise: "Expression"
+
+
+@dataclass(frozen=True, slots=True)
+class Call(Node):
+    type: Type
+    function: str
+    arguments: tuple["Expression", ...]
+
+
+Expression = Literal | Position | Length | Place | Operation | ShortCircuit | Conditional | Call
+
+
+@dataclass(frozen=True, slots=True)
+class Located(Node):
+    """A node that remembers its line in a case file, or 0. Lines play no part in equality."""
+
+    line: int = field(default=0, compare=False, kw_only=True, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Declare(Located):
+    name: str
+    mutable: bool
+    value: Expression
+
+
+@dataclass(frozen=True, slots=True)
+class Assign(Located):
+    """Evaluates the path, then reads the place if there is an operator, then evaluates the value."""
+
+    place: Place
+    value: Expression
+    operator: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class If(Located):
+    condition: Expression
+    then: "Block"
+    otherwise: "Block" = ()
+
+
+@dataclass(frozen=True, slots=True)
+class For(Located):
+    """A loop over `range(start, stop, step)`, whose three values are evaluated once."""
+
+    counter: str
+    start: Expression
+    stop: Expression
+    step: Expression
+    body: "Block"
+
+    @property
+    def descends(self) -> bool:
+        return isinstance(self.step, Literal) and self.step.value < 0
+
+
+@dataclass(frozen=True, slots=True)
+class While(Located):
+    condition: Expression
+    body: "Block"
+
+
+@dataclass(frozen=True, slots=True)
+class Arm(Node):
+    labels: tuple[int, ...]
+    body: "Block"
+
+
+@dataclass(frozen=True, slots=True)
+class Switch(Located):
+    """Arms do not fall through, and a `break` in one leaves the enclosing loop."""
+
+    selector: Expression
+    arms: tuple[Arm, ...]
+    default: "Block" = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Break(Located):
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Continue(Located):
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Return(Located):
+    value: Expression | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Evaluate(Located):
+    """A call made for its side effects."""
+
+    call: Call
+
+
+Statement = Declare | Assign | If | For | While | Switch | Break | Continue | Return | Evaluate
+Block = tuple[Statement, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Parameter:
+    name: str
+    type: Type
+    by_reference: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Function(Located):
+    name: str
+    parameters: tuple[Parameter, ...]
+    returns: Type
+    body: Block
+
+
+def operation(name: str, *operands: Expression, to: Type | None = None) -> Operation:
+    """An operation with its type worked out. `to` states the result of a conversion, fill or compose."""
+    return Operation(result_type(name, tuple([operand.type for operand in operands]), to), name, operands)
+
+
+def whole_number(scalar: Scalar, value: int) -> Literal:
+    return Literal(scalar, convert_literal(scalar, value))
+
+
+def indexed(place: Place, index: Expression) -> Place:
+    """`place[index]`."""
+    if isinstance(place.type, Scalar | Void):
+        raise CaseError(f"a value of type {place.type} cannot be indexed")
+    step = Lane(index) if isinstance(place.type, Line) else Element(index)
+    return Place(element_of(place.type), place.root, (*place.path, step))

@@ -1,0 +1,1 @@
+"""The case file: Python syntax that is read with `ast` and never executed."""

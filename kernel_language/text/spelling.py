@@ -1,0 +1,23 @@
+"""What the reader and the writer must agree on: the format version, type names and bare literals."""
+
+import re
+
+from kernel_language.operations import SIGNATURES, Form
+from kernel_language.types import LINE_SIZES, SCALARS, Line, Scalar
+
+FORMAT = 1
+
+NAMED_TYPES: dict[str, Scalar | Line] = {
+    str(type_): type_ for scalar in SCALARS for type_ in (scalar, *(Line(scalar, n) for n in LINE_SIZES))
+}
+
+# Wider than NAMED_TYPES, so that a stored helper never collides with a type added later.
+RESERVED_FOR_TYPES = re.compile(r"(bool|[iuf]\d+)(x\d+)?|bitcast")
+
+BINARY_SYMBOLS = {row.symbol: row.name for row in SIGNATURES.values() if row.symbol and row.arity == 2}
+UNARY_SYMBOLS = {row.symbol: row.name for row in SIGNATURES.values() if row.symbol and row.arity == 1}
+FUNCTION_NAMES = {
+    row.name
+    for row in SIGNATURES.values()
+    if not row.symbol and row.form not in (Form.CONVERT, Form.FILL, Form.COMPOSE)
+}
