@@ -1,0 +1,1 @@
+"""What a case must compute: the NumPy interpreter, validity checks, float bounds and comparison."""

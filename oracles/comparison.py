@@ -1,0 +1,65 @@
+"""Compares the bytes that a target left in an output with what the oracle expects."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kernel_language.case import POISON_BYTE
+from kernel_language.types import BOOL, F32, I32, U32, scalar_of
+from oracles.expectation import ExpectedOutput
+
+_STORED_AS = {BOOL: "<u4", I32: "<i4", U32: "<u4", F32: "<f4"}
+_POISON = int.from_bytes(bytes([POISON_BYTE]) * 4)
+
+
+@dataclass(frozen=True, slots=True)
+class Mismatch:
+    """The first wrong value in a buffer. None stands for memory that is left unwritten."""
+
+    launch: int  # counted from 1
+    buffer: str
+    element: int
+    lane: int | None
+    expected: int | float | None
+    bound: float
+    actual: int | float | None
+    count: int  # wrong values in the whole buffer
+
+    def __str__(self) -> str:
+        lane = "" if self.lane is None else f", lane {self.lane}"
+        bound = f" ± {self.bound:.3g}" if self.bound else ""
+        more = f" (and {self.count - 1} more in this buffer)" if self.count > 1 else ""
+        return (
+            f"launch {self.launch}, buffer `{self.buffer}`, element {self.element}{lane}: "
+            f"expected {_show(self.expected)}{bound}, actual {_show(self.actual)}{more}"
+        )
+
+
+def _show(value: int | float | None) -> str:
+    if value is None:
+        return "no write"
+    return f"{value:.9g}" if isinstance(value, float) else str(value)
+
+
+def compare(launch: int, buffer: str, expected: ExpectedOutput, data: bytes) -> Mismatch | None:
+    scalar = scalar_of(expected.element)
+    actual = np.frombuffer(data, _STORED_AS[scalar], expected.values.size).reshape(expected.values.shape)
+    untouched = actual.view("<u4") == _POISON
+    with np.errstate(all="ignore"):
+        distance = np.abs(actual.astype(np.float64) - expected.values)
+    right = np.where(expected.written, (distance <= expected.radius) | np.isnan(expected.radius), untouched)
+    if right.all():
+        return None
+    wrong = np.argwhere(~right)
+    at = tuple(wrong[0])
+    value = expected.values[at].item()
+    return Mismatch(
+        launch=launch,
+        buffer=buffer,
+        element=int(at[0]),
+        lane=int(at[1]) if len(at) > 1 else None,
+        expected=(int(value) if scalar is BOOL else value) if expected.written[at] else None,
+        bound=float(expected.radius[at]),
+        actual=None if untouched[at] else actual[at].item(),
+        count=len(wrong),
+    )

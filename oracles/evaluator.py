@@ -1,0 +1,164 @@
+"""Evaluates expressions and places for all units of a launch at once, under a mask of active units."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from kernel_language import limits
+from kernel_language import syntax as s
+from kernel_language.case import Launch
+from kernel_language.types import F32, Array, Buffer, Number, Scalar, Type, scalar_of, shape_of
+from oracles import arithmetic
+from oracles.invalid import InvalidCase, Reason
+from oracles.journal import Journal
+from oracles.positions import positions
+from oracles.storage import Cell, Location, Memory
+from oracles.values import Mask, Values, choose, from_numbers, some
+
+# A step is one node on up to this many numbers. Wider work counts as several, so steps track time.
+_NUMBERS_PER_STEP = 4096
+
+
+class Evaluator(ABC):
+    def __init__(self, launch: Launch) -> None:
+        self.launch = launch
+        self.positions = positions(launch.cube_dim, launch.cube_count)
+        self.active: Mask = np.ones(launch.units, bool)
+        self.names: dict[str, Location] = {}
+        self.journal = Journal()
+        self.features: set[str] = set()
+        self.steps = 0
+        self.step_limit = limits.STEPS
+        self._constants: dict[tuple[Scalar, Number], Values] = {}
+
+    @abstractmethod
+    def call(self, call: s.Call) -> Values: ...
+
+    def constant(self, scalar: Scalar, number: Number) -> Values:
+        if (scalar, number) not in self._constants:
+            self._constants[scalar, number] = from_numbers(scalar, [number]).repeat(len(self.active), axis=0)
+        return self._constants[scalar, number]
+
+    def zero(self, type_: Type) -> Values:
+        value = self.constant(scalar_of(type_), 0)
+        for size in reversed(shape_of(type_)):
+            value = value[:, None].repeat(size, axis=1)
+        return value
+
+    def count_step(self, numbers: int = 0) -> None:
+        self.steps += 1 + numbers // _NUMBERS_PER_STEP
+        if self.steps > self.step_limit:
+            raise InvalidCase(Reason.TOO_LONG, f"the run is past the limit of {self.step_limit} steps")
+
+    def evaluate(self, expression: s.Expression) -> Values:
+        """At least one unit must be active. What the others hold means nothing."""
+        try:
+            value = self._evaluate(expression)
+            self.count_step(value.size)
+        except InvalidCase as invalid:
+            invalid.trail.append(expression)
+            raise
+        return value
+
+    def _evaluate(self, expression: s.Expression) -> Values:
+        match expression:
+            case s.Place():
+                return self.read(self.locate(expression), expression.type)
+            case s.Operation():
+                return self.operate(expression, [self.evaluate(operand) for operand in expression.operands])
+            case s.Literal():
+                return self.constant(expression.type, expression.value)
+            case s.Position():
+                return self.positions[expression.name]
+            case s.Length():
+                memory = self.names[expression.buffer].storage
+                assert isinstance(memory, Memory)
+                return self.constant(expression.type, memory.length)
+            case s.ShortCircuit():
+                self.features.add(f"expression:{expression.operator}")
+                left = self.evaluate(expression.left)
+                open_ = left if expression.operator == "and" else ~left
+                return choose(open_, self._evaluate_where(open_, expression.right), left)
+            case s.Conditional():
+                self.features.add("expression:if")
+                condition = self.evaluate(expression.condition)
+                then = self._evaluate_where(condition, expression.then)
+                return choose(condition, then, self._evaluate_where(~condition, expression.otherwise))
+            case s.Call():
+                return self.call(expression)
+
+    def _evaluate_where(self, mask: Mask, expression: s.Expression) -> Values:
+        before = self.active
+        self.active = before & mask
+        value = self.evaluate(expression) if some(self.active) else self.zero(expression.type)
+        self.active = before
+        return value
+
+    def operate(self, operation: s.Operation, values: list[Values]) -> Values:
+        self.features.add(f"operation:{operation.name}")
+        if operation.name == "lane":
+            line = self._step_into(Location(Cell(values[0])), values[1], values[0].shape[1], "a line")
+            return self.read(line, operation.type)
+        if scalar_of(operation.operands[-1].type) is F32:
+            self.count_step(2 * values[-1].size)  # bounds cost several times what integers do
+        return arithmetic.apply(operation, values, self.active)
+
+    def locate(self, place: s.Place) -> Location:
+        location = self.names[place.root]
+        for step in place.path:
+            storage, depth = location.storage, len(location.path)
+            if isinstance(storage, Cell):
+                length = storage.value.shape[depth + 1]
+            else:
+                length = storage.data.shape[depth] if depth else storage.length
+            kind = "lane" if isinstance(step, s.Lane) else "array" if isinstance(storage, Cell) else "buffer"
+            self.features.add(f"index:{kind}:{'constant' if isinstance(step.index, s.Literal) else 'run-time'}")
+            try:
+                location = self._step_into(location, self.evaluate(step.index), length, f"`{place.root}`")
+            except InvalidCase as invalid:
+                invalid.trail.append(step)
+                raise
+        return location
+
+    def _step_into(self, location: Location, index: Values, length: int, what: str) -> Location:
+        inside = location.inside
+        outside = index.astype(np.uint32, copy=False) >= length
+        if some(outside):
+            if some(strays := outside & self.active):
+                if not self.launch.checked:
+                    unit = strays.argmax()
+                    raise InvalidCase(
+                        Reason.OUT_OF_BOUNDS,
+                        f"in unit {unit} of an unchecked launch, index {index[unit]} is outside {what} "
+                        f"of length {length}",
+                    )
+                self.features.add("index:out-of-bounds")
+                inside = ~outside if inside is None else inside & ~outside
+            index = np.where(outside, 0, index)
+        return Location(location.storage, (*location.path, index), inside)
+
+    def read(self, location: Location, type_: Type) -> Values:
+        if location.inside is None:
+            return location.storage.read(location.path, self.active, self.journal)
+        value = location.storage.read(location.path, self.active & location.inside, self.journal)
+        return choose(location.inside, value, self.zero(type_))
+
+    def write(self, location: Location, value: Values) -> None:
+        storage = location.storage
+        active = self.active if location.inside is None else self.active & location.inside
+        self.count_step(storage.value.size if isinstance(storage, Cell) else value.size)
+        storage.write(location.path, value, active, self.journal)
+
+    def bind_arguments(self, call: s.Call, parameters: tuple[s.Parameter, ...]) -> dict[str, Location]:
+        names = {}
+        for parameter, argument in zip(parameters, call.arguments, strict=True):
+            if parameter.by_reference or isinstance(parameter.type, Buffer):
+                assert isinstance(argument, s.Place)
+                self.features.add("call:reference" if parameter.by_reference else "call:buffer")
+                names[parameter.name] = self.locate(argument)
+            else:
+                names[parameter.name] = Location(Cell(self.evaluate(argument)))
+        return names
+
+    def note_type(self, type_: Type) -> None:
+        self.features.add("type:array" if isinstance(type_, Array) else f"type:{type_}")

@@ -1,0 +1,34 @@
+"""Undo for the interpreter's state, so that a generator can try a statement and take it back."""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from oracles.values import Values
+
+
+class Journal:
+    """All changes to the state go through here. Nothing is recorded until the first `mark`."""
+
+    def __init__(self) -> None:
+        self._undo: list[tuple[Callable[[Any, Any, Any], None], Any, Any, Any]] | None = None
+
+    def set(self, owner: object, attribute: str, value: object) -> None:
+        if self._undo is not None:
+            self._undo.append((setattr, owner, attribute, getattr(owner, attribute)))
+        setattr(owner, attribute, value)
+
+    def put(self, array: Values, index: Values | tuple[Values, ...], values: object) -> None:
+        if self._undo is not None:
+            self._undo.append((operator.setitem, array, index, array[index]))
+        array[index] = values
+
+    def mark(self) -> int:
+        if self._undo is None:
+            self._undo = []
+        return len(self._undo)
+
+    def rewind(self, mark: int) -> None:
+        while self._undo and len(self._undo) > mark:
+            restore, owner, key, old = self._undo.pop()
+            restore(owner, key, old)
