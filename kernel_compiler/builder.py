@@ -1,0 +1,51 @@
+"""Appends instructions to nested blocks, with fresh locals."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from kernel_compiler import ir
+from kernel_language.types import Scalar, Type, convert_literal, element_of
+
+
+class Builder:
+    def __init__(self, first_number: int = 0) -> None:
+        self.next_number = first_number
+        self._block: list[ir.Instruction] = []
+
+    def fresh(self, type_: Type) -> ir.Local:
+        self.next_number += 1
+        return ir.Local(type_, self.next_number - 1)
+
+    def emit(self, instruction: ir.Instruction) -> None:
+        self._block.append(instruction)
+
+    @property
+    def has_jumped(self) -> bool:
+        return bool(self._block) and isinstance(self._block[-1], ir.Jump)
+
+    @contextmanager
+    def block(self) -> Iterator[list[ir.Instruction]]:
+        outer, self._block = self._block, []
+        yield self._block
+        self._block = outer
+
+    def compute(self, type_: Type, operation: str, *operands: ir.Operand) -> ir.Local:
+        out = self.fresh(type_)
+        self._block.append(ir.Compute(out, operation, operands))
+        return out
+
+    def copy(self, value: ir.Operand) -> ir.Local:
+        return self.compute(value.type, "copy", value)
+
+    def assign(self, out: ir.Local, value: ir.Operand) -> None:
+        self._block.append(ir.Compute(out, "copy", (value,)))
+
+    def load(self, type_: Type, root: ir.Root, path: ir.Path) -> ir.Local:
+        out = self.fresh(type_)
+        self._block.append(ir.Load(out, root, path))
+        return out
+
+    def zero(self, type_: Type) -> ir.Operand:
+        if isinstance(type_, Scalar):
+            return ir.Constant(type_, convert_literal(type_, 0))
+        return self.compute(type_, "fill", self.zero(element_of(type_)))

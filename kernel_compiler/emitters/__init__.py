@@ -1,0 +1,1 @@
+"""Back ends: tables of spellings over one C-style printer."""

@@ -1,0 +1,106 @@
+"""The structure that CUDA and WGSL share: braces, statements and the lookup of templates."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from typing import ClassVar
+
+from kernel_compiler import ir
+from kernel_language.types import Scalar, Type, scalar_of
+
+ENTRY_POINT = "cubesmith_kernel"
+
+# A template for all types, or one for each scalar type of the operands. Conversions have one for each
+# pair of source and result. Operands are {0}, {1} and {2}, and a template may repeat them.
+Row = str | Mapping[Scalar, str] | Mapping[tuple[Scalar, Scalar], str]
+
+
+def hex_float(value: float) -> str:
+    """Exact in both languages, where a decimal may round either way."""
+    mantissa, exponent = value.hex().split("p")
+    return f"{mantissa.rstrip('0').rstrip('.') if value else mantissa}p{exponent}f"
+
+
+class Printer(ABC):
+    operations: ClassVar[Mapping[str, Row]]
+    positions: ClassVar[Mapping[str, str]]  # {x}, {y} and {z} are the cube dim
+    support: ClassVar[Mapping[str, str]]  # definitions, printed if the kernel mentions their name
+
+    def __init__(self, definition: ir.Definition) -> None:
+        self.definition = definition
+
+    @abstractmethod
+    def header(self) -> str:
+        """Everything up to the kernel's opening brace."""
+
+    @abstractmethod
+    def constant(self, constant: ir.Constant) -> str: ...
+
+    @abstractmethod
+    def declaration(self, local: ir.Local) -> str:
+        """What stands before the `=` that first gives a local its value."""
+
+    @abstractmethod
+    def access(self, root: ir.Root, path: ir.Path) -> str: ...
+
+    @abstractmethod
+    def expression(self, compute: ir.Compute) -> str: ...
+
+    @abstractmethod
+    def arm(self, labels: list[str], body: list[str]) -> list[str]:
+        """One arm of a switch. No labels mean the default."""
+
+    def source(self) -> str:
+        slots = [f"    {self.declaration(slot)};" for slot in self.definition.slots]
+        kernel = "\n".join([self.header() + " {", *slots, *self.block(self.definition.body), "}"])
+        return "".join(text + "\n\n" for name, text in self.support.items() if name in kernel) + kernel + "\n"
+
+    def template(self, operation: str, source: Type, result: Type) -> str:
+        row = self.operations[operation]
+        if isinstance(row, str):
+            return row
+        by_key: Mapping[object, str] = row  # type: ignore[assignment]
+        return by_key.get((scalar_of(source), scalar_of(result))) or by_key[scalar_of(source)]
+
+    def operand(self, operand: ir.Operand) -> str:
+        if isinstance(operand, ir.Local):
+            return operand.name
+        if isinstance(operand, ir.Constant):
+            return self.constant(operand)
+        x, y, z = self.definition.cube_dim
+        return self.positions[operand.name].format(x=x, y=y, z=z)
+
+    def result(self, compute: ir.Compute | ir.Load) -> str:
+        out = compute.out
+        return self.declaration(out) if out.kind is ir.Kind.IMMUTABLE else out.name
+
+    def block(self, block: ir.Block) -> list[str]:
+        return ["    " + line for instruction in block for line in self.lines(instruction)]
+
+    def lines(self, instruction: ir.Instruction) -> Iterator[str]:
+        match instruction:
+            case ir.Compute():
+                yield f"{self.result(instruction)} = {self.expression(instruction)};"
+            case ir.Load(_, root, path):
+                yield f"{self.result(instruction)} = {self.access(root, path)};"
+            case ir.Store(root, path, value):
+                yield f"{self.access(root, path)} = {self.operand(value)};"
+            case ir.If(condition, then, otherwise):
+                yield from (f"if ({self.operand(condition)}) {{", *self.block(then))
+                if otherwise:
+                    yield from ("} else {", *self.block(otherwise))
+                yield "}"
+            case ir.Switch(selector, labels, bodies):
+                yield f"switch ({self.operand(selector)}) {{"
+                for group, body in zip((*labels, ()), bodies, strict=True):
+                    texts = [self.constant(ir.Constant(scalar_of(selector.type), label)) for label in group]
+                    yield from ("    " + line for line in self.arm(texts, self.block(body)))
+                yield "}"
+            case ir.Loop(body):
+                # WGSL refuses a plain `loop` that has lost its last break, even one that never runs.
+                yield from ("while (true) {", *self.block(body), "}")
+            case ir.RangeLoop(counter, start, stop, step, descends, body):
+                first = f"{self.declaration(counter)} = {self.operand(start)}"
+                test = f"{counter.name} {'>' if descends else '<'} {self.operand(stop)}"
+                yield from (f"for ({first}; {test}; {counter.name} += {self.operand(step)}) {{", *self.block(body), "}")
+            case ir.Jump(keyword):
+                yield f"{keyword};"

@@ -1,0 +1,219 @@
+"""The scoped IR: one operation an instruction, in nested blocks.
+
+A local's first write declares it, for the rest of that block. The operands of a lane-wise operation all
+have one shape, and every index is a u32. Operations have the language's names, plus `copy`.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from enum import Enum
+from typing import ClassVar
+
+from kernel_language.case import Extent
+from kernel_language.types import U32, Buffer, Number, Scalar, Type
+
+
+class Kind(Enum):
+    VIRTUAL = "virtual"  # not allocated yet
+    IMMUTABLE = "immutable"
+    MUTABLE = "mutable"
+    RESTRICTED = "restricted"
+
+
+@dataclass(slots=True, eq=False)
+class Local:
+    type: Type
+    number: int
+    kind: Kind = Kind.VIRTUAL
+    depth: int = 0
+
+    @property
+    def name(self) -> str:
+        if self.kind is Kind.VIRTUAL:
+            return f"v{self.number}"
+        return f"l_{'' if self.kind is Kind.IMMUTABLE else 'mut_'}{self.depth}_{self.number}"
+
+
+@dataclass(slots=True, eq=False)
+class Binding:
+    """A buffer. Its name is the compiler's own, never one from a case."""
+
+    type: Buffer
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Constant:
+    type: Scalar
+    value: Number
+
+
+@dataclass(frozen=True, slots=True)
+class Builtin:
+    name: str
+    type: ClassVar[Scalar] = U32
+
+
+Operand = Local | Constant | Builtin
+Root = Local | Binding
+Path = tuple[Operand, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Compute:
+    out: Local
+    operation: str
+    operands: tuple[Operand, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Load:
+    out: Local
+    root: Root
+    path: Path
+
+
+@dataclass(frozen=True, slots=True)
+class Store:
+    root: Root
+    path: Path
+    value: Operand
+
+
+@dataclass(frozen=True, slots=True)
+class If:
+    condition: Operand
+    then: "Block"
+    otherwise: "Block" = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Switch:
+    """One body for each group of labels, then the default. As in C, a Break inside leaves the switch."""
+
+    selector: Operand
+    labels: tuple[tuple[int, ...], ...]
+    bodies: tuple["Block", ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Loop:
+    body: "Block"
+
+
+@dataclass(frozen=True, slots=True)
+class RangeLoop:
+    """Reads `stop` and `step` again on every pass."""
+
+    counter: Local
+    start: Operand
+    stop: Operand
+    step: Operand
+    descends: bool
+    body: "Block"
+
+
+@dataclass(frozen=True, slots=True)
+class Jump:
+    keyword: str
+
+
+BREAK, CONTINUE, RETURN = Jump("break"), Jump("continue"), Jump("return")
+
+Instruction = Compute | Load | Store | If | Switch | Loop | RangeLoop | Jump
+Block = tuple[Instruction, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Definition:
+    """A whole kernel. `slots` are the mutable locals that the allocator declares in the root scope."""
+
+    bindings: tuple[Binding, ...]
+    cube_dim: Extent
+    body: Block
+    slots: tuple[Local, ...] = ()
+
+
+def reads(instruction: Instruction) -> tuple[Operand | Binding, ...]:
+    """What the instruction itself reads, not counting its blocks."""
+    match instruction:
+        case Compute():
+            return instruction.operands
+        case Load():
+            return (instruction.root, *instruction.path)
+        case Store():
+            return (*instruction.path, instruction.value)
+        case If():
+            return (instruction.condition,)
+        case Switch():
+            return (instruction.selector,)
+        case RangeLoop():
+            return (instruction.start, instruction.stop, instruction.step)
+    return ()
+
+
+def written(instruction: Instruction) -> Root | None:
+    match instruction:
+        case Compute() | Load():
+            return instruction.out
+        case Store():
+            return instruction.root
+        case RangeLoop():
+            return instruction.counter
+    return None
+
+
+def blocks(instruction: Instruction) -> tuple[Block, ...]:
+    match instruction:
+        case Compute():
+            return ()  # by far the most common, so it is asked first
+        case If():
+            return (instruction.then, instruction.otherwise)
+        case Switch():
+            return instruction.bodies
+        case Loop() | RangeLoop():
+            return (instruction.body,)
+    return ()
+
+
+def walk(block: Block) -> Iterator[Instruction]:
+    for instruction in block:
+        yield instruction
+        for inner in blocks(instruction):
+            yield from walk(inner)
+
+
+def map_blocks(instruction: Instruction, change: Callable[[Block], Block]) -> Instruction:
+    match instruction:
+        case Compute():
+            return instruction
+        case If(condition, then, otherwise):
+            return If(condition, change(then), change(otherwise))
+        case Switch(selector, labels, bodies):
+            return Switch(selector, labels, tuple(map(change, bodies)))
+        case Loop(body):
+            return Loop(change(body))
+        case RangeLoop(counter, start, stop, step, descends, body):
+            return RangeLoop(counter, start, stop, step, descends, change(body))
+    return instruction
+
+
+def map_reads(instruction: Instruction, change: Callable[[Operand], Operand]) -> Instruction:
+    match instruction:
+        case Compute():
+            operands = tuple(map(change, instruction.operands))
+            if operands != instruction.operands:
+                return Compute(instruction.out, instruction.operation, operands)
+        case Load(out, root, path):
+            source = change(root) if isinstance(root, Local) else root
+            assert isinstance(source, Local | Binding)  # only scalars are constants, and they have no parts
+            return Load(out, source, tuple(map(change, path)))
+        case Store(root, path, value):
+            return Store(root, tuple(map(change, path)), change(value))
+        case If(condition, then, otherwise):
+            return If(change(condition), then, otherwise)
+        case Switch(selector, labels, bodies):
+            return Switch(change(selector), labels, bodies)
+        case RangeLoop(counter, start, stop, step, descends, body):
+            return RangeLoop(counter, change(start), change(stop), change(step), descends, body)
+    return instruction

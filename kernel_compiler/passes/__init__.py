@@ -1,0 +1,1 @@
+"""Optimizations. Each takes a block of IR and returns an equivalent one."""

@@ -1,0 +1,49 @@
+"""Dead code elimination."""
+
+from collections import defaultdict
+
+from kernel_compiler import ir
+
+_Read = ir.Operand | ir.Binding
+
+
+class DeadCode:
+    """Keeps jumps, stores to buffers, and whatever they depend on through data or through control."""
+
+    def __init__(self) -> None:
+        self.needs: defaultdict[ir.Local | None, list[_Read]] = defaultdict(list)  # None: the effects
+        self.live: set[ir.Local | None] = {None}
+
+    def run(self, block: ir.Block) -> ir.Block:
+        self._record(block, ())
+        pending = list(self.needs[None])
+        while pending:
+            if isinstance(read := pending.pop(), ir.Local) and read not in self.live:
+                self.live.add(read)
+                pending += self.needs[read]
+        return self._sweep(block)
+
+    def _record(self, block: ir.Block, guards: tuple[_Read, ...]) -> None:
+        for instruction in block:
+            reads = (*guards, *ir.reads(instruction))
+            if inner_blocks := ir.blocks(instruction):
+                for inner in inner_blocks:
+                    self._record(inner, reads)
+            else:
+                self.needs[_written_local(instruction)] += reads
+
+    def _sweep(self, block: ir.Block) -> ir.Block:
+        kept = []
+        for instruction in block:
+            if ir.blocks(instruction):
+                swept = ir.map_blocks(instruction, self._sweep)
+                if any(ir.blocks(swept)):
+                    kept.append(swept)
+            elif _written_local(instruction) in self.live:
+                kept.append(instruction)
+        return tuple(kept)
+
+
+def _written_local(instruction: ir.Instruction) -> ir.Local | None:
+    root = ir.written(instruction)
+    return root if isinstance(root, ir.Local) else None

@@ -1,0 +1,68 @@
+"""The walk that the propagating passes share: facts flow forward, and die when what they rest on is written."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable
+
+from kernel_compiler import ir
+
+_Fact = tuple[ir.Operand, list[tuple[ir.Root, int]]]
+
+
+class ForwardPass:
+    """Each write raises its root's version. A fact holds in its block while the versions it saw stand."""
+
+    def __init__(self) -> None:
+        self._versions: Counter[ir.Root] = Counter()
+        self._facts: dict[Hashable, _Fact] = {}
+
+    def simplify(self, instruction: ir.Instruction) -> ir.Instruction | ir.Block:
+        """What to put in the instruction's place. A block is spliced in and visited in turn."""
+        return instruction
+
+    def learn(self, instruction: ir.Compute | ir.Load) -> None:
+        """Called after the instruction's own write has been noted."""
+
+    def remember(self, key: Hashable, value: ir.Operand, rests_on: Iterable[ir.Operand | ir.Binding]) -> None:
+        roots = [item for item in rests_on if isinstance(item, ir.Local | ir.Binding)]
+        self._facts[key] = value, [(root, self._versions[root]) for root in roots]
+
+    def recall(self, key: Hashable) -> ir.Operand | None:
+        if fact := self._facts.get(key):
+            for root, version in fact[1]:
+                if self._versions[root] != version:
+                    return None
+            return fact[0]
+        return None
+
+    def known_value(self, operand: ir.Operand) -> ir.Operand:
+        return (isinstance(operand, ir.Local) and self.recall(operand)) or operand
+
+    def note_write(self, instruction: ir.Instruction) -> None:
+        if root := ir.written(instruction):
+            self._versions[root] += 1
+
+    def run(self, block: ir.Block) -> ir.Block:
+        outer, self._facts = self._facts, dict(self._facts)
+        result: list[ir.Instruction] = []
+        self._visit(block, result)
+        self._facts = outer
+        return tuple(result)
+
+    def _visit(self, block: ir.Block, result: list[ir.Instruction]) -> None:
+        for instruction in block:
+            if result and isinstance(result[-1], ir.Jump):
+                return
+            if isinstance(instruction, ir.Loop | ir.RangeLoop):
+                # The second pass starts after every write of the first.
+                for inner in ir.walk(instruction.body):
+                    self.note_write(inner)
+            simplified = self.simplify(instruction)
+            if isinstance(simplified, tuple):
+                self._visit(simplified, result)
+                continue
+            self.note_write(simplified)
+            if isinstance(simplified, ir.Compute | ir.Load):
+                self.learn(simplified)
+                result.append(simplified)
+            else:
+                result.append(ir.map_blocks(simplified, self.run))

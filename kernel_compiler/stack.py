@@ -1,0 +1,91 @@
+"""The compiler as a list of replaceable parts, and the driver that runs and verifies them."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Protocol
+
+from kernel_compiler import ir
+from kernel_compiler.allocator import Allocator, AllocatorWithoutReuse
+from kernel_compiler.emitters.cuda import CudaEmitter
+from kernel_compiler.emitters.printer import Printer
+from kernel_compiler.emitters.wgsl import WgslEmitter
+from kernel_compiler.integrator import Integrator
+from kernel_compiler.layout import Layout
+from kernel_compiler.lowering import Lowering
+from kernel_compiler.passes.constants import ConstantPropagation
+from kernel_compiler.passes.copies import CopyPropagation
+from kernel_compiler.passes.dead_code import DeadCode
+from kernel_compiler.passes.subexpressions import CommonSubexpressions
+from kernel_compiler.settings import Settings, cache_key, settings_for
+from kernel_compiler.verifier import verify
+from kernel_language.case import Case, Launch
+
+SLOT_REUSE = "slot-reuse"
+
+
+class Pass(Protocol):
+    def run(self, block: ir.Block) -> ir.Block: ...
+
+
+# In running order. Copies go first, since lowering puts one around every read of a local.
+PASSES: Mapping[str, Callable[[], Pass]] = {
+    "copies": CopyPropagation,
+    "constants": ConstantPropagation,
+    "subexpressions": CommonSubexpressions,
+    "dead-code": DeadCode,
+}
+SWITCHES = (*PASSES, SLOT_REUSE)
+
+
+@dataclass(frozen=True, slots=True)
+class Stack:
+    lowering: type[Lowering] = Lowering
+    integrator: type[Integrator] = Integrator
+    cache_key: Callable[[Settings], str] = cache_key
+    passes: Mapping[str, Callable[[], Pass]] = field(default_factory=lambda: PASSES)
+    allocator: type[Allocator] = Allocator
+    emitters: Mapping[str, type[Printer]] = field(default_factory=lambda: {"cuda": CudaEmitter, "wgsl": WgslEmitter})
+
+    def without(self, switches: Collection[str]) -> "Stack":
+        """This stack with some of SWITCHES turned off."""
+        allocator = self.allocator
+        if SLOT_REUSE in switches:
+            allocator = type(allocator.__name__, (AllocatorWithoutReuse, allocator), {})
+        passes = {name: make for name, make in self.passes.items() if name not in switches}
+        return replace(self, passes=passes, allocator=allocator)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Kernel:
+    definition: ir.Definition
+    layout: Layout
+
+
+class KernelCache:
+    """Compiles one case's kernel once for each distinct key among its launches."""
+
+    def __init__(self, case: Case, stack: Stack) -> None:
+        self.stack = stack
+        self.kernels: dict[str, Kernel] = {}
+        self.expansion = expansion = stack.lowering(case).expand()
+        arguments = (*expansion.buffers.values(), *expansion.lengths.values(), *expansion.scalars.values())
+        verify("lowering", expansion.body, arguments)
+
+    def kernel_for(self, launch: Launch) -> Kernel:
+        settings = settings_for(self.expansion.name, launch)
+        key = self.stack.cache_key(settings)
+        if key not in self.kernels:
+            self.kernels[key] = self._compile(settings)
+        return self.kernels[key]
+
+    def _compile(self, settings: Settings) -> Kernel:
+        integrator = self.stack.integrator(self.expansion, settings)
+        definition = _verified("integrator", integrator.integrate())
+        for name, make_pass in self.stack.passes.items():
+            definition = _verified(name, replace(definition, body=make_pass().run(definition.body)))
+        return Kernel(_verified("allocator", self.stack.allocator().allocate(definition)), integrator.layout)
+
+
+def _verified(stage: str, definition: ir.Definition) -> ir.Definition:
+    verify(stage, definition.body, (*definition.bindings, *definition.slots))
+    return definition

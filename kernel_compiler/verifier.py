@@ -1,0 +1,103 @@
+"""Checks that IR is legal: scopes, types, single assignment of immutables, and jumps."""
+
+from collections.abc import Iterable
+
+from kernel_compiler import ir
+from kernel_compiler.ir_text import instruction_text
+from kernel_language.errors import CaseError
+from kernel_language.operations import LANEWISE_FORMS, SIGNATURES, result_type
+from kernel_language.types import BOOL, INTEGERS, U32, Array, Buffer, Line, Scalar, Type
+
+_LANEWISE = {name for name, signature in SIGNATURES.items() if signature.form in LANEWISE_FORMS}
+
+
+class IllegalIR(Exception):
+    def __init__(self, stage: str, rule: str, instruction: ir.Instruction) -> None:
+        super().__init__(f"illegal IR after {stage}: {rule}, in `{instruction_text(instruction)}`")
+        self.stage = stage
+        self.rule = rule
+
+
+def verify(stage: str, body: ir.Block, declared: Iterable[ir.Root]) -> None:
+    """`declared` is what exists before the body starts: bindings, slots, or an expansion's arguments."""
+    _verify_block(stage, body, set(declared), {"return"})
+
+
+def _verify_block(stage: str, block: ir.Block, visible: set[ir.Root], jumps: set[str]) -> None:
+    own: list[ir.Root] = []
+    for instruction in block:
+        if rule := _broken_rule(instruction, visible, jumps):
+            raise IllegalIR(stage, rule, instruction)
+        if isinstance(instruction, ir.Compute | ir.Load):
+            if instruction.out not in visible:
+                own.append(instruction.out)
+                visible.add(instruction.out)
+            continue
+        inner_visible, inner_jumps = visible, jumps
+        if isinstance(instruction, ir.RangeLoop):
+            inner_visible = visible | {instruction.counter}
+        if isinstance(instruction, ir.Loop | ir.RangeLoop):
+            inner_jumps = jumps | {"break", "continue"}
+        elif isinstance(instruction, ir.Switch):
+            inner_jumps = jumps | {"break"}
+        for inner in ir.blocks(instruction):
+            _verify_block(stage, inner, inner_visible, inner_jumps)
+    visible.difference_update(own)
+
+
+def _broken_rule(instruction: ir.Instruction, visible: set[ir.Root], jumps: set[str]) -> str | None:
+    for operand in ir.reads(instruction):
+        if operand not in visible and not isinstance(operand, ir.Constant | ir.Builtin):
+            return "an operand is not in scope"
+    match instruction:
+        case ir.Compute():
+            return _broken_write(instruction.out, visible) or _broken_typing(instruction)
+        case ir.Load(out, root, path):
+            if _type_at(root.type, path) != out.type:
+                return "a load's result has the wrong type"
+            return _broken_write(out, visible)
+        case ir.Store(root, path, value):
+            if root not in visible:
+                return "a store's root is not in scope"
+            if _type_at(root.type, path) != value.type:
+                return "a stored value has the wrong type"
+            if isinstance(root, ir.Binding):
+                return None if root.type.writable else "a read-only binding is written"
+            return _broken_write(root, visible)
+        case ir.If(condition) if condition.type is not BOOL:
+            return "a condition is not a bool"
+        case ir.Switch(selector, labels, bodies) if selector.type not in INTEGERS or len(bodies) != len(labels) + 1:
+            return "a switch is malformed"
+        case ir.RangeLoop(counter, start, stop, step) if not counter.type == start.type == stop.type == step.type:
+            return "a range mixes types"
+        case ir.Jump(keyword) if keyword not in jumps:
+            return "a jump has no target"
+    return None
+
+
+def _broken_write(local: ir.Local, visible: set[ir.Root]) -> str | None:
+    if local in visible:
+        return "an immutable local is assigned again" if local.kind is ir.Kind.IMMUTABLE else None
+    return "a mutable slot is not declared" if local.kind is ir.Kind.MUTABLE else None
+
+
+def _broken_typing(compute: ir.Compute) -> str | None:
+    result, operands = compute.out.type, tuple([operand.type for operand in compute.operands])
+    if compute.operation == "copy":
+        return None if operands == (result,) else "a copy changes the type"
+    try:
+        if result_type(compute.operation, operands, result) != result:
+            return "a result has the wrong type"
+    except CaseError:
+        return "the operands have the wrong types"
+    if isinstance(result, Line) and compute.operation in _LANEWISE and any(isinstance(t, Scalar) for t in operands):
+        return "a scalar operand is not broadcast"
+    return None
+
+
+def _type_at(container: Type, path: ir.Path) -> Type | None:
+    for index in path:
+        if index.type is not U32 or not isinstance(container, Line | Array | Buffer):
+            return None
+        container = container.element
+    return container if path else None
