@@ -1,11 +1,11 @@
 """Walking and rebuilding trees. Both read a node's fields, so a new kind of node needs no code here."""
 
 import dataclasses
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from typing import Any, TypeVar
 
-from kernel_language.syntax import Node, Statement
+from kernel_language.syntax import Call, Function, Node, Statement
 
 AnyNode = TypeVar("AnyNode", bound=Node)
 
@@ -38,6 +38,17 @@ def walk(root: Node) -> Iterator[Node]:
 def statements(root: Node) -> list[Statement]:
     """Every statement under `root`. A compound statement counts once, and so does each one inside it."""
     return [node for node in walk(root) if isinstance(node, Statement)]
+
+
+def used_helpers(kernel: Function, helpers: Iterable[Function]) -> tuple[Function, ...]:
+    """The helpers that the kernel calls, directly or not, in their order."""
+    kept = [kernel]
+    called = {node.function for node in walk(kernel) if isinstance(node, Call)}
+    for helper in reversed(list(helpers)):
+        if helper.name in called:
+            kept.append(helper)
+            called.update(node.function for node in walk(helper) if isinstance(node, Call))
+    return tuple(reversed(kept[1:]))
 
 
 def rewrite(node: AnyNode, change: Callable[[Any], Any]) -> AnyNode:

@@ -9,7 +9,7 @@ from kernel_language.syntax import Operation
 from kernel_language.types import F32, Line, Scalar, scalar_of, shape_of
 from oracles import conversions, integers
 from oracles import float_bounds as floats
-from oracles.invalid import InvalidCase, Reason
+from oracles.invalid import InvalidCase
 from oracles.values import Mask, Values, choose, some
 
 Rule = Callable[..., Values]
@@ -115,6 +115,5 @@ def _require(certain: Mask, active: Mask, what: str) -> None:
     doubtful = active & ~(certain if certain.ndim == 1 else certain.all(axis=1))
     if some(doubtful):
         raise InvalidCase(
-            Reason.UNDECIDED,
             f"in unit {doubtful.argmax()}, {what} is undecided: its float may differ between correct targets",
         )

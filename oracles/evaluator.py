@@ -9,7 +9,7 @@ from kernel_language import syntax as s
 from kernel_language.case import Launch
 from kernel_language.types import F32, Array, Buffer, Number, Scalar, Type, scalar_of, shape_of
 from oracles import arithmetic
-from oracles.invalid import InvalidCase, Reason
+from oracles.invalid import InvalidCase, OutOfBounds, TooLong
 from oracles.journal import Journal
 from oracles.positions import positions
 from oracles.storage import Cell, Location, Memory
@@ -48,7 +48,7 @@ class Evaluator(ABC):
     def count_step(self, numbers: int = 0) -> None:
         self.steps += 1 + numbers // _NUMBERS_PER_STEP
         if self.steps > self.step_limit:
-            raise InvalidCase(Reason.TOO_LONG, f"the run is past the limit of {self.step_limit} steps")
+            raise TooLong(f"the run is past the limit of {self.step_limit} steps")
 
     def evaluate(self, expression: s.Expression) -> Values:
         """At least one unit must be active. What the others hold means nothing."""
@@ -127,10 +127,10 @@ class Evaluator(ABC):
             if some(strays := outside & self.active):
                 if not self.launch.checked:
                     unit = strays.argmax()
-                    raise InvalidCase(
-                        Reason.OUT_OF_BOUNDS,
+                    raise OutOfBounds(
                         f"in unit {unit} of an unchecked launch, index {index[unit]} is outside {what} "
                         f"of length {length}",
+                        length,
                     )
                 self.features.add("index:out-of-bounds")
                 inside = ~outside if inside is None else inside & ~outside

@@ -10,7 +10,7 @@ from kernel_language import syntax as s
 from kernel_language.case import Launch
 from kernel_language.types import INTEGER_RANGE, VOID, Buffer, Type, scalar_of
 from oracles.evaluator import Evaluator
-from oracles.invalid import InvalidCase, Reason
+from oracles.invalid import InvalidCase
 from oracles.storage import Cell, Location, Memory
 from oracles.values import Mask, Values, some
 
@@ -162,14 +162,14 @@ class Interpreter(Evaluator):
     def _run_for(self, loop: s.For) -> None:
         start, stop, step = (self.evaluate(bound) for bound in (loop.start, loop.stop, loop.step))
         if not loop.descends and some(self.active & (step <= 0)):
-            raise InvalidCase(Reason.BAD_RANGE, "the step of a range must be positive, or a negative literal")
+            raise InvalidCase("the step of a range must be positive, or a negative literal")
         representable = INTEGER_RANGE[scalar_of(loop.start.type)]
         counter = start.astype(np.int64)
         outer, outer_names = self._enter_loop(), self.names
         self.names = dict(outer_names)
         while some(self.active):
             if some(self.active & ((counter < representable.start) | (counter >= representable.stop))):
-                raise InvalidCase(Reason.BAD_RANGE, f"the counter `{loop.counter}` overflows")
+                raise InvalidCase(f"the counter `{loop.counter}` overflows")
             self.bind(loop.counter, counter.astype(start.dtype))
             self._run_pass(counter > stop if loop.descends else counter < stop, loop.body)
             counter = counter + step

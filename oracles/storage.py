@@ -6,7 +6,7 @@ import numpy as np
 
 from kernel_language.case import Contents
 from kernel_language.types import Buffer, scalar_of, shape_of
-from oracles.invalid import InvalidCase, Reason
+from oracles.invalid import InvalidCase
 from oracles.journal import Journal
 from oracles.values import Mask, Values, choose, from_numbers, some
 
@@ -63,7 +63,7 @@ class Memory:
             if not (written := self.written[touched]).all():
                 first = written.reshape(len(units), -1).all(axis=1).argmin()
                 raise InvalidCase(
-                    Reason.UNWRITTEN, f"unit {units[first]} reads `{self.name}[{elements[first]}]` before it is written"
+                    f"unit {units[first]} reads `{self.name}[{elements[first]}]` before it is written"
                 )
             unread = self.reader[elements] == _NOBODY
             journal.put(self.reader, elements[unread], units[unread])
@@ -91,7 +91,6 @@ class Memory:
         if some(clash):
             at = clash.argmax()
             raise InvalidCase(
-                Reason.RACE,
                 f"race: unit {units[at]} {ours} `{self.name}[{elements[at]}]`, which unit {others[at]} {theirs}",
             )
 

@@ -1,0 +1,100 @@
+"""Declarations and writes to locals, lanes and array elements."""
+
+from generators.choices import Table
+from generators.draft import DeadEnd, Draft
+from generators.indices import descend
+from generators.observation import mix_into, store
+from generators.operations import can_give, second_operand, sound_result
+from generators.scope import Variable
+from kernel_language import syntax as s
+from kernel_language.operations import SIGNATURES
+from kernel_language.types import Array, Buffer, Line, Type, element_of, scalar_count, scalar_of, shape_of
+
+
+def declare(draft: Draft, type_: Type | None = None, *, mutable: bool | None = None) -> Variable:
+    choices, name = draft.choices, None
+    if mutable is None:
+        mutable = choices.chance(draft.swarm.mutable_rate)
+    value = draft.expression(type_ or draft.local_type())
+    if type_ is None and choices.chance(draft.swarm.shadow_rate):
+        name = draft.pick(lambda v: not v.pinned and not isinstance(v.type, Buffer), unread=0).name
+    return draft.declare(value, mutable=mutable, name=name)
+
+
+def declare_array(draft: Draft) -> None:
+    choices, element = draft.choices, draft.local_type()
+    if choices.chance(0.15):
+        element = Array(element, 2)
+    type_ = Array(element, choices.between(1, 6 if scalar_count(element) < 4 else 3))
+    if any(v.type == type_ for v in draft.visible()) or choices.chance(0.2):
+        value = draft.expression(type_, 1)
+    else:
+        value = draft.apply("compose", *(draft.expression(element, 1) for _ in range(type_.size)), to=type_)
+    draft.declare(value, mutable=choices.chance(0.85), name=draft.fresh_name("t"))
+
+
+def overwrite(draft: Draft, place: s.Place) -> None:
+    draft.emit(s.Assign(place, draft.expression(place.type).expression))
+
+
+def update(draft: Draft, place: s.Place) -> None:
+    """Writes a place with a value that depends on its old one: `x op= y`, or `x = y op x`."""
+    if isinstance(place.type, Array):
+        raise DeadEnd
+    weights, old = draft.swarm.weights["operation"], draft.sample(place)
+    operators = Table(
+        (name, weights[name]) for name, row in SIGNATURES.items() if row.compounds and can_give(row, place.type)
+    )
+    depth = draft.choices.between(1, draft.swarm.profile.expression_depth) - 1
+    if operators:
+        operator = draft.choices.weighted(operators)
+        value = second_operand(draft, operator, old, depth + 1)
+        result = sound_result(draft, operator, [old, value], place.type)
+        if result and isinstance(result.expression, s.Operation):
+            if draft.choices.chance(0.2):
+                draft.emit(s.Assign(place, result.expression))
+            else:
+                draft.emit(s.Assign(place, result.expression.operands[1], operator))
+            return
+    mix_into(draft, place, draft.expression(place.type, depth))
+
+
+def write(draft: Draft, place: s.Place) -> None:
+    plain = isinstance(place.type, Array) or draft.choices.chance(0.4)
+    (overwrite if plain else update)(draft, place)
+
+
+def assign(draft: Draft) -> None:
+    """Spares a value that nothing has used yet, unless a branch lets some units keep it."""
+    overwrite(draft, draft.pick_mutable(unread=int(draft.block.depth > 0)).place)
+
+
+def compound(draft: Draft) -> None:
+    update(draft, draft.pick_mutable(lambda v: not isinstance(v.type, Array)).place)
+
+
+def lane_write(draft: Draft) -> None:
+    def holds_lines(variable: Variable) -> bool:
+        type_ = variable.type
+        while isinstance(type_, Array):
+            type_ = type_.element
+        return isinstance(type_, Line)
+
+    variable = draft.pick_mutable(holds_lines)
+    write(draft, descend(draft, variable.place, scalar_of(variable.type), 2))
+
+
+def array_element(draft: Draft) -> s.Place:
+    array = draft.pick_mutable(lambda v: isinstance(v.type, Array))
+    part = element_of(array.type)
+    while isinstance(part, Array) and (len(shape_of(part)) > 1 or draft.choices.chance(0.8)):
+        part = part.element
+    return descend(draft, array.place, part, 2)
+
+
+def element_write(draft: Draft) -> None:
+    write(draft, array_element(draft))
+
+
+def store_expression(draft: Draft) -> None:
+    store(draft, draft.expression(draft.local_type()))

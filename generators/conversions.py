@@ -1,0 +1,41 @@
+"""Turns a value of any type into one of any other, losing as little of it as is cheap."""
+
+from generators.draft import Draft
+from generators.samples import Sample
+from kernel_language import syntax as s
+from kernel_language.types import BOOL, F32, U32, Array, Line, Scalar, Type, element_of, scalar_of, with_scalar
+
+
+def mixer(draft: Draft, type_: Type) -> str:
+    """An operation whose result changes whenever either operand does."""
+    scalar = scalar_of(type_)
+    if scalar is BOOL:
+        return "bit_xor"
+    return draft.choices.pick(("add", "subtract") if scalar is F32 else ("add", "bit_xor", "subtract"))
+
+
+def whole(draft: Draft, place: s.Place) -> Sample:
+    """A scalar or line that depends on all of a place, even an array."""
+    if not isinstance(place.type, Array):
+        return draft.sample(place)
+    total, *rest = (whole(draft, s.indexed(place, s.Literal(U32, at))) for at in range(place.type.size))
+    for part in rest:
+        total = draft.apply(mixer(draft, total.type), total, part)
+    return total
+
+
+def convert(draft: Draft, value: Sample, target: Type) -> Sample:
+    """`value` is a scalar or a line."""
+    if isinstance(target, Array):
+        return draft.apply("fill", convert(draft, value, element_of(target)), to=target)
+    scalar = scalar_of(target)
+    if scalar_of(value.type) is not scalar:
+        value = draft.apply("cast", value, to=with_scalar(value.type, scalar))
+    if value.type == target:
+        return value
+    if isinstance(value.type, Line):
+        if scalar is BOOL:
+            value = draft.apply(draft.choices.pick(("any", "all")), value)
+        else:
+            value = draft.apply("dot", value, draft.apply("fill", draft.literal(scalar), to=value.type))
+    return value if isinstance(target, Scalar) else draft.apply("fill", value, to=target)

@@ -1,0 +1,222 @@
+"""A kernel being written, with an interpreter that has run everything written so far.
+
+Sampling an expression or rehearsing a nested block may change the interpreter's state. `emit` takes all
+that back, then runs the finished statement for real.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from generators.choices import Choices, Table
+from generators.numbers import draw_number
+from generators.repair import repaired
+from generators.samples import Sample
+from generators.scope import Variable
+from generators.swarm import Swarm
+from kernel_language import syntax as s
+from kernel_language.traversal import children, walk
+from kernel_language.types import VOID, Buffer, Number, Scalar, Type
+from oracles.interpreter import Checkpoint, Interpreter
+from oracles.invalid import InvalidCase
+from oracles.values import Mask
+
+_STEPS_PER_STATEMENT = 2500
+_REPAIRS = 4
+
+
+class DeadEnd(Exception):
+    """What was asked for cannot be made here. The caller tries something else."""
+
+
+@dataclass(slots=True, eq=False)
+class OpenBlock:
+    variables: dict[str, Variable]
+    checkpoint: Checkpoint
+    depth: int = 0  # counted from the kernel, through calls
+    loops: int = 0  # likewise
+    can_break: bool = False
+    returns: Type = VOID
+    in_helper: bool = False
+    statements: list[s.Statement] = field(default_factory=list)
+    declared: list[Variable] = field(default_factory=list)
+    repeatable: list[s.Expression] = field(default_factory=list)
+
+
+class Draft:
+    """Statements and expressions nest in each other, so their families reach both through this object."""
+
+    def __init__(
+        self,
+        choices: Choices,
+        swarm: Swarm,
+        interpreter: Interpreter,
+        parameters: list[Variable],
+        add_statement: Callable[["Draft"], None],
+        draw_expression: Callable[["Draft", Type, int], Sample],
+    ) -> None:
+        self.choices = choices
+        self.swarm = swarm
+        self.interpreter = interpreter
+        self._add_statement = add_statement
+        self._draw_expression = draw_expression
+        self.block = OpenBlock({variable.name: variable for variable in parameters}, interpreter.checkpoint())
+        self.statement_count = 0
+        self.helper_buffers: dict[str, dict[str, Variable]] = {}  # what each helper's buffers were written for
+        self.operation_tables: dict[Type, Table[str]] = {}
+        self._name_counts: Counter[str] = Counter()
+        self._literals: dict[Scalar, list[Number]] = {}
+
+    @property
+    def active(self) -> Mask:
+        return self.interpreter.active
+
+    def fresh_name(self, prefix: str) -> str:
+        self._name_counts[prefix] += 1
+        return f"{prefix}{self._name_counts[prefix] - 1}"
+
+    def draw(self, group: str) -> str:
+        return self.choices.weighted(self.swarm.tables[group])
+
+    def local_type(self) -> Type:
+        return self.choices.pick(self.swarm.types)
+
+    # Names
+
+    def visible(self) -> list[Variable]:
+        return [variable for variable in self.block.variables.values() if not variable.hidden]
+
+    def pick(self, wanted: Callable[[Variable], object], *, unread: int = 8) -> Variable:
+        """`unread` weighs a variable whose value nothing has used yet against the 2 of any other."""
+        table = Table((v, unread if v.unread else 2) for v in reversed(self.visible()) if wanted(v))
+        if not table:
+            raise DeadEnd
+        return self.choices.weighted(table)
+
+    def pick_mutable(self, wanted: Callable[[Variable], object] = bool, *, unread: int = 2) -> Variable:
+        return self.pick(lambda v: v.writable and not isinstance(v.type, Buffer) and wanted(v), unread=unread)
+
+    # Expressions
+
+    def expression(self, type_: Type, depth: int | None = None) -> Sample:
+        if depth is None:
+            depth = self.choices.between(1, self.swarm.profile.expression_depth)
+        return self._draw_expression(self, type_, depth)
+
+    def sample(self, expression: s.Expression) -> Sample:
+        return Sample(expression, self.interpreter.evaluate(expression))
+
+    def apply(self, name: str, *operands: Sample, to: Type | None = None) -> Sample:
+        operation = s.operation(name, *[operand.expression for operand in operands], to=to)
+        return Sample(operation, self.interpreter.operate(operation, [operand.values for operand in operands]))
+
+    def constant(self, scalar: Scalar, value: Number) -> Sample:
+        return Sample(s.Literal(scalar, value), self.interpreter.constant(scalar, value))
+
+    def literal(self, scalar: Scalar) -> Sample:
+        """Often one that the case already uses, since optimizers look for matching constants."""
+        used = self._literals.setdefault(scalar, [])
+        if not (used and self.choices.chance(0.3)):
+            used.append(draw_number(self.choices, scalar, self.swarm.edge_rate))
+            return self.constant(scalar, used[-1])
+        return self.constant(scalar, self.choices.pick(used))
+
+    # Statements
+
+    def emit(self, statement: s.Statement) -> None:
+        """Runs a statement and appends it to the open block, repaired if need be."""
+        block, interpreter = self.block, self.interpreter
+        for _ in range(_REPAIRS):
+            self.rewind()
+            try:
+                interpreter.execute(statement)
+                break
+            except InvalidCase as invalid:
+                if (mended := repaired(statement, invalid)) is None:
+                    raise DeadEnd from None
+                statement = mended
+        else:
+            raise DeadEnd
+        if not interpreter.active.any() and not isinstance(statement, s.Break | s.Continue | s.Return):
+            raise DeadEnd  # everything after it would be dead
+        block.checkpoint = interpreter.checkpoint()
+        block.statements.append(statement)
+        self.statement_count += 1
+        self._note_uses(statement)
+
+    def rewind(self) -> None:
+        """Returns to just after the open block's last statement."""
+        self.interpreter.restore(self.block.checkpoint)
+        self.interpreter.step_limit = self.interpreter.steps + _STEPS_PER_STATEMENT
+
+    def _note_uses(self, statement: s.Statement) -> None:
+        """Nested statements were noted when they were emitted."""
+        variables, written = self.block.variables, []
+        parts = [child for child in children(statement) if isinstance(child, s.Expression)]
+        if isinstance(statement, s.Assign):
+            written.append(statement.place.root)
+            parts = [*(step.index for step in statement.place.path), statement.value]
+        for node in (node for part in parts for node in walk(part)):
+            if isinstance(node, s.Place):
+                variables[node.root].unread = False
+            elif isinstance(node, s.Call):
+                pairs = zip(self.interpreter.helpers[node.function].parameters, node.arguments, strict=True)
+                written += [a.root for parameter, a in pairs if parameter.by_reference and isinstance(a, s.Place)]
+        for name in written:
+            variables[name].unread = True
+
+    def declare(self, value: Sample, *, mutable: bool, name: str | None = None) -> Variable:
+        name = name or self.fresh_name("m" if mutable else "v")
+        self.emit(s.Declare(name, mutable, value.expression))
+        return self.introduce(Variable(name, value.type, writable=mutable, unread=True))
+
+    def introduce(self, variable: Variable) -> Variable:
+        block = self.block
+        if block.variables.pop(variable.name, None):
+            block.repeatable = []  # they may mention the name that is now shadowed
+        block.variables[variable.name] = variable
+        block.declared.append(variable)
+        return variable
+
+    def attempt(self, add: Callable[["Draft"], object]) -> bool:
+        try:
+            add(self)
+        except (DeadEnd, InvalidCase):
+            self.rewind()
+            return False
+        return True
+
+    def add_statements(self, count: int) -> None:
+        """Adds about `count` statements to the open block, counting nested ones."""
+        goal, tries = self.statement_count + count, iter(range(3 * count))
+        self.choices.repeat(
+            lambda: self.statement_count < goal and next(tries, None) is not None, lambda: self._add_statement(self)
+        )
+
+    @contextmanager
+    def nested(self, active: Mask, *, loop: bool = False) -> Iterator[OpenBlock]:
+        """Opens a block to rehearse for the `active` units, or for all present if there are none."""
+        outer, interpreter = self.block, self.interpreter
+        entry = interpreter.checkpoint()
+        if active.any():
+            interpreter.active = active
+        self.block = OpenBlock(
+            dict(outer.variables),
+            interpreter.checkpoint(),
+            depth=outer.depth + 1,
+            loops=outer.loops + loop,
+            can_break=outer.can_break or loop,
+            returns=outer.returns,
+            in_helper=outer.in_helper,
+            repeatable=list(outer.repeatable),
+        )
+        try:
+            yield self.block
+        finally:
+            self.block = outer
+            interpreter.restore(entry)
+
+    def settle(self) -> None:
+        """Keeps what was just bound in the interpreter, as the start of a newly opened block."""
+        self.block.checkpoint = self.interpreter.checkpoint()

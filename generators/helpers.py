@@ -1,0 +1,133 @@
+"""Helper functions. Each is written at its first call, with that call's arguments in view."""
+
+from dataclasses import replace
+from functools import partial
+
+from generators.conversions import convert, mixer, whole
+from generators.draft import DeadEnd, Draft
+from generators.indices import descend
+from generators.observation import close_block, mix_into, unobserved
+from generators.samples import Sample
+from generators.scope import Variable
+from kernel_language import syntax as s
+from kernel_language.types import VOID, Array, Buffer, Scalar, Type, element_of
+from oracles.invalid import InvalidCase
+
+_MOST_HELPERS = 4
+
+
+def draw_call(draft: Draft, returns: Type, depth: int) -> Sample:
+    helpers = draft.interpreter.helpers
+    fitting = [helper for helper in helpers.values() if helper.returns == returns]
+    may_write = len(helpers) < _MOST_HELPERS and draft.block.depth < draft.swarm.profile.block_depth
+    if fitting and (not may_write or draft.choices.chance(0.6)):
+        call = _call_again(draft, draft.choices.pick(fitting), depth)
+    elif may_write:
+        call = _call_new(draft, returns, depth)
+    else:
+        raise DeadEnd
+    sample = draft.sample(call)
+    if returns != VOID and not sample.is_tight(draft.active):
+        raise DeadEnd
+    return sample
+
+
+def call_statement(draft: Draft) -> None:
+    call = draw_call(draft, VOID if draft.choices.chance(0.8) else draft.local_type(), 2).expression
+    assert isinstance(call, s.Call)
+    draft.emit(s.Evaluate(call))
+
+
+def _borrow(draft: Draft, taken: list[s.Expression], type_: Type | None = None) -> s.Place:
+    """A mutable local, or part of one, that no other reference argument shares."""
+    roots = [place.root for place in taken if isinstance(place, s.Place)]
+    variable = draft.pick_mutable(lambda v: v.name not in roots and type_ in (None, v.type))
+    if type_ is None and not isinstance(variable.type, Scalar) and draft.choices.chance(0.4):
+        return descend(draft, variable.place, element_of(variable.type), 1)
+    return variable.place
+
+
+def _can_stand_for(original: Variable, buffer: Variable) -> bool:
+    return buffer.type == original.type and buffer.plan is original.plan and buffer.length >= original.length
+
+
+def _touch(reference: Variable, draft: Draft) -> None:
+    mix_into(draft, reference.place, draft.expression(reference.type, 1))
+
+
+def _call_again(draft: Draft, helper: s.Function, depth: int) -> s.Call:
+    arguments: list[s.Expression] = []
+    borrowed: list[s.Expression] = []
+    for parameter in helper.parameters:
+        if original := draft.helper_buffers[helper.name].get(parameter.name):
+            arguments.append(draft.pick(partial(_can_stand_for, original)).place)
+        elif parameter.by_reference:
+            borrowed.append(_borrow(draft, borrowed, parameter.type))
+            arguments.append(borrowed[-1])
+        else:
+            arguments.append(draft.expression(parameter.type, depth - 1).expression)
+    return s.Call(helper.returns, helper.name, tuple(arguments))
+
+
+def _call_new(draft: Draft, returns: Type, depth: int) -> s.Call:
+    choices = draft.choices
+    borrowed: list[s.Expression] = []
+    for _ in range(choices.pick((1, 1, 0, 2))):
+        try:
+            borrowed.append(_borrow(draft, borrowed))
+        except DeadEnd:
+            break
+    passed = [(place, Variable(draft.fresh_name("r"), place.type, writable=True)) for place in borrowed]
+    for _ in range(choices.between(0 if borrowed else 1, 2)):
+        # A local that is also borrowed must still arrive with the value it had.
+        also_borrowed = borrowed and choices.chance(0.2)
+        value = borrowed[0] if also_borrowed else draft.expression(draft.local_type(), depth - 1).expression
+        passed.append((value, Variable(draft.fresh_name("p"), value.type, unread=True)))
+    for buffer in draft.visible():
+        if isinstance(buffer.type, Buffer) and (not buffer.plan or buffer.plan.portable) and choices.chance(0.2):
+            inside = replace(buffer, name=draft.fresh_name("b"), base=buffer.plan and buffer.plan.base)
+            passed.append((buffer.place, inside))
+    if returns == VOID and not any(variable.writable for _, variable in passed):
+        raise DeadEnd
+    passed = choices.shuffled(passed)
+    call = s.Call(returns, draft.fresh_name("helper"), tuple(argument for argument, _ in passed))
+    _write_helper(draft, call, [variable for _, variable in passed])
+    return call
+
+
+def _write_helper(draft: Draft, call: s.Call, variables: list[Variable]) -> None:
+    interpreter = draft.interpreter
+    references = [v for v in variables if v.writable and not isinstance(v.type, Buffer)]
+    parameters = tuple(s.Parameter(v.name, v.type, by_reference=v in references) for v in variables)
+    with draft.nested(draft.active) as block:
+        interpreter.enter_function(interpreter.bind_arguments(call, parameters), call.type)
+        block.variables, block.repeatable = {variable.name: variable for variable in variables}, []
+        block.can_break, block.in_helper, block.returns = False, True, call.type
+        block.declared = [variable for variable in variables if variable.unread]
+        for reference in references:
+            reference.pinned = True
+        draft.settle()
+        draft.add_statements(draft.choices.between(0, 4))
+        for reference in references:
+            if not reference.unread and not isinstance(reference.type, Array):
+                draft.attempt(partial(_touch, reference))
+        if call.type == VOID:
+            close_block(draft)
+        else:
+            draft.emit(s.Return(_result(draft, call.type).expression))
+    interpreter.helpers[call.function] = s.Function(call.function, parameters, call.type, tuple(block.statements))
+    draft.helper_buffers[call.function] = {v.name: v for v in variables if isinstance(v.type, Buffer)}
+
+
+def _result(draft: Draft, type_: Type) -> Sample:
+    """A value that depends on whatever the helper has not used yet."""
+    result = draft.expression(type_)
+    for variable in () if isinstance(type_, Array) else unobserved(draft):
+        try:
+            part = convert(draft, whole(draft, variable.place), type_)
+            mixed = draft.apply(mixer(draft, type_), result, part)
+        except InvalidCase:
+            continue
+        if mixed.is_tight(draft.active):
+            result = mixed
+    return result

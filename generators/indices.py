@@ -1,0 +1,99 @@
+"""Indices into lines, arrays and buffers. Most are in bounds; in checked mode some are meant to stray."""
+
+from generators.draft import DeadEnd, Draft
+from generators.samples import Sample
+from generators.scope import Variable
+from kernel_language import syntax as s
+from kernel_language.types import I32, INTEGERS, U32, Buffer, Scalar, Type, element_of, shape_of
+
+
+def draw_index(draft: Draft, length: int, depth: int, buffer: str | None = None, *, strays: bool = True) -> Sample:
+    choices, form = draft.choices, draft.draw("index")
+    if form == "literal" or depth <= 0:
+        return draft.constant(U32, choices.below(length))
+    if form == "unguarded" and (found := _already_in_bounds(draft, length)):
+        return found
+    if form == "signed":
+        return draft.apply("floor_mod", draft.expression(I32, depth - 1), draft.constant(I32, length))
+    if form == "stray" and strays and draft.interpreter.launch.checked:
+        return _stray(draft, length, depth)
+    value = draft.expression(U32, depth - 1)
+    if form == "mask":
+        return draft.apply("bit_and", value, draft.constant(U32, 2 ** (length.bit_length() - 1) - 1))
+    if form == "min" and (value.numbers(draft.active) < length).any():
+        return draft.apply("min", value, draft.constant(U32, length - 1))
+    limit = draft.sample(s.Length(buffer)) if buffer and choices.chance(0.5) else draft.constant(U32, length)
+    return draft.apply("remainder", value, limit)
+
+
+def _already_in_bounds(draft: Draft, length: int) -> Sample | None:
+    """A local or a position that needs no guard, such as a loop counter."""
+    candidates: list[s.Expression] = [v.place for v in draft.visible() if v.type in INTEGERS][-4:]
+    candidates += [s.Position("ABSOLUTE_POS"), s.Position(draft.choices.pick(s.POSITIONS))]
+    for candidate in draft.choices.shuffled(candidates):
+        numbers = (sample := draft.sample(candidate)).numbers(draft.active)
+        if numbers.min() >= 0 and numbers.max() < length:
+            return sample
+    return None
+
+
+def _stray(draft: Draft, length: int, depth: int) -> Sample:
+    match draft.choices.below(6):
+        case 0:
+            return draft.constant(U32, draft.choices.pick((length, length + 1, 2**31, 2**32 - 1)))
+        case 1:
+            return draft.expression(draft.choices.pick(INTEGERS), depth - 1)
+        case 2:
+            return draft.apply("remainder", draft.expression(I32, depth - 1), draft.constant(I32, length + 1))
+    return draft.apply("remainder", draft.expression(U32, depth - 1), draft.constant(U32, length + 2))
+
+
+def steps_to(container: Type, wanted: Type) -> int | None:
+    """How many indices lead from `container` to a part of type `wanted`."""
+    steps = 0
+    while container != wanted:
+        if isinstance(container, Scalar):
+            return None
+        container, steps = element_of(container), steps + 1
+    return steps
+
+
+def descend(draft: Draft, place: s.Place, wanted: Type, depth: int) -> s.Place:
+    """Indexes a line or an array until the place has the type `wanted`."""
+    while place.type != wanted:
+        place = s.indexed(place, draw_index(draft, shape_of(place.type)[0], depth).expression)
+    return place
+
+
+def input_element(draft: Draft, buffer: Variable, depth: int) -> s.Place:
+    # Inputs are the source of all variety between units, so their index is seldom a literal.
+    position = draft.sample(s.Position(draft.choices.pick(("ABSOLUTE_POS", "ABSOLUTE_POS", "UNIT_POS"))))
+    if depth > 0 and draft.choices.chance(0.6):
+        position = draw_index(draft, buffer.length, depth, buffer.name)
+    elif position.numbers(draft.active).max() >= buffer.length and not (
+        draft.interpreter.launch.checked and draft.choices.chance(0.2)
+    ):
+        position = draft.apply("remainder", position, draft.constant(U32, buffer.length))
+    return s.indexed(buffer.place, position.expression)
+
+
+def owned_element(output: Variable, slot: int | s.Expression) -> s.Place:
+    """One of the elements that each unit owns in an output."""
+    assert output.plan and output.base and isinstance(output.type, Buffer)
+    stride = output.plan.stride
+    if isinstance(slot, int):
+        offset = s.Literal(U32, slot * stride)
+        return s.indexed(output.place, s.operation("add", output.base, offset) if slot else output.base)
+    scaled = slot if stride == 1 else s.operation("multiply", slot, s.Literal(U32, stride))
+    return s.indexed(output.place, s.operation("add", output.base, scaled))
+
+
+def readable_element(draft: Draft, output: Variable, depth: int) -> s.Place:
+    """An owned element that holds a value already; at a run-time slot, where they all do."""
+    assert output.plan
+    if not output.plan.readable:
+        raise DeadEnd
+    if len(output.plan.readable) == output.plan.slots and depth > 0:
+        slot = draw_index(draft, output.plan.slots, depth, strays=False)
+        return owned_element(output, (slot if slot.type is U32 else draft.apply("cast", slot, to=U32)).expression)
+    return owned_element(output, draft.choices.pick(output.plan.readable))

@@ -1,0 +1,74 @@
+"""The leaves of expressions: locals, literals, positions and loads."""
+
+from collections.abc import Callable
+
+from generators.conversions import convert
+from generators.draft import DeadEnd, Draft
+from generators.indices import descend, input_element, readable_element, steps_to
+from generators.samples import Sample
+from kernel_language import syntax as s
+from kernel_language.types import F32, Buffer, Line, Scalar, Type, element_of, scalar_of, shape_of
+from oracles.invalid import InvalidCase
+
+
+def draw_leaf(draft: Draft, type_: Type, depth: int) -> Sample:
+    """`depth` bounds the indices inside the leaf."""
+    for maker in (LEAVES[draft.draw("leaf")], _variable, _gather, _converted):
+        try:
+            if (leaf := maker(draft, type_, depth)).is_tight(draft.active):
+                return leaf
+        except (DeadEnd, InvalidCase):
+            continue
+    return _literal(draft, type_, depth)
+
+
+def _variable(draft: Draft, type_: Type, depth: int) -> Sample:
+    return draft.sample(draft.pick(lambda variable: variable.type == type_).place)
+
+
+def _literal(draft: Draft, type_: Type, depth: int) -> Sample:
+    if isinstance(type_, Scalar):
+        return draft.literal(type_)
+    size = shape_of(type_)[0]
+    count = size if size > 1 and draft.choices.chance(0.5) else 1
+    items = [_literal(draft, element_of(type_), depth) for _ in range(count)]
+    return draft.apply("compose" if count > 1 else "fill", *items, to=type_)
+
+
+def _gather(draft: Draft, type_: Type, depth: int) -> Sample:
+    buffer = draft.pick(lambda v: isinstance(v.type, Buffer) and not v.writable and steps_to(v.type, type_))
+    return draft.sample(descend(draft, input_element(draft, buffer, depth), type_, depth))
+
+
+def _part(draft: Draft, type_: Type, depth: int) -> Sample:
+    container = draft.pick(lambda v: not isinstance(v.type, Buffer) and steps_to(v.type, type_))
+    return draft.sample(descend(draft, container.place, type_, depth))
+
+
+def _read_back(draft: Draft, type_: Type, depth: int) -> Sample:
+    output = draft.pick(lambda v: v.plan and steps_to(v.type, type_), unread=2)
+    return draft.sample(descend(draft, readable_element(draft, output, depth), type_, depth))
+
+
+def _position(draft: Draft, type_: Type, depth: int) -> Sample:
+    inputs = [v.name for v in draft.visible() if isinstance(v.type, Buffer)]
+    if inputs and draft.choices.chance(0.1):
+        return convert(draft, draft.sample(s.Length(draft.choices.pick(inputs))), type_)
+    return convert(draft, draft.sample(s.Position(draft.choices.pick(s.POSITIONS))), type_)
+
+
+def _converted(draft: Draft, type_: Type, depth: int) -> Sample:
+    """For a type that no local has. Big integers would swamp a float, so floats start from positions."""
+    if scalar_of(type_) is F32 or draft.choices.chance(0.2):
+        return convert(draft, draft.sample(s.Position("ABSOLUTE_POS")), type_)
+    return convert(draft, draft.sample(draft.pick(lambda v: isinstance(v.type, Scalar | Line)).place), type_)
+
+
+LEAVES: dict[str, Callable[[Draft, Type, int], Sample]] = {
+    "variable": _variable,
+    "literal": _literal,
+    "gather": _gather,
+    "part": _part,
+    "position": _position,
+    "read-back": _read_back,
+}

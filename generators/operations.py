@@ -1,0 +1,183 @@
+"""Draws an operation and its operands for a wanted type."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from generators.choices import Table
+from generators.draft import DeadEnd, Draft
+from generators.indices import draw_index
+from generators.samples import Sample
+from kernel_language.operations import SIGNATURES, Form, Signature
+from kernel_language.types import (
+    BOOL,
+    F32,
+    LINE_SIZES,
+    U32,
+    Array,
+    Line,
+    Scalar,
+    Type,
+    element_of,
+    nearest_f32,
+    scalar_of,
+    shape_of,
+    with_scalar,
+)
+from oracles.invalid import InvalidCase
+
+# The largest argument for which each function keeps a tight bound.
+_ARGUMENT_LIMITS = {"sin": 3.0, "cos": 3.0, "exp": 8.0, "tanh": 8.0}
+_NEEDS_POSITIVE = ("sqrt", "log", "divide")
+
+
+def can_give(signature: Signature, type_: Type) -> bool:
+    if signature.form in (Form.FILL, Form.COMPOSE):
+        return isinstance(type_, Array) or (
+            isinstance(type_, Line) and (type_.size > 1 or signature.form is Form.FILL)
+        )
+    if isinstance(type_, Array) or (isinstance(type_, Line) and signature.form in (Form.FOLD, Form.LANE)):
+        return False
+    return scalar_of(type_) is BOOL if signature.form is Form.COMPARE else scalar_of(type_) in signature.scalars
+
+
+def draw_operation(draft: Draft, type_: Type, depth: int) -> Sample:
+    if type_ not in draft.operation_tables:
+        weights = draft.swarm.weights["operation"]
+        fitting = (name for name, signature in SIGNATURES.items() if can_give(signature, type_))
+        draft.operation_tables[type_] = Table((name, weights[name]) for name in fitting)
+    if not (table := draft.operation_tables[type_]):
+        raise DeadEnd
+    signature = SIGNATURES[draft.choices.weighted(table)]
+    operands = _OPERANDS[signature.form](draft, signature, type_, depth - 1)
+    if result := sound_result(draft, signature.name, operands, type_):
+        return result
+    # The operands were drawn with care, so one of them stands in for the operation that failed.
+    for operand in operands:
+        if operand.type == type_:
+            return operand
+    raise DeadEnd
+
+
+def sound_result(draft: Draft, name: str, operands: list[Sample], type_: Type) -> Sample | None:
+    """The operation, if it is valid and tight and, as a rule, does not erase the differences between units."""
+    active = draft.active
+    try:
+        result = draft.apply(name, *operands, to=type_)
+        if not result.is_tight(active):
+            if name not in _ARGUMENT_LIMITS and name not in _NEEDS_POSITIVE:
+                return None
+            result = draft.apply(name, *operands[:-1], _into_domain(draft, name, operands[-1]))
+            if not result.is_tight(active):
+                return None
+    except InvalidCase:
+        return None
+    erases = not result.varies(active) and any(operand.varies(active) for operand in operands)
+    return None if erases and not draft.choices.chance(0.15) else result
+
+
+def _into_domain(draft: Draft, name: str, argument: Sample) -> Sample:
+    if name in _NEEDS_POSITIVE:
+        floor = draft.constant(F32, draft.choices.pick((1.0, 0.5, 0.25, 2.0)))
+        if draft.choices.chance(0.3):
+            return draft.apply("max", argument, floor)
+        return draft.apply("add", draft.apply("abs", argument), floor)
+    limit, largest = _ARGUMENT_LIMITS[name], float(np.abs(argument.numbers(draft.active)).max())
+    if limit < largest < 2.0**40 and draft.choices.chance(0.6):
+        return draft.apply("multiply", argument, draft.constant(F32, 2.0 ** -math.frexp(largest / limit)[1]))
+    return draft.apply("clamp", argument, draft.constant(F32, -limit), draft.constant(F32, limit))
+
+
+def observed_literal(draft: Draft, like: Sample) -> Sample:
+    """A value that some unit holds, so that a comparison or a clamp sits right on its boundary."""
+    numbers, scalar = like.numbers(draft.active).ravel(), scalar_of(like.type)
+    value = numbers[draft.choices.below(len(numbers))].item()
+    if scalar is F32:
+        # Coarse, so that the last digit of a math library cannot change the case.
+        value = nearest_f32(round(value * 256) / 256) if abs(value) < 2.0**100 else 0.0
+    return draft.constant(scalar, value)
+
+
+def second_operand(draft: Draft, name: str, first: Sample, depth: int) -> Sample:
+    """The right side of a binary operation or of a compound assignment."""
+    choices, signature = draft.choices, SIGNATURES[name]
+    if signature.form is Form.SHIFT:
+        if choices.chance(0.6):
+            return draft.constant(U32, choices.between(1, choices.pick((4, 8, 31, 40))))
+        return _maybe_scalar(draft, with_scalar(first.type, U32), depth)
+    if (signature.form is Form.COMPARE or name in ("min", "max", "clamp")) and choices.chance(0.45):
+        return observed_literal(draft, first)
+    if name in ("divide", "remainder", "floor_mod", "multiply") and choices.chance(0.35):
+        return draft.literal(scalar_of(first.type))
+    return _maybe_scalar(draft, first.type, depth)
+
+
+def _maybe_scalar(draft: Draft, type_: Type, depth: int) -> Sample:
+    broadcast = isinstance(type_, Line) and draft.choices.chance(0.2)
+    return draft.expression(scalar_of(type_) if broadcast else type_, draft.choices.below(depth + 1))
+
+
+def _neighbour_scalar(draft: Draft, allowed: tuple[Scalar, ...]) -> Scalar:
+    """Mostly a scalar type that the case's locals have, so that there are values to work on."""
+    common = [scalar for type_ in draft.swarm.types if (scalar := scalar_of(type_)) in allowed]
+    return draft.choices.pick(common if common and draft.choices.chance(0.7) else allowed)
+
+
+def _line_of(draft: Draft, scalar: Scalar) -> Line:
+    if not draft.swarm.line_sizes and draft.choices.chance(0.7):
+        raise DeadEnd
+    return Line(scalar, draft.choices.pick(draft.swarm.line_sizes or LINE_SIZES))
+
+
+def _lanewise(draft: Draft, signature: Signature, type_: Type, depth: int) -> list[Sample]:
+    if signature.form is Form.COMPARE:
+        type_ = with_scalar(type_, _neighbour_scalar(draft, signature.scalars))
+    first = draft.expression(type_, depth)
+    operands = [first, *(second_operand(draft, signature.name, first, depth) for _ in range(signature.arity - 1))]
+    if signature.arity == 2 and signature.form is not Form.SHIFT and draft.choices.chance(0.3):
+        operands.reverse()
+    return operands
+
+
+def _select(draft: Draft, signature: Signature, type_: Type, depth: int) -> list[Sample]:
+    condition = draft.expression(with_scalar(type_, BOOL) if draft.choices.chance(0.7) else BOOL, max(depth, 1))
+    return [condition, draft.expression(type_, depth), _maybe_scalar(draft, type_, depth)]
+
+
+def _fold(draft: Draft, signature: Signature, type_: Type, depth: int) -> list[Sample]:
+    line = _line_of(draft, scalar_of(type_))
+    return [draft.expression(line, max(depth, int(type_ is BOOL))) for _ in range(signature.arity)]
+
+
+def _lane(draft: Draft, signature: Signature, type_: Type, depth: int) -> list[Sample]:
+    line = _line_of(draft, scalar_of(type_))
+    return [draft.expression(line, depth), draw_index(draft, line.size, depth)]
+
+
+def _convert(draft: Draft, signature: Signature, type_: Type, depth: int) -> list[Sample]:
+    others = tuple(scalar for scalar in signature.scalars if scalar is not scalar_of(type_))
+    source = _neighbour_scalar(draft, signature.scalars if draft.choices.chance(0.05) else others)
+    return [draft.expression(with_scalar(type_, source), depth)]
+
+
+def _fill(draft: Draft, signature: Signature, type_: Type, depth: int) -> list[Sample]:
+    return [draft.expression(element_of(type_), depth)]
+
+
+def _compose(draft: Draft, signature: Signature, type_: Type, depth: int) -> list[Sample]:
+    size = shape_of(type_)[0]
+    return [draft.expression(element_of(type_), min(depth, int(size <= 4))) for _ in range(size)]
+
+
+_OPERANDS: dict[Form, Callable[[Draft, Signature, Type, int], list[Sample]]] = {
+    Form.UNIFORM: _lanewise,
+    Form.COMPARE: _lanewise,
+    Form.SHIFT: _lanewise,
+    Form.SELECT: _select,
+    Form.FOLD: _fold,
+    Form.LANE: _lane,
+    Form.CONVERT: _convert,
+    Form.FILL: _fill,
+    Form.COMPOSE: _compose,
+}

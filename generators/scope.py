@@ -1,0 +1,35 @@
+"""What the generator knows about the names in scope."""
+
+from dataclasses import dataclass, field
+
+from kernel_language import syntax as s
+from kernel_language.types import Type
+
+
+@dataclass(slots=True, eq=False)
+class OutputPlan:
+    """Each unit owns `slots` elements of an output: `base + slot * stride`. So no two units can race."""
+
+    base: s.Expression  # from the positions alone, unless it reads a table
+    portable: bool  # whether a helper can evaluate `base` too
+    slots: int
+    stride: int
+    readable: list[int] = field(default_factory=list)  # slots that every unit has written
+    next_slot: int = 0
+
+
+@dataclass(slots=True, eq=False)
+class Variable:
+    name: str
+    type: Type
+    writable: bool = False
+    unread: bool = False  # its value has not been used since it was last written
+    hidden: bool = False  # out of use, so that its lifetime ends
+    pinned: bool = False  # other code relies on this name, so it is never shadowed
+    length: int = 0  # of a buffer
+    plan: OutputPlan | None = None  # of an output
+    base: s.Expression | None = None  # how this function spells the plan's base
+
+    @property
+    def place(self) -> s.Place:
+        return s.Place(self.type, self.name)

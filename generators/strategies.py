@@ -1,0 +1,55 @@
+"""The generators as Hypothesis strategies."""
+
+from collections.abc import Callable
+from functools import cache
+
+from hypothesis import strategies as st
+
+from generators.choices import Choices
+from generators.kernels import draw_case
+from generators.profiles import profile_named
+from kernel_language.case import Case
+from kernel_language.errors import CaseError
+from oracles.expectation import expect
+
+
+@cache
+def _integers_below(limit: int) -> st.SearchStrategy[int]:
+    return st.integers(0, limit - 1)
+
+
+class HypothesisChoices(Choices):
+    def __init__(self, draw: st.DrawFn) -> None:
+        self._draw = draw
+
+    def below(self, limit: int) -> int:
+        return self._draw(_integers_below(limit)) if limit > 1 else 0
+
+    def repeat(self, wanted: Callable[[], bool], step: Callable[[], object]) -> None:
+        def maybe_step(go_on: int) -> bool:
+            if go_on:
+                step()
+            return bool(go_on)
+
+        # The flag and the step's choices form one span, which the shrinker can delete whole.
+        one_more = _integers_below(32).map(maybe_step)
+        while wanted() and self._draw(one_more):
+            pass
+
+
+def _is_valid(case: Case) -> bool:
+    try:
+        expect(case)
+    except CaseError:
+        return False
+    return True
+
+
+def case_strategy(profile: str, statements: int) -> st.SearchStrategy[Case]:
+    chosen = profile_named(profile)
+
+    @st.composite
+    def cases(draw: st.DrawFn) -> Case:
+        return draw_case(HypothesisChoices(draw), chosen, statements)
+
+    return cases().filter(_is_valid)

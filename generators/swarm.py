@@ -1,0 +1,36 @@
+"""Each case redraws its own weights: some features off, a few very frequent."""
+
+from generators.choices import Choices, Table
+from generators.profiles import Profile
+from generators.weights import ESSENTIAL, GROUPS
+from kernel_language.types import Line, Scalar
+
+_FACTORS = Table([(1, 14), (0, 4), (6, 2)])
+
+
+class Swarm:
+    def __init__(self, choices: Choices, profile: Profile) -> None:
+        self.profile = profile = choices.pick(profile.mix) if profile.mix else profile
+        bulk = choices.bulk()
+        self.weights: dict[str, dict[str, int]] = {}
+        for group, weights in GROUPS.items():
+            boosts = profile.boosts.get(group, {})
+            self.weights[group] = {
+                name: weight * boosts.get(name, 1) * (1 if (group, name) in ESSENTIAL else bulk.weighted(_FACTORS))
+                for name, weight in weights.items()
+            }
+        self.tables = {group: Table(weights.items()) for group, weights in self.weights.items()}
+        # The types that locals and outputs have. Expressions may pass through any other.
+        drawn = [self.draw_type(choices) for _ in range(choices.between((profile.types + 1) // 2, profile.types))]
+        self.types: list[Scalar | Line] = list(dict.fromkeys(drawn))
+        self.line_sizes = [type_.size for type_ in self.types if isinstance(type_, Line)]
+        self.edge_rate = choices.pick((0.1, 0.25, 0.5))
+        self.mutable_rate = choices.pick((0.5, 0.3, 0.8))
+        self.shadow_rate = choices.pick((0.0, 0.1, 0.3))
+
+    def draw_scalar(self, choices: Choices) -> Scalar:
+        return Scalar(choices.weighted(self.tables["scalar"]))
+
+    def draw_type(self, choices: Choices) -> Scalar | Line:
+        scalar, shape = self.draw_scalar(choices), choices.weighted(self.tables["shape"])
+        return scalar if shape == "scalar" else Line(scalar, int(shape))
