@@ -1,0 +1,1 @@
+"""Compilers and runtimes, campaigns, reports and the command line."""

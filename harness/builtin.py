@@ -1,0 +1,51 @@
+"""The built-in compiler, as a maker of artifacts."""
+
+from functools import cached_property
+
+from harness.artifact import Artifact, Binding, Dispatch, Module
+from kernel_compiler.emitters.printer import ENTRY_POINT
+from kernel_compiler.ir_text import definition_text
+from kernel_compiler.stack import Kernel, KernelCache, Stack
+from kernel_language.case import Case
+
+
+class Compilation:
+    """One case through one stack. Every back end shares the stages before the emitter."""
+
+    def __init__(self, case: Case, stack: Stack) -> None:
+        self.case = case
+        self.stack = stack
+        self._artifacts: dict[str, Artifact] = {}
+
+    @cached_property
+    def _launched(self) -> list[Kernel]:
+        cache = KernelCache(self.case, self.stack)
+        return [cache.kernel_for(launch) for launch in self.case.launches]
+
+    @cached_property
+    def kernels(self) -> list[Kernel]:
+        return list(dict.fromkeys(self._launched))
+
+    @cached_property
+    def dispatches(self) -> tuple[Dispatch, ...]:
+        dispatches = []
+        for launch, kernel in zip(self.case.launches, self._launched, strict=True):
+            layout = kernel.layout
+            packed = zip(layout.pack(launch), layout.bindings, strict=True)
+            bindings = tuple(Binding(data, binding.type.writable) for data, binding in packed)
+            outputs = {name: at for at, name in enumerate(layout.buffers) if bindings[at].writable}
+            number = self.kernels.index(kernel)
+            dispatches.append(Dispatch(number, launch.cube_dim, launch.cube_count, bindings, outputs))
+        return tuple(dispatches)
+
+    def sources(self, language: str) -> list[str]:
+        """The text of each distinct kernel, in "ir", "cuda" or "wgsl"."""
+        if language == "ir":
+            return [definition_text(kernel.definition) for kernel in self.kernels]
+        return [self.stack.emitters[language](kernel.definition).source() for kernel in self.kernels]
+
+    def artifact(self, language: str) -> Artifact:
+        if language not in self._artifacts:
+            modules = tuple(Module(source, ENTRY_POINT) for source in self.sources(language))
+            self._artifacts[language] = Artifact(modules, self.dispatches)
+        return self._artifacts[language]

@@ -1,0 +1,85 @@
+"""What every runtime does: build a batch of artifacts, then run them one at a time."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Generic, TypeVar
+
+from harness.artifact import Artifact, CompiledOnly, Dispatch, Failure, Module, Outcome, Ran, Unsupported
+from harness.runtimes.arena import Arena
+
+Kernel = TypeVar("Kernel")
+
+
+class Rejected(Exception):
+    """The toolchain refused the source, and is still in working order."""
+
+
+class Runtime(ABC, Generic[Kernel]):
+    """Any exception but Rejected may have poisoned the toolchain, and costs the worker its life."""
+
+    executes = True
+    batches = True  # whether one call for many artifacts is cheaper than one for each
+
+    def __init__(self) -> None:
+        self._built: list[tuple[Artifact, list[Kernel] | Outcome]] = []
+
+    @abstractmethod
+    def toolchain(self) -> dict[str, str]:
+        """The version of each component, by name."""
+
+    @abstractmethod
+    def compile(self, artifacts: Sequence[Artifact]) -> list[Kernel]:
+        """A kernel for each module of each artifact, in order."""
+
+    @abstractmethod
+    def launch(self, kernel: Kernel, dispatch: Dispatch, inputs: Arena, outputs: Arena) -> bytes:
+        """Returns what the arena of outputs holds afterwards."""
+
+    def lacks(self, artifact: Artifact) -> str | None:
+        """Why this target cannot take the artifact, if so."""
+        return None
+
+    def release(self) -> None:
+        """Frees the last batch."""
+        self._built = []
+
+    def build(self, artifacts: Sequence[Artifact]) -> None:
+        self.release()
+        reasons = [self.lacks(artifact) for artifact in artifacts]
+        built = iter(self._build([a for a, reason in zip(artifacts, reasons, strict=True) if not reason]))
+        self._built = [
+            (artifact, Unsupported(reason) if reason else next(built))
+            for artifact, reason in zip(artifacts, reasons, strict=True)
+        ]
+
+    def _build(self, artifacts: Sequence[Artifact]) -> list[list[Kernel] | Outcome]:
+        if len(artifacts) == 1 or (self.batches and artifacts):
+            try:
+                kernels = iter(self.compile(artifacts))
+                return [[next(kernels) for _ in artifact.modules] for artifact in artifacts]
+            except Rejected as rejection:
+                if len(artifacts) == 1:
+                    return [Failure("rejected", str(rejection).strip())]
+        half = (len(artifacts) + 1) // 2
+        return [*self._build(artifacts[:half]), *self._build(artifacts[half:])] if artifacts else []
+
+    def run(self, number: int) -> Outcome:
+        artifact, kernels = self._built[number]
+        if not isinstance(kernels, list):
+            return kernels
+        if not self.executes:
+            return CompiledOnly()
+        buffers = []
+        for count, dispatch in enumerate(artifact.dispatches, start=1):
+            inputs, outputs = Arena(dispatch.bindings, writable=False), Arena(dispatch.bindings, writable=True)
+            after = bytes(outputs.data)
+            if all(dispatch.cube_count):  # CUDA calls an empty grid an error
+                after = self.launch(kernels[dispatch.module], dispatch, inputs, outputs)
+            if (overrun := outputs.overrun(after)) is not None:
+                return Failure("wrong-result", f"launch {count} wrote outside binding {overrun}")
+            buffers.append(outputs.split(after))
+        return Ran(tuple(buffers))
+
+
+def modules_of(artifacts: Sequence[Artifact]) -> list[Module]:
+    return [module for artifact in artifacts for module in artifact.modules]

@@ -1,0 +1,116 @@
+"""The runtimes by name, and how each finds or fetches its toolchain on this machine."""
+
+import os
+import platform
+import shlex
+import shutil
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+
+from harness.runtimes.fetch import Bundle, FetchFailed, fetched
+from harness.worker import Worker, WorkerLost, WorkerRaised
+
+Notify = Callable[[str], None]
+
+LAVAPIPE = Bundle(
+    "lavapipe-26.2.3", ("mesa-lavapipe ==26.2.3", "libvulkan-loader 1.4.*"), "lavapipe 26.2.3 (about 75 MiB)"
+)
+_CONDA_PLATFORM = "linux-aarch64" if platform.machine() == "aarch64" else "linux-64"
+GCC = Bundle("gcc-14.4.0", (f"gxx_impl_{_CONDA_PLATFORM} ==14.4.0",), "GCC 14.4.0 (about 170 MiB)")
+
+# Fuzzed kernels never repeat, so a disk cache would only fill up.
+_NO_CACHES = {
+    "MESA_SHADER_CACHE_DISABLE": "true",
+    "__GL_SHADER_DISK_CACHE": "0",
+    "CUDA_CACHE_DISABLE": "1",
+    "CUPY_CACHE_IN_MEMORY": "1",
+    "CCACHE_DISABLE": "1",
+}
+
+
+class Unavailable(Exception):
+    """Why a runtime does not work here."""
+
+
+@dataclass(frozen=True, slots=True)
+class Installation:
+    """How to start a runtime that is known to work here."""
+
+    factory: str
+    arguments: tuple[object, ...] = ()
+    environment: Mapping[str, str] = field(default_factory=dict)
+    toolchain: Mapping[str, str] = field(default_factory=dict)
+
+    def worker(self) -> Worker:
+        # Messages are grouped by their text, so they must not depend on the user's language.
+        return Worker(self.factory, *self.arguments, environment={**_NO_CACHES, "LC_ALL": "C", **self.environment})
+
+    def describe(self) -> str:
+        return ", ".join(f"{name} {version}" for name, version in self.toolchain.items())
+
+
+def _probed(factory: str, *arguments: object, **environment: str) -> Installation:
+    installation = Installation(f"harness.runtimes.{factory}", arguments, environment)
+    worker = installation.worker()
+    try:
+        return replace(installation, toolchain=worker.call("toolchain", timeout=60))
+    except WorkerRaised as error:
+        raise Unavailable(error.summary.strip().splitlines()[0]) from None
+    except WorkerLost as error:
+        raise Unavailable(str(error)) from None
+    finally:
+        worker.stop()
+
+
+def _find_wgpu(may_fetch: bool, notify: Notify) -> Installation:
+    try:
+        return _probed("wgpu:WgpuRuntime", not may_fetch, None)
+    except Unavailable as missing:
+        if not may_fetch or "adapter" not in str(missing):
+            raise
+    try:
+        prefix = fetched(LAVAPIPE, "There is no hardware GPU adapter", notify)
+    except FetchFailed as failure:
+        notify(f"Trying the system's software driver, because cubesmith {failure}")
+        return _probed("wgpu:WgpuRuntime", True, None)
+    drivers = os.pathsep.join(map(str, (prefix / "share/vulkan/icd.d").glob("lvp_icd*.json")))
+    return _probed("wgpu:WgpuRuntime", True, str(prefix / "lib/libvulkan.so.1"), VK_DRIVER_FILES=drivers)
+
+
+def _find_cuda_host(may_fetch: bool, notify: Notify) -> Installation:
+    compiler = shlex.split(os.environ.get("CXX", "")) or [*filter(None, map(shutil.which, ("g++", "clang++")))][:1]
+    if not compiler:
+        if not may_fetch:
+            raise Unavailable("there is no C++ compiler")
+        try:
+            prefix = fetched(GCC, "There is no C++ compiler", notify)
+        except FetchFailed as failure:
+            raise Unavailable(f"there is no C++ compiler, and cubesmith {failure}") from None
+        compiler = [str(path) for path in prefix.glob("bin/*-conda-linux-gnu-g++")]
+    return _probed("cuda_host:CudaHostRuntime", compiler)
+
+
+@dataclass(frozen=True, slots=True)
+class RuntimeKind:
+    language: str
+    find: Callable[[bool, Notify], Installation]  # raises Unavailable
+    advice: str
+    executes: bool = True
+
+
+# Quickest first: a failure on several targets is reported, and studied, on the earliest.
+RUNTIMES = {
+    "wgpu": RuntimeKind(
+        "wgsl", _find_wgpu, "Install a Vulkan driver, or let cubesmith fetch lavapipe by leaving out --system-toolchains."
+    ),
+    "cuda-host": RuntimeKind("cuda", _find_cuda_host, "Install g++ or clang++, or name a compiler in CXX."),
+    "cuda": RuntimeKind(
+        "cuda", lambda *_: _probed("cuda:CudaRuntime"), "It needs an NVIDIA GPU with driver 580 or later."
+    ),
+    "nvrtc": RuntimeKind(
+        "cuda",
+        lambda *_: _probed("nvrtc:NvrtcRuntime"),
+        "It needs Linux and the packages cuda-bindings and nvidia-cuda-nvrtc.",
+        executes=False,
+    ),
+}

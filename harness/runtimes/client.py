@@ -1,0 +1,59 @@
+"""Drives a runtime in its worker, and turns that worker's death into one artifact's outcome."""
+
+from collections.abc import Sequence
+
+from harness.artifact import Artifact, Failure, Outcome
+from harness.runtimes.catalog import Installation
+from harness.worker import WorkerLost, WorkerRaised, WorkerTimedOut
+
+# Toolchains leak, so a worker is replaced after this many artifacts.
+_ARTIFACTS_PER_WORKER = 2000
+
+
+class RuntimeClient:
+    def __init__(self, installation: Installation, timeout: float) -> None:
+        self.worker = installation.worker()
+        self.timeout = timeout
+        self.lost_workers = 0  # to causes that did not recur, such as a kill from outside
+        self._served = 0
+
+    def run(self, artifacts: Sequence[Artifact]) -> list[Outcome]:
+        """A crash or a timeout counts only if it happens again, alone in a fresh worker."""
+        if self._served >= _ARTIFACTS_PER_WORKER:
+            self.worker.stop()
+            self._served = 0
+        self._served += len(artifacts)
+        outcomes: list[Outcome] = []
+        while pending := artifacts[len(outcomes) :]:
+            built = False
+            try:
+                self.worker.call("build", pending, timeout=self.timeout * (1 + len(pending) // 4))
+                built = True
+                for number in range(len(pending)):
+                    outcomes.append(self.worker.call("run", number, timeout=self.timeout))
+            except (WorkerLost, WorkerRaised):
+                self.worker.stop()
+                suspects = [artifacts[len(outcomes)]] if built else pending
+                retried = [self._run_alone(artifact, tries=min(len(suspects), 2)) for artifact in suspects]
+                self.lost_workers += not any(map(_is_fatal, retried))
+                outcomes += retried
+        return outcomes
+
+    def _run_alone(self, artifact: Artifact, tries: int) -> Outcome:
+        try:
+            self.worker.call("build", [artifact], timeout=self.timeout)
+            outcome: Outcome = self.worker.call("run", 0, timeout=self.timeout)
+        except (WorkerLost, WorkerRaised) as error:
+            self.worker.stop()
+            if tries > 1:
+                return self._run_alone(artifact, tries - 1)
+            message = error.summary if isinstance(error, WorkerRaised) else str(error)
+            return Failure("timeout" if isinstance(error, WorkerTimedOut) else "crash", message)
+        return outcome
+
+    def close(self) -> None:
+        self.worker.stop()
+
+
+def _is_fatal(outcome: Outcome) -> bool:
+    return isinstance(outcome, Failure) and outcome.kind in ("crash", "timeout")

@@ -1,0 +1,56 @@
+"""Builds CUDA with NVRTC and runs it on an NVIDIA GPU.
+
+CuPy only loads and launches. Its own compile would force `-ftz=true` and keep every module for ever.
+"""
+
+import ctypes
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from harness.artifact import Artifact, Dispatch
+from harness.runtimes.arena import Arena
+from harness.runtimes.base import Runtime, modules_of
+from harness.runtimes.cuda_batch import joined
+from harness.runtimes.nvrtc import build_cubin, nvrtc_version
+
+
+class CudaRuntime(Runtime[Any]):
+    def __init__(self) -> None:
+        super().__init__()
+        try:
+            ctypes.CDLL("libcuda.so.1")
+        except OSError:
+            raise RuntimeError("no NVIDIA driver is installed") from None
+        import cupy  # slow, so only once there is a driver
+
+        self.cupy = cupy
+        self.device = cupy.cuda.Device()
+        self.device.synchronize()
+        self.architecture = f"sm_{self.device.compute_capability}"
+
+    def toolchain(self) -> dict[str, str]:
+        runtime = self.cupy.cuda.runtime
+        driver = runtime.driverGetVersion()
+        return {
+            "nvrtc": nvrtc_version(),
+            "cuda-driver": f"{driver // 1000}.{driver % 1000 // 10}",
+            "cupy": self.cupy.__version__,
+            "architecture": self.architecture,
+            "device": runtime.getDeviceProperties(self.device.id)["name"].decode(),
+        }
+
+    def compile(self, artifacts: Sequence[Artifact]) -> list[Any]:
+        source, entry_points = joined(modules_of(artifacts))
+        module = self.cupy.cuda.function.Module()
+        module.load(build_cubin(source, self.architecture))
+        return [module.get_function(entry.rpartition("::")[2]) for entry in entry_points]
+
+    def launch(self, kernel: Any, dispatch: Dispatch, inputs: Arena, outputs: Arena) -> bytes:
+        source, target = (self.cupy.asarray(np.frombuffer(arena.data, np.uint8)) for arena in (inputs, outputs))
+        addresses = inputs.addresses(source.data.ptr) | outputs.addresses(target.data.ptr)
+        pointers = tuple(np.uint64(addresses[number]) for number in sorted(addresses))
+        kernel(dispatch.cube_count, dispatch.cube_dim, pointers)
+        self.device.synchronize()  # a bad address would otherwise surface in some later case
+        return bytes(target.get().tobytes())

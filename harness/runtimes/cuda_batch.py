@@ -1,0 +1,21 @@
+"""Joins CUDA modules into one translation unit, because starting a compiler costs more than a kernel does."""
+
+from collections.abc import Sequence
+
+from harness.artifact import Module
+
+
+def joined(modules: Sequence[Module]) -> tuple[str, list[str]]:
+    """The source, and each module's entry point as C++ names it. A lone module is left as it is."""
+    if len(modules) == 1:
+        return modules[0].source, [modules[0].entry_point]
+    parts, entry_points = [], []
+    for number, module in enumerate(modules):
+        # Entry points are `extern "C"`, so a namespace alone would not keep them apart.
+        entry = module.entry_point
+        parts.append(
+            f"namespace module_{number} {{\n#define {entry} {entry}_{number}\n#line 1\n"
+            f"{module.source}\n#undef {entry}\n}}\n"
+        )
+        entry_points.append(f"module_{number}::{entry}_{number}")
+    return "".join(parts), entry_points

@@ -1,0 +1,91 @@
+"""Runs CUDA text on the CPU: a C++ compiler builds it behind a small header, and each unit is a fiber."""
+
+import _ctypes
+import ctypes
+import itertools
+import math
+import mmap
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from harness.artifact import Artifact, Dispatch
+from harness.runtimes.arena import Arena
+from harness.runtimes.base import Rejected, Runtime, modules_of
+from harness.runtimes.cuda_batch import joined
+
+_HERE = Path(__file__).parent
+_MOST_UNITS = 1024
+
+# A GPU compiler exploits undefined behaviour only now and then. Here it traps every time, as SIGILL.
+_TRAPS = (
+    "-fsanitize=signed-integer-overflow,shift-exponent,integer-divide-by-zero,float-cast-overflow,bounds",
+    "-fsanitize-undefined-trap-on-error",
+)
+_FLAGS = ("-std=c++17", "-O0", "-w", "-shared", "-fPIC", "-pipe", "-fno-exceptions", "-fno-strict-aliasing")
+
+
+class CudaHostRuntime(Runtime[Any]):
+    def __init__(self, compiler: Sequence[str]) -> None:
+        super().__init__()
+        self.compiler = compiler
+        self.paths = (Path(tempfile.gettempdir(), f"library_{number}.so") for number in itertools.count())
+        self.loaded: list[ctypes.CDLL] = []
+        ctypes.CDLL("libm.so.6", ctypes.RTLD_GLOBAL)
+        self.header = (_HERE / "cuda_host.h").read_text()
+        self.fibers = self._load((_HERE / "cuda_host_fibers.cpp").read_text(), (), ctypes.RTLD_GLOBAL)
+
+    def toolchain(self) -> dict[str, str]:
+        def ask(option: str) -> str:
+            return subprocess.run([*self.compiler, option], capture_output=True, text=True, check=True).stdout.strip()
+
+        if "clang" in ask("--version"):
+            return {"clang": ask("-dumpversion")}
+        return {"gcc": ask("-dumpfullversion")}
+
+    def _load(self, source: str, flags: Sequence[str], mode: int) -> ctypes.CDLL:
+        path = next(self.paths)
+        # The C and math libraries are in this process already, and linking them would cost time.
+        command = [*self.compiler, *_FLAGS, *flags, "-x", "c++", "-", "-o", str(path), "-nodefaultlibs", "-lgcc"]
+        done = subprocess.run(command, input=source, capture_output=True, text=True, errors="replace")
+        if done.returncode:
+            is_verdict = done.returncode == 1 and "<stdin>" in done.stderr and "internal compiler" not in done.stderr
+            raise (Rejected if is_verdict else RuntimeError)(done.stderr or f"the compiler ended with {done.returncode}")
+        try:
+            return ctypes.CDLL(str(path), mode)
+        finally:
+            path.unlink()
+
+    def lacks(self, artifact: Artifact) -> str | None:
+        if any(math.prod(dispatch.cube_dim) > _MOST_UNITS for dispatch in artifact.dispatches):
+            return f"a cube of more than {_MOST_UNITS} units"
+        return None
+
+    def compile(self, artifacts: Sequence[Artifact]) -> list[Any]:
+        source, entry_points = joined(modules_of(artifacts))
+        launchers = [
+            f'extern "C" void launch_{number}(void** pointers) {{ host_call({entry}, pointers); }}'
+            for number, entry in enumerate(entry_points)
+        ]
+        library = self._load("\n".join([self.header, "#line 1", source, *launchers]), _TRAPS, ctypes.RTLD_LOCAL)
+        self.loaded.append(library)
+        return [library[f"launch_{number}"] for number in range(len(entry_points))]
+
+    def release(self) -> None:
+        super().release()
+        while self.loaded:
+            _ctypes.dlclose(self.loaded.pop()._handle)
+
+    def launch(self, kernel: Any, dispatch: Dispatch, inputs: Arena, outputs: Arena) -> bytes:
+        # Mappings are page-aligned, as the structs for lines need.
+        with mmap.mmap(-1, len(inputs.data)) as source, mmap.mmap(-1, len(outputs.data)) as target:
+            addresses: dict[int, int] = {}
+            for arena, memory in ((inputs, source), (outputs, target)):
+                memory.write(arena.data)
+                addresses |= arena.addresses(ctypes.addressof(ctypes.c_char.from_buffer(memory)))
+            pointers = (ctypes.c_void_p * len(addresses))(*(addresses[number] for number in sorted(addresses)))
+            extents = [(ctypes.c_uint * 3)(*extent) for extent in (dispatch.cube_dim, dispatch.cube_count)]
+            self.fibers.run_grid(kernel, pointers, *extents)
+            return target[:]

@@ -1,0 +1,61 @@
+"""Fetches pinned toolchains from conda-forge into the user's cache. No root is needed."""
+
+import asyncio
+import os
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock
+from platformdirs import user_cache_path
+
+
+class FetchFailed(Exception):
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Bundle:
+    folder: str
+    packages: tuple[str, ...]
+    description: str
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("CUBESMITH_CACHE") or user_cache_path("cubesmith")).absolute()
+
+
+def fetched(bundle: Bundle, why: str, notify: Callable[[str], None]) -> Path:
+    """The folder that holds the bundle. Only a finished install leaves the marker, so a broken one is redone."""
+    prefix = cache_folder() / bundle.folder
+    marker = prefix / ".complete"
+    if marker.exists():
+        return prefix
+    try:
+        prefix.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(f"{prefix}.lock"):
+            if not marker.exists():
+                notify(
+                    f"{why}, so fetching {bundle.description} from conda-forge into {prefix}. "
+                    "This happens once; --system-toolchains turns it off."
+                )
+                shutil.rmtree(prefix, ignore_errors=True)
+                asyncio.run(_install(bundle, prefix))
+                marker.touch()
+    except Exception as error:  # rattler's errors share no base class
+        raise FetchFailed(f"could not fetch {bundle.description}: {str(error).strip()}") from None
+    return prefix
+
+
+async def _install(bundle: Bundle, prefix: Path) -> None:
+    from rattler import Gateway, VirtualPackage, install, solve
+
+    downloads = prefix.with_name(prefix.name + ".downloads")
+    try:
+        records = await solve(
+            ["conda-forge"], bundle.packages, Gateway(downloads / "index"), virtual_packages=VirtualPackage.detect()
+        )
+        await install(records, prefix, cache_dir=downloads / "packages", show_progress=False)
+    finally:
+        shutil.rmtree(downloads, ignore_errors=True)

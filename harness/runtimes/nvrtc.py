@@ -1,0 +1,58 @@
+"""Builds CUDA to a cubin with NVIDIA's compiler, and runs nothing."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from cuda.bindings import nvrtc
+
+from harness.artifact import Artifact, Dispatch
+from harness.runtimes.arena import Arena
+from harness.runtimes.base import Rejected, Runtime, modules_of
+from harness.runtimes.cuda_batch import joined
+
+_DEFAULT_ARCHITECTURE = "sm_90"
+
+
+def _checked(answer: tuple[Any, ...]) -> Any:
+    status, *values = answer
+    if status != nvrtc.nvrtcResult.NVRTC_SUCCESS:
+        raise RuntimeError(f"NVRTC failed with {status.name}")
+    return values[0] if len(values) == 1 else values
+
+
+def nvrtc_version() -> str:
+    return ".".join(map(str, _checked(nvrtc.nvrtcVersion())))
+
+
+def build_cubin(source: str, architecture: str) -> bytes:
+    options = [f"-arch={architecture}".encode(), b"--std=c++17", b"--no-cache", b"--disable-warnings"]
+    program = _checked(nvrtc.nvrtcCreateProgram(source.encode(), b"kernel.cu", 0, [], []))
+    try:
+        (status,) = nvrtc.nvrtcCompileProgram(program, len(options), options)
+        if status != nvrtc.nvrtcResult.NVRTC_SUCCESS:
+            log = bytearray(_checked(nvrtc.nvrtcGetProgramLogSize(program)))
+            _checked(nvrtc.nvrtcGetProgramLog(program, log))
+            message = log.rstrip(b"\0").decode(errors="replace")
+            if status == nvrtc.nvrtcResult.NVRTC_ERROR_COMPILATION:
+                raise Rejected(message)
+            raise RuntimeError(f"NVRTC failed with {status.name}: {message}")
+        cubin = bytearray(_checked(nvrtc.nvrtcGetCUBINSize(program)))
+        _checked(nvrtc.nvrtcGetCUBIN(program, cubin))
+        return bytes(cubin)
+    finally:
+        nvrtc.nvrtcDestroyProgram(program)
+
+
+class NvrtcRuntime(Runtime[None]):
+    executes = False
+
+    def toolchain(self) -> dict[str, str]:
+        return {"nvrtc": nvrtc_version(), "architecture": _DEFAULT_ARCHITECTURE}
+
+    def compile(self, artifacts: Sequence[Artifact]) -> list[None]:
+        modules = modules_of(artifacts)
+        build_cubin(joined(modules)[0], _DEFAULT_ARCHITECTURE)
+        return [None] * len(modules)
+
+    def launch(self, kernel: None, dispatch: Dispatch, inputs: Arena, outputs: Arena) -> bytes:
+        raise AssertionError("a compile-only runtime is never asked to launch")

@@ -1,0 +1,139 @@
+"""An object in a process of its own, whose calls have time limits and may kill it."""
+
+import os
+import shutil
+import signal
+import socket
+import struct
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+_START_SECONDS = 120
+_LOG_TAIL_BYTES = 2000
+
+
+class WorkerLost(Exception):
+    """The process died or was stopped. The next call starts another."""
+
+
+class WorkerTimedOut(WorkerLost):
+    pass
+
+
+class WorkerRaised(Exception):
+    """The object raised an exception, of which `summary` is the last line."""
+
+    def __init__(self, summary: str, traceback: str) -> None:
+        super().__init__(traceback)
+        self.summary = summary
+
+
+class Worker:
+    """Calls `factory`, given as "module:name", in a fresh interpreter.
+
+    The process is spawned, since GPU libraries do not survive a fork, and without multiprocessing, which
+    would import the user's main script again.
+    """
+
+    def __init__(self, factory: str, *arguments: object, environment: Mapping[str, str] | None = None) -> None:
+        self._factory = factory
+        self._arguments = arguments
+        self._environment = environment or {}
+        self._process: subprocess.Popen[bytes] | None = None
+        self.busy_seconds = 0.0  # spent inside calls, as the worker measured it
+
+    @property
+    def pid(self) -> int | None:
+        return self._process.pid if self._process else None
+
+    def call(self, method: str, *arguments: object, timeout: float | None) -> Any:
+        if self._process is None:
+            self._start()
+        result, seconds = self._exchange((method, arguments), timeout)
+        self.busy_seconds += seconds
+        return result
+
+    def _start(self) -> None:
+        self._scratch = Path(tempfile.mkdtemp(prefix="cubesmith-"))
+        ours, theirs = socket.socketpair()
+        environment = {
+            **os.environ,
+            "PYTHONPATH": os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path),
+            "TMPDIR": str(self._scratch),
+            "OPENBLAS_NUM_THREADS": "1",
+            **self._environment,
+        }
+        with theirs, (self._scratch / "log").open("ab") as log:
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "harness.worker_main", str(theirs.fileno())],
+                stdin=subprocess.PIPE,  # never written: it closes when this process ends, however that happens
+                stdout=log,
+                stderr=log,
+                pass_fds=[theirs.fileno()],
+                env=environment,
+                start_new_session=True,
+            )
+        self._connection = Connection(ours.detach())
+        try:
+            self._exchange((self._factory, self._arguments), _START_SECONDS)
+        except WorkerRaised:
+            self.stop()
+            raise
+
+    def _exchange(self, request: object, timeout: float | None) -> tuple[Any, float]:
+        log_start = (self._scratch / "log").stat().st_size
+        try:
+            # A stopped worker reads nothing, so sending needs the time limit too.
+            _limit_sending(self._connection, timeout)
+            self._connection.send(request)
+            if not self._connection.poll(timeout):
+                raise BlockingIOError
+            succeeded, result, seconds = self._connection.recv()
+        except BlockingIOError:
+            self.stop()
+            raise WorkerTimedOut(f"no answer within {timeout:g} seconds") from None
+        except (EOFError, OSError):
+            raise WorkerLost(self._post_mortem(log_start)) from None
+        if not succeeded:
+            raise WorkerRaised(*result)
+        return result, seconds
+
+    def _post_mortem(self, log_start: int) -> str:
+        assert self._process
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(5)
+        status = self._process.returncode or 0
+        cause = f"was killed by {signal.Signals(-status).name}" if status < 0 else f"exited with status {status}"
+        log = b""
+        with suppress(OSError):
+            log = (self._scratch / "log").read_bytes()[log_start:][-_LOG_TAIL_BYTES:]
+        self.stop()
+        return f"the worker process {cause}\n{log.decode(errors='replace')}".strip()
+
+    def interrupt(self) -> None:
+        """Kills the process and its children. Safe from another thread: a pending call raises WorkerLost."""
+        if (process := self._process) is not None:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+    def stop(self) -> None:
+        if self._process is None:
+            return
+        self.interrupt()
+        process, self._process = self._process, None
+        process.communicate()
+        self._connection.close()
+        shutil.rmtree(self._scratch, ignore_errors=True)
+
+
+def _limit_sending(connection: Connection, timeout: float | None) -> None:
+    channel = socket.socket(fileno=connection.fileno())
+    seconds = int(timeout or 0) + bool(timeout)
+    channel.setsockopt(socket.SOL_SOCKET, socket.SO_SNDTIMEO, struct.pack("ll", seconds, 0))
+    channel.detach()
