@@ -43,9 +43,11 @@ def update(draft: Draft, place: s.Place) -> None:
         raise DeadEnd
     weights, old = draft.swarm.weights["operation"], draft.sample(place)
     operators = Table(
-        (name, weights[name]) for name, row in SIGNATURES.items() if row.compounds and can_give(row, place.type)
+        (name, weights[name])
+        for name, row in SIGNATURES.items()
+        if row.compounds and can_give(row, place.type)
     )
-    depth = draft.choices.between(1, draft.swarm.profile.expression_depth) - 1
+    depth = draft.draw_depth() - 1
     if operators:
         operator = draft.choices.weighted(operators)
         value = second_operand(draft, operator, old, depth + 1)

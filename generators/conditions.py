@@ -14,4 +14,6 @@ def draw_condition(draft: Draft, depth: int = 2) -> Sample:
         if condition.varies(draft.active) or draft.choices.chance(0.15):
             return condition
     position = draft.sample(s.Position("ABSOLUTE_POS"))
-    return draft.apply(draft.choices.pick(("less_equal", "greater_equal")), position, observed_literal(draft, position))
+    return draft.apply(
+        draft.choices.pick(("less_equal", "greater_equal")), position, observed_literal(draft, position)
+    )

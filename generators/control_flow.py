@@ -46,7 +46,7 @@ def _branch(draft: Draft, taken: Mask, first: Filler | None = None, *, jump_rate
     taken = taken & draft.active
     # A jump that most units take would starve the code after it. Leaving the kernel starves the most.
     share = np.count_nonzero(taken) / np.count_nonzero(draft.active)
-    may_jump = share <= (0.7 if draft.block.can_break or draft.block.in_helper else 0.35)
+    may_jump = share <= (0.7 if draft.block.can_break or draft.block.calls else 0.35)
     with draft.nested(taken) as block:
         if jump_rate < 1 or draft.choices.chance(0.4):
             _fill(draft, 3 if share else 1, first)
@@ -67,7 +67,7 @@ def branch(draft: Draft, each: Filler | None = None) -> None:
 
 
 def guarded_jump(draft: Draft) -> None:
-    if not (draft.block.can_break or draft.block.in_helper or draft.choices.chance(0.3)):
+    if not (draft.block.can_break or draft.block.calls or draft.choices.chance(0.3)):
         raise DeadEnd
     condition = draw_condition(draft)
     if condition.numbers(draft.active).mean() > 0.5:
@@ -88,7 +88,9 @@ def _few(draft: Draft, scalar: Scalar, count: int) -> Sample:
 def switch(draft: Draft) -> None:
     _require_room(draft)
     choices, scalar = draft.choices, draft.choices.pick(INTEGERS)
-    selector = draft.expression(scalar, 1) if choices.chance(0.3) else _few(draft, scalar, choices.between(3, 6))
+    selector = (
+        draft.expression(scalar, 1) if choices.chance(0.3) else _few(draft, scalar, choices.between(3, 6))
+    )
     arms, used, rest = [], set(), draft.active
     for _ in range(choices.between(1, 3)):
         drawn = [

@@ -3,7 +3,18 @@
 from generators.draft import Draft
 from generators.samples import Sample
 from kernel_language import syntax as s
-from kernel_language.types import BOOL, F32, U32, Array, Line, Scalar, Type, element_of, scalar_of, with_scalar
+from kernel_language.types import (
+    BOOL,
+    F32,
+    U32,
+    Array,
+    Line,
+    Scalar,
+    Type,
+    element_of,
+    scalar_of,
+    with_scalar,
+)
 
 
 def mixer(draft: Draft, type_: Type) -> str:

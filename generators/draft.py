@@ -17,13 +17,17 @@ from generators.scope import Variable
 from generators.swarm import Swarm
 from kernel_language import syntax as s
 from kernel_language.traversal import children, walk
-from kernel_language.types import VOID, Buffer, Number, Scalar, Type
+from kernel_language.types import VOID, Buffer, Number, Scalar, Type, scalar_count
 from oracles.interpreter import Checkpoint, Interpreter
 from oracles.invalid import InvalidCase
 from oracles.values import Mask
 
 _STEPS_PER_STATEMENT = 2500
 _REPAIRS = 4
+# Toolchain time grows with the scalar operations in a kernel, faster than linearly. Past this many for
+# each statement so far, expressions stay shallow until the average is back down.
+_COST_PER_STATEMENT = 9
+_COST_OF_ACCESS = 3
 
 
 class DeadEnd(Exception):
@@ -38,7 +42,7 @@ class OpenBlock:
     loops: int = 0  # likewise
     can_break: bool = False
     returns: Type = VOID
-    in_helper: bool = False
+    calls: int = 0  # how many helpers deep
     statements: list[s.Statement] = field(default_factory=list)
     declared: list[Variable] = field(default_factory=list)
     repeatable: list[s.Expression] = field(default_factory=list)
@@ -63,7 +67,11 @@ class Draft:
         self._draw_expression = draw_expression
         self.block = OpenBlock({variable.name: variable for variable in parameters}, interpreter.checkpoint())
         self.statement_count = 0
-        self.helper_buffers: dict[str, dict[str, Variable]] = {}  # what each helper's buffers were written for
+        self.cost = 0
+        self.helper_costs: dict[str, int] = {}
+        self.helper_buffers: dict[
+            str, dict[str, Variable]
+        ] = {}  # what each helper's buffers were written for
         self.operation_tables: dict[Type, Table[str]] = {}
         self._name_counts: Counter[str] = Counter()
         self._literals: dict[Scalar, list[Number]] = {}
@@ -71,6 +79,10 @@ class Draft:
     @property
     def active(self) -> Mask:
         return self.interpreter.active
+
+    @property
+    def is_costly(self) -> bool:
+        return self.cost > _COST_PER_STATEMENT * (self.statement_count + 10)
 
     def fresh_name(self, prefix: str) -> str:
         self._name_counts[prefix] += 1
@@ -99,9 +111,12 @@ class Draft:
 
     # Expressions
 
+    def draw_depth(self) -> int:
+        return 1 if self.is_costly else self.choices.between(1, self.swarm.profile.expression_depth)
+
     def expression(self, type_: Type, depth: int | None = None) -> Sample:
         if depth is None:
-            depth = self.choices.between(1, self.swarm.profile.expression_depth)
+            depth = self.draw_depth()
         return self._draw_expression(self, type_, depth)
 
     def sample(self, expression: s.Expression) -> Sample:
@@ -109,7 +124,9 @@ class Draft:
 
     def apply(self, name: str, *operands: Sample, to: Type | None = None) -> Sample:
         operation = s.operation(name, *[operand.expression for operand in operands], to=to)
-        return Sample(operation, self.interpreter.operate(operation, [operand.values for operand in operands]))
+        return Sample(
+            operation, self.interpreter.operate(operation, [operand.values for operand in operands])
+        )
 
     def constant(self, scalar: Scalar, value: Number) -> Sample:
         return Sample(s.Literal(scalar, value), self.interpreter.constant(scalar, value))
@@ -160,9 +177,15 @@ class Draft:
         for node in (node for part in parts for node in walk(part)):
             if isinstance(node, s.Place):
                 variables[node.root].unread = False
+                self.cost += _COST_OF_ACCESS * scalar_count(node.type) if node.path else 0
+            elif isinstance(node, s.Operation):
+                self.cost += scalar_count(node.type)
             elif isinstance(node, s.Call):
+                self.cost += self.helper_costs[node.function]
                 pairs = zip(self.interpreter.helpers[node.function].parameters, node.arguments, strict=True)
-                written += [a.root for parameter, a in pairs if parameter.by_reference and isinstance(a, s.Place)]
+                written += [
+                    a.root for parameter, a in pairs if parameter.by_reference and isinstance(a, s.Place)
+                ]
         for name in written:
             variables[name].unread = True
 
@@ -180,9 +203,12 @@ class Draft:
         return variable
 
     def attempt(self, add: Callable[["Draft"], object]) -> bool:
+        count, cost, emitted = self.statement_count, self.cost, len(self.block.statements)
         try:
             add(self)
         except (DeadEnd, InvalidCase):
+            if len(self.block.statements) == emitted:
+                self.statement_count, self.cost = count, cost  # any nested statements went with it
             self.rewind()
             return False
         return True
@@ -191,7 +217,8 @@ class Draft:
         """Adds about `count` statements to the open block, counting nested ones."""
         goal, tries = self.statement_count + count, iter(range(3 * count))
         self.choices.repeat(
-            lambda: self.statement_count < goal and next(tries, None) is not None, lambda: self._add_statement(self)
+            lambda: self.statement_count < goal and next(tries, None) is not None,
+            lambda: self._add_statement(self),
         )
 
     @contextmanager
@@ -208,7 +235,7 @@ class Draft:
             loops=outer.loops + loop,
             can_break=outer.can_break or loop,
             returns=outer.returns,
-            in_helper=outer.in_helper,
+            calls=outer.calls,
             repeatable=list(outer.repeatable),
         )
         try:

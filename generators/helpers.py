@@ -19,7 +19,12 @@ _MOST_HELPERS = 4
 def draw_call(draft: Draft, returns: Type, depth: int) -> Sample:
     helpers = draft.interpreter.helpers
     fitting = [helper for helper in helpers.values() if helper.returns == returns]
-    may_write = len(helpers) < _MOST_HELPERS and draft.block.depth < draft.swarm.profile.block_depth
+    block = draft.block
+    if draft.is_costly or (block.calls and draft.choices.chance(0.6)):
+        raise DeadEnd
+    may_write = (
+        len(helpers) < _MOST_HELPERS and block.calls < 2 and block.depth < draft.swarm.profile.block_depth
+    )
     if fitting and (not may_write or draft.choices.chance(0.6)):
         call = _call_again(draft, draft.choices.pick(fitting), depth)
     elif may_write:
@@ -84,7 +89,11 @@ def _call_new(draft: Draft, returns: Type, depth: int) -> s.Call:
         value = borrowed[0] if also_borrowed else draft.expression(draft.local_type(), depth - 1).expression
         passed.append((value, Variable(draft.fresh_name("p"), value.type, unread=True)))
     for buffer in draft.visible():
-        if isinstance(buffer.type, Buffer) and (not buffer.plan or buffer.plan.portable) and choices.chance(0.2):
+        if (
+            isinstance(buffer.type, Buffer)
+            and (not buffer.plan or buffer.plan.portable)
+            and choices.chance(0.2)
+        ):
             inside = replace(buffer, name=draft.fresh_name("b"), base=buffer.plan and buffer.plan.base)
             passed.append((buffer.place, inside))
     if returns == VOID and not any(variable.writable for _, variable in passed):
@@ -99,15 +108,16 @@ def _write_helper(draft: Draft, call: s.Call, variables: list[Variable]) -> None
     interpreter = draft.interpreter
     references = [v for v in variables if v.writable and not isinstance(v.type, Buffer)]
     parameters = tuple(s.Parameter(v.name, v.type, by_reference=v in references) for v in variables)
+    cost_before = draft.cost
     with draft.nested(draft.active) as block:
         interpreter.enter_function(interpreter.bind_arguments(call, parameters), call.type)
         block.variables, block.repeatable = {variable.name: variable for variable in variables}, []
-        block.can_break, block.in_helper, block.returns = False, True, call.type
+        block.can_break, block.calls, block.returns = False, block.calls + 1, call.type
         block.declared = [variable for variable in variables if variable.unread]
         for reference in references:
             reference.pinned = True
         draft.settle()
-        draft.add_statements(draft.choices.between(0, 4))
+        draft.add_statements(draft.choices.between(0, 3))
         for reference in references:
             if not reference.unread and not isinstance(reference.type, Array):
                 draft.attempt(partial(_touch, reference))
@@ -115,7 +125,10 @@ def _write_helper(draft: Draft, call: s.Call, variables: list[Variable]) -> None
             close_block(draft)
         else:
             draft.emit(s.Return(_result(draft, call.type).expression))
-    interpreter.helpers[call.function] = s.Function(call.function, parameters, call.type, tuple(block.statements))
+    interpreter.helpers[call.function] = s.Function(
+        call.function, parameters, call.type, tuple(block.statements)
+    )
+    draft.helper_costs[call.function], draft.cost = draft.cost - cost_before, cost_before
     draft.helper_buffers[call.function] = {v.name: v for v in variables if isinstance(v.type, Buffer)}
 
 

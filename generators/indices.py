@@ -7,7 +7,9 @@ from kernel_language import syntax as s
 from kernel_language.types import I32, INTEGERS, U32, Buffer, Scalar, Type, element_of, shape_of
 
 
-def draw_index(draft: Draft, length: int, depth: int, buffer: str | None = None, *, strays: bool = True) -> Sample:
+def draw_index(
+    draft: Draft, length: int, depth: int, buffer: str | None = None, *, strays: bool = True
+) -> Sample:
     choices, form = draft.choices, draft.draw("index")
     if form == "literal" or depth <= 0:
         return draft.constant(U32, choices.below(length))
@@ -95,5 +97,7 @@ def readable_element(draft: Draft, output: Variable, depth: int) -> s.Place:
         raise DeadEnd
     if len(output.plan.readable) == output.plan.slots and depth > 0:
         slot = draw_index(draft, output.plan.slots, depth, strays=False)
-        return owned_element(output, (slot if slot.type is U32 else draft.apply("cast", slot, to=U32)).expression)
+        return owned_element(
+            output, (slot if slot.type is U32 else draft.apply("cast", slot, to=U32)).expression
+        )
     return owned_element(output, draft.choices.pick(output.plan.readable))

@@ -1,12 +1,14 @@
 """Draws a whole case."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from generators.choices import Choices, SeededChoices
 from generators.draft import Draft
 from generators.expressions import draw_expression
+from generators.leaves import LEAVES
 from generators.observation import close_block
 from generators.profiles import Profile, profile_named
 from generators.signature import another_launch, draw_signature
@@ -15,18 +17,23 @@ from generators.swarm import Swarm
 from kernel_language import syntax as s
 from kernel_language.case import Case
 from kernel_language.traversal import used_helpers
-from kernel_language.types import VOID
+from kernel_language.types import VOID, Type
 from oracles.expectation import expect
 from oracles.interpreter import Interpreter
 from oracles.invalid import InvalidCase
 
-STATEMENTS = 48
+STATEMENTS = 34
 
 
-def seeded_case(seed: int, profile: str, program: int = 0) -> Case:
+def seeded_case(seed: int, profile: str, program: int = 0, attempt: int = 0) -> Case:
     """Program number `program` of the campaign with this seed."""
-    choices = SeededChoices(f"{seed}/{program}")
-    return draw_case(choices, profile_named(profile), choices.between(STATEMENTS // 2, STATEMENTS * 5 // 4))
+    choices = SeededChoices(f"{seed}/{program}/{attempt}")
+    return draw_case(choices, profile_named(profile), choices.between(STATEMENTS // 2, STATEMENTS * 3 // 2))
+
+
+def _load_input(type_: Type, draft: Draft) -> None:
+    """Starts the kernel off with a local that differs between units."""
+    draft.declare(LEAVES["gather"](draft, type_, 0), mutable=draft.choices.chance(0.6))
 
 
 def draw_case(choices: Choices, profile: Profile, statements: int) -> Case:
@@ -41,6 +48,8 @@ def draw_case(choices: Choices, profile: Profile, statements: int) -> Case:
             if output.base and choices.chance(0.8):
                 base = draft.declare(draft.sample(output.base), mutable=False, name=draft.fresh_name("own"))
                 base.pinned, base.unread, output.base = True, False, base.place
+        for type_ in swarm.types:
+            draft.attempt(partial(_load_input, type_))
         draft.add_statements(statements)
         close_block(draft)
     kernel = s.Function("main", parameters, VOID, tuple(draft.block.statements))

@@ -25,7 +25,9 @@ def rotate(draft: Draft) -> None:
     """Swaps or rotates locals through a temporary. In a loop this is the classic lost-copy shape."""
     ring = [draft.pick_mutable()]
     for _ in range(draft.choices.between(1, 2)):
-        draft.attempt(lambda d: ring.append(d.pick_mutable(lambda v: v.type == ring[0].type and v not in ring)))
+        draft.attempt(
+            lambda d: ring.append(d.pick_mutable(lambda v: v.type == ring[0].type and v not in ring))
+        )
     if len(ring) < 2:
         raise DeadEnd
     saved = draft.declare(draft.sample(ring[0].place), mutable=draft.choices.chance(0.3))

@@ -24,7 +24,7 @@ def store(draft: Draft, value: Sample) -> None:
     output = draft.pick(lambda v: v.plan and element_of(v.type) == value.type, unread=2)
     plan, block = output.plan, draft.block
     assert plan
-    repeats = block.loops or block.in_helper
+    repeats = block.loops or block.calls
     if plan.readable and (plan.next_slot == plan.slots or (repeats and draft.choices.chance(0.8))):
         mix_into(draft, owned_element(output, draft.choices.pick(plan.readable)), value)
         return
@@ -43,7 +43,11 @@ def _store_variable(variable: Variable, draft: Draft) -> None:
 def _accumulate(variable: Variable, draft: Draft, *, converting: bool = False) -> None:
     value, own = whole(draft, variable.place), draft.block.declared
     sink = draft.pick_mutable(
-        lambda v: v not in own and v is not variable and (v.type == value.type or (converting and not isinstance(v.type, Array)))
+        lambda v: (
+            v not in own
+            and v is not variable
+            and (v.type == value.type or (converting and not isinstance(v.type, Array)))
+        )
     )
     mix_into(draft, sink.place, convert(draft, value, sink.type))
 
@@ -64,7 +68,9 @@ def unobserved(draft: Draft) -> list[Variable]:
     return [
         variable
         for variable in block.declared
-        if variable.unread and block.variables[variable.name] is variable and not isinstance(variable.type, Buffer)
+        if variable.unread
+        and block.variables[variable.name] is variable
+        and not isinstance(variable.type, Buffer)
     ]
 
 

@@ -39,7 +39,9 @@ def can_give(signature: Signature, type_: Type) -> bool:
         )
     if isinstance(type_, Array) or (isinstance(type_, Line) and signature.form in (Form.FOLD, Form.LANE)):
         return False
-    return scalar_of(type_) is BOOL if signature.form is Form.COMPARE else scalar_of(type_) in signature.scalars
+    return (
+        scalar_of(type_) is BOOL if signature.form is Form.COMPARE else scalar_of(type_) in signature.scalars
+    )
 
 
 def draw_operation(draft: Draft, type_: Type, depth: int) -> Sample:
@@ -134,14 +136,19 @@ def _lanewise(draft: Draft, signature: Signature, type_: Type, depth: int) -> li
     if signature.form is Form.COMPARE:
         type_ = with_scalar(type_, _neighbour_scalar(draft, signature.scalars))
     first = draft.expression(type_, depth)
-    operands = [first, *(second_operand(draft, signature.name, first, depth) for _ in range(signature.arity - 1))]
+    operands = [
+        first,
+        *(second_operand(draft, signature.name, first, depth) for _ in range(signature.arity - 1)),
+    ]
     if signature.arity == 2 and signature.form is not Form.SHIFT and draft.choices.chance(0.3):
         operands.reverse()
     return operands
 
 
 def _select(draft: Draft, signature: Signature, type_: Type, depth: int) -> list[Sample]:
-    condition = draft.expression(with_scalar(type_, BOOL) if draft.choices.chance(0.7) else BOOL, max(depth, 1))
+    condition = draft.expression(
+        with_scalar(type_, BOOL) if draft.choices.chance(0.7) else BOOL, max(depth, 1)
+    )
     return [condition, draft.expression(type_, depth), _maybe_scalar(draft, type_, depth)]
 
 

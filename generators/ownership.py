@@ -39,7 +39,10 @@ def draw_owner(choices: Choices, form: str, units: int) -> Owner:
             return Owner(_linearized(choices, [unit, cube]), units)
         case "axes":
             axes: list[tuple[s.Expression, s.Expression]] = [
-                (at(f"ABSOLUTE_POS_{axis}"), s.operation("multiply", at(f"CUBE_COUNT_{axis}"), at(f"CUBE_DIM_{axis}")))
+                (
+                    at(f"ABSOLUTE_POS_{axis}"),
+                    s.operation("multiply", at(f"CUBE_COUNT_{axis}"), at(f"CUBE_DIM_{axis}")),
+                )
                 for axis in "XYZ"
             ]
             if choices.chance(0.4):

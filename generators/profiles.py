@@ -61,14 +61,20 @@ _FOCUSED = (
     ),
     Profile(
         "arithmetic",
-        {"statement": _times(3, "declare store compound"), "scalar": _times(2, "f32"), "leaf": _times(2, "literal")},
+        {
+            "statement": _times(3, "declare store compound"),
+            "scalar": _times(2, "f32"),
+            "leaf": _times(2, "literal"),
+        },
         types=5,
         block_depth=2,
         expression_depth=4,
     ),
 )
 
-PROFILES = {profile.name: profile for profile in (Profile(DEFAULT, mix=(Profile("even"), *_FOCUSED)), *_FOCUSED)}
+PROFILES = {
+    profile.name: profile for profile in (Profile(DEFAULT, mix=(Profile("even"), *_FOCUSED)), *_FOCUSED)
+}
 
 
 def profile_named(name: str) -> Profile:

@@ -34,7 +34,9 @@ def draw_signature(choices: Choices, swarm: Swarm, statements: int) -> tuple[lis
         length = choices.pick((min(units, 32), choices.between(3, 24)))
         variables.append(Variable(f"in{number}", Buffer(type_, writable=False), length=length))
     for number in range(choices.below(4)):
-        variables.append(Variable(f"s{number}", choices.pick((swarm.draw_scalar(choices), scalar_of(swarm.types[0])))))
+        variables.append(
+            Variable(f"s{number}", choices.pick((swarm.draw_scalar(choices), scalar_of(swarm.types[0]))))
+        )
     for number, type_ in enumerate(swarm.types):
         slots = 3 + statements // (3 * len(swarm.types))
         output = _draw_output(choices, swarm, f"out{number}", type_, units, slots, checked)
@@ -54,11 +56,15 @@ def _draw_output(
     if choices.chance(0.5):
         plan = OutputPlan(owner.number, form != "table", slots, stride=owner.span)
     else:
-        plan = OutputPlan(s.operation("multiply", owner.number, s.Literal(U32, slots)), form != "table", slots, stride=1)
+        plan = OutputPlan(
+            s.operation("multiply", owner.number, s.Literal(U32, slots)), form != "table", slots, stride=1
+        )
     # A checked launch may leave the last units short of room, so that their writes must be dropped.
     missing = choices.between(1, slots) if checked and choices.chance(0.3) else 0
     length = owner.span * slots - missing
-    return Variable(name, Buffer(type_, writable=True), writable=True, length=length, plan=plan, base=plan.base)
+    return Variable(
+        name, Buffer(type_, writable=True), writable=True, length=length, plan=plan, base=plan.base
+    )
 
 
 def _output_contents(choices: Choices, output: Variable) -> Contents:
@@ -75,7 +81,9 @@ def with_new_inputs(choices: Choices, parameters: list[Variable], launch: Launch
     for variable in parameters:
         scalar = scalar_of(variable.type)
         if variable.name == TABLE.root:
-            arguments[variable.name] = Contents(variable.length, tuple(choices.bulk().shuffled(range(variable.length))))
+            arguments[variable.name] = Contents(
+                variable.length, tuple(choices.bulk().shuffled(range(variable.length)))
+            )
         elif not isinstance(variable.type, Buffer):
             arguments[variable.name] = draw_number(choices, scalar, edge_rate=0.2)
         elif not variable.writable:

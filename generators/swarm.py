@@ -16,12 +16,16 @@ class Swarm:
         for group, weights in GROUPS.items():
             boosts = profile.boosts.get(group, {})
             self.weights[group] = {
-                name: weight * boosts.get(name, 1) * (1 if (group, name) in ESSENTIAL else bulk.weighted(_FACTORS))
+                name: weight
+                * boosts.get(name, 1)
+                * (1 if (group, name) in ESSENTIAL else bulk.weighted(_FACTORS))
                 for name, weight in weights.items()
             }
         self.tables = {group: Table(weights.items()) for group, weights in self.weights.items()}
         # The types that locals and outputs have. Expressions may pass through any other.
-        drawn = [self.draw_type(choices) for _ in range(choices.between((profile.types + 1) // 2, profile.types))]
+        drawn = [
+            self.draw_type(choices) for _ in range(choices.between((profile.types + 1) // 2, profile.types))
+        ]
         self.types: list[Scalar | Line] = list(dict.fromkeys(drawn))
         self.line_sizes = [type_.size for type_ in self.types if isinstance(type_, Line)]
         self.edge_rate = choices.pick((0.1, 0.25, 0.5))

@@ -1,12 +1,22 @@
 """The built-in compiler, as a maker of artifacts."""
 
+from collections.abc import Iterable
 from functools import cached_property
 
 from harness.artifact import Artifact, Binding, Dispatch, Module
+from harness.errors import UsageError
 from kernel_compiler.emitters.printer import ENTRY_POINT
 from kernel_compiler.ir_text import definition_text
-from kernel_compiler.stack import Kernel, KernelCache, Stack
+from kernel_compiler.stack import SWITCHES, Kernel, KernelCache, Stack
 from kernel_language.case import Case
+
+
+def check_switches(names: Iterable[str]) -> None:
+    for name in names:
+        if name not in SWITCHES:
+            raise UsageError(
+                f"unknown pass {name!r}; those that can be switched off are {', '.join(SWITCHES)}"
+            )
 
 
 class Compilation:
@@ -43,6 +53,16 @@ class Compilation:
         if language == "ir":
             return [definition_text(kernel.definition) for kernel in self.kernels]
         return [self.stack.emitters[language](kernel.definition).source() for kernel in self.kernels]
+
+    def listing(self, language: str) -> str:
+        """All the kernels in one text, for a reader. If there are several, each says which launches use it."""
+        sources = self.sources(language)
+        if len(sources) == 1:
+            return sources[0]
+        return "\n".join(
+            f"// launch {', '.join(str(n) for n, used in enumerate(self._launched, 1) if used is kernel)}\n{source}"
+            for kernel, source in zip(self.kernels, sources, strict=True)
+        )
 
     def artifact(self, language: str) -> Artifact:
         if language not in self._artifacts:

@@ -1,16 +1,15 @@
 """Takes valid cases through compiler and runtimes, and compares what comes back with the oracle."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 
 from harness.artifact import Artifact, Failure, Outcome, Ran, Unsupported
 from harness.builtin import Compilation
 from harness.runtimes.catalog import Installation
 from harness.runtimes.client import RuntimeClient
 from harness.stopwatch import Stopwatch
+from harness.subjects import Subject
 from harness.targets import Target
 from kernel_compiler.stack import Stack
-from kernel_language.case import Case
 from oracles.comparison import compare
 from oracles.expectation import Expectation
 
@@ -21,25 +20,29 @@ Verdict = Failure | Unsupported | None
 Verdicts = dict[Target, Verdict]
 
 
-@dataclass(frozen=True, slots=True)
-class Subject:
-    case: Case
-    expectation: Expectation
-
-
 def failures(verdicts: Verdicts) -> dict[Target, Failure]:
     return {target: verdict for target, verdict in verdicts.items() if isinstance(verdict, Failure)}
 
 
 class Judge:
-    def __init__(self, installations: Mapping[Target, Installation], timeout: float = DEFAULT_TIMEOUT) -> None:
+    def __init__(
+        self, installations: Mapping[Target, Installation], timeout: float = DEFAULT_TIMEOUT
+    ) -> None:
         self.targets = list(installations)
-        self.clients = {target.runtime: RuntimeClient(found, timeout) for target, found in installations.items()}
+        self.clients = {
+            target.runtime: RuntimeClient(found, timeout) for target, found in installations.items()
+        }
         self.stopwatch = Stopwatch()
 
     def close(self) -> None:
         for client in self.clients.values():
             client.close()
+
+    def take_lost_workers(self) -> int:
+        lost = sum(client.lost_workers for client in self.clients.values())
+        for client in self.clients.values():
+            client.lost_workers = 0
+        return lost
 
     def judge(
         self, subjects: Sequence[Subject], stack: Stack, targets: Iterable[Target] | None = None
@@ -52,7 +55,11 @@ class Judge:
             outcomes = iter(self.run(target, [item for item in compiled if isinstance(item, Artifact)]))
             with self.stopwatch.timing("compare"):
                 for subject, item, own in zip(subjects, compiled, verdicts, strict=True):
-                    own[target] = verdict_on(next(outcomes), item, subject.expectation) if isinstance(item, Artifact) else item
+                    own[target] = (
+                        verdict_on(next(outcomes), item, subject.expectation)
+                        if isinstance(item, Artifact)
+                        else item
+                    )
         return verdicts
 
     def run(self, target: Target, artifacts: Sequence[Artifact]) -> list[Outcome]:

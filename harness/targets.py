@@ -44,7 +44,9 @@ def parse_target(name: str) -> Target:
     return Target(compiler or "builtin", runtime)
 
 
-def survey(targets: Iterable[Target], may_fetch: bool, notify: Notify) -> dict[Target, Installation | Unavailable]:
+def survey(
+    targets: Iterable[Target], may_fetch: bool, notify: Notify
+) -> dict[Target, Installation | Unavailable]:
     def find(runtime: str) -> Installation | Unavailable:
         try:
             return RUNTIMES[runtime].find(may_fetch, notify)
@@ -62,7 +64,9 @@ def explain(target: Target, reason: Unavailable) -> str:
     return f"{str(reason).rstrip('.')}. {RUNTIMES[target.runtime].advice}"
 
 
-def choose_targets(names: Sequence[str] | None, may_fetch: bool, notify: Notify) -> dict[Target, Installation]:
+def choose_targets(
+    names: Sequence[str] | None, may_fetch: bool, notify: Notify
+) -> dict[Target, Installation]:
     """The named targets, all of which must work; or, with no names, every default target that does."""
     chosen = {}
     wanted = DEFAULT_TARGETS if names is None else [parse_target(name) for name in names]

@@ -14,6 +14,8 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
+from harness import heartbeat
+
 _START_SECONDS = 120
 _LOG_TAIL_BYTES = 2000
 
@@ -41,7 +43,9 @@ class Worker:
     would import the user's main script again.
     """
 
-    def __init__(self, factory: str, *arguments: object, environment: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self, factory: str, *arguments: object, environment: Mapping[str, str] | None = None
+    ) -> None:
         self._factory = factory
         self._arguments = arguments
         self._environment = environment or {}
@@ -52,7 +56,7 @@ class Worker:
     def pid(self) -> int | None:
         return self._process.pid if self._process else None
 
-    def call(self, method: str, *arguments: object, timeout: float | None) -> Any:
+    def call(self, method: str, *arguments: object, timeout: float) -> Any:
         if self._process is None:
             self._start()
         result, seconds = self._exchange((method, arguments), timeout)
@@ -86,15 +90,13 @@ class Worker:
             self.stop()
             raise
 
-    def _exchange(self, request: object, timeout: float | None) -> tuple[Any, float]:
+    def _exchange(self, request: object, timeout: float) -> tuple[Any, float]:
         log_start = (self._scratch / "log").stat().st_size
         try:
             # A stopped worker reads nothing, so sending needs the time limit too.
             _limit_sending(self._connection, timeout)
             self._connection.send(request)
-            if not self._connection.poll(timeout):
-                raise BlockingIOError
-            succeeded, result, seconds = self._connection.recv()
+            succeeded, result, seconds = self._await_answer(timeout)
         except BlockingIOError:
             self.stop()
             raise WorkerTimedOut(f"no answer within {timeout:g} seconds") from None
@@ -104,12 +106,27 @@ class Worker:
             raise WorkerRaised(*result)
         return result, seconds
 
+    def _await_answer(self, timeout: float) -> Any:
+        # Counting polls, not reading a clock, so that a suspended machine times nothing out.
+        waited = 0.0
+        while waited < timeout:
+            heartbeat.beat()
+            if not self._connection.poll(heartbeat.SECONDS):
+                waited += heartbeat.SECONDS
+            elif (answer := self._connection.recv()) is not None:
+                return answer
+            else:
+                waited = 0.0
+        raise BlockingIOError
+
     def _post_mortem(self, log_start: int) -> str:
         assert self._process
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(5)
         status = self._process.returncode or 0
-        cause = f"was killed by {signal.Signals(-status).name}" if status < 0 else f"exited with status {status}"
+        cause = (
+            f"was killed by {signal.Signals(-status).name}" if status < 0 else f"exited with status {status}"
+        )
         log = b""
         with suppress(OSError):
             log = (self._scratch / "log").read_bytes()[log_start:][-_LOG_TAIL_BYTES:]
@@ -132,8 +149,7 @@ class Worker:
         shutil.rmtree(self._scratch, ignore_errors=True)
 
 
-def _limit_sending(connection: Connection, timeout: float | None) -> None:
+def _limit_sending(connection: Connection, timeout: float) -> None:
     channel = socket.socket(fileno=connection.fileno())
-    seconds = int(timeout or 0) + bool(timeout)
-    channel.setsockopt(socket.SOL_SOCKET, socket.SO_SNDTIMEO, struct.pack("ll", seconds, 0))
+    channel.setsockopt(socket.SOL_SOCKET, socket.SO_SNDTIMEO, struct.pack("ll", int(timeout) + 1, 0))
     channel.detach()

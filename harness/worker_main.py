@@ -11,6 +11,8 @@ import traceback
 from multiprocessing.connection import Connection
 from pkgutil import resolve_name
 
+from harness import heartbeat
+
 
 def _end_with_parent() -> None:
     os.read(sys.stdin.fileno(), 1)
@@ -19,6 +21,7 @@ def _end_with_parent() -> None:
 
 
 def serve(connection: Connection) -> None:
+    heartbeat.report_to(connection)
     served = None
     while True:
         name, arguments = connection.recv()

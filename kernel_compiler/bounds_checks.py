@@ -37,7 +37,11 @@ class BoundsChecks:
             path = tuple(builder.compute(U32, "select", inside, index, first) for index in access.path)
             if isinstance(out.type, Line):
                 inside = builder.compute(Line(BOOL, out.type.size), "fill", inside)
-            builder.emit(ir.Compute(out, "select", (inside, builder.load(out.type, root, path), builder.zero(out.type))))
+            builder.emit(
+                ir.Compute(
+                    out, "select", (inside, builder.load(out.type, root, path), builder.zero(out.type))
+                )
+            )
 
     def condition(self, root: ir.Root, path: ir.Path) -> ir.Local | None:
         """Whether the whole path is in bounds, or None if it plainly is."""
@@ -50,7 +54,11 @@ class BoundsChecks:
             else:
                 length = ir.Constant(U32, shape_of(container)[0])
             container = element_of(container)
-            if isinstance(index, ir.Constant) and isinstance(length, ir.Constant) and index.value < length.value:
+            if (
+                isinstance(index, ir.Constant)
+                and isinstance(length, ir.Constant)
+                and index.value < length.value
+            ):
                 continue
             fits = self.builder.compute(BOOL, "less", index, length)
             inside = fits if inside is None else self.builder.compute(BOOL, "bit_and", inside, fits)

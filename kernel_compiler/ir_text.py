@@ -32,7 +32,9 @@ def instruction_text(instruction: ir.Instruction) -> str:
             return "loop"
         case ir.RangeLoop(counter, start, stop, step, descends):
             direction = "down to" if descends else "up to"
-            return f"for {counter.name} from {_operand(start)} {direction} {_operand(stop)} by {_operand(step)}"
+            return (
+                f"for {counter.name} from {_operand(start)} {direction} {_operand(stop)} by {_operand(step)}"
+            )
         case ir.Jump(keyword):
             return keyword
 

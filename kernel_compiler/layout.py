@@ -11,7 +11,19 @@ import numpy as np
 from kernel_compiler import ir
 from kernel_compiler.lowering import Expansion
 from kernel_language.case import POISON_BYTE, Contents, Launch
-from kernel_language.types import BOOL, F32, I32, SCALARS, U32, Buffer, Line, Scalar, scalar_count, scalar_of, with_scalar
+from kernel_language.types import (
+    BOOL,
+    F32,
+    I32,
+    SCALARS,
+    U32,
+    Buffer,
+    Line,
+    Scalar,
+    scalar_count,
+    scalar_of,
+    with_scalar,
+)
 
 _DTYPES = {I32: "<i4", U32: "<u4", F32: "<f4"}
 
@@ -32,7 +44,10 @@ class Layout:
         contents = [
             *map(launch.contents, self.buffers),
             Contents(len(lengths), lengths),
-            *(Contents(len(names), tuple(map(launch.scalar, names))) for names in self.scalar_groups.values()),
+            *(
+                Contents(len(names), tuple(map(launch.scalar, names)))
+                for names in self.scalar_groups.values()
+            ),
         ]
         return [_pack(binding.type, held) for binding, held in zip(self.bindings, contents, strict=True)]
 
@@ -44,7 +59,11 @@ def stored_type(element: Scalar | Line) -> Scalar | Line:
 def lay_out(expansion: Expansion) -> Layout:
     buffers = {}
     for prefix, writable in (("input", False), ("output", True)):
-        group = [(name, buffer.type) for name, buffer in expansion.buffers.items() if buffer.type.writable == writable]
+        group = [
+            (name, buffer.type)
+            for name, buffer in expansion.buffers.items()
+            if buffer.type.writable == writable
+        ]
         for number, (name, type_) in enumerate(group):
             buffers[name] = ir.Binding(Buffer(stored_type(type_.element), writable), f"{prefix}_{number}")
     scalar_groups = {

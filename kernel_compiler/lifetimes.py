@@ -44,7 +44,9 @@ class _Scan:
                 self.touched.add(operand)
         if isinstance(local := ir.written(instruction), ir.Local):
             if local not in self.found:
-                self.found[local] = Lifetime(self.position, 0, depth, is_counter=isinstance(instruction, ir.RangeLoop))
+                self.found[local] = Lifetime(
+                    self.position, 0, depth, is_counter=isinstance(instruction, ir.RangeLoop)
+                )
             self.found[local].end = self.position
             self.found[local].writes += 1
             self.touched.add(local)

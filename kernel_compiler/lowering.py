@@ -159,7 +159,9 @@ class Lowering:
                 return self.short_circuit(expression)
             case s.Conditional(type_, condition, then, otherwise):
                 test, result = self.expression(condition), self.builder.copy(self.builder.zero(type_))
-                self.builder.emit(ir.If(test, self.assignment(result, then), self.assignment(result, otherwise)))
+                self.builder.emit(
+                    ir.If(test, self.assignment(result, then), self.assignment(result, otherwise))
+                )
                 return result
             case s.Call():
                 returned = self.call(expression)
@@ -212,7 +214,9 @@ class Lowering:
                 self.statement(statement)
             return self.expression(returns[0].value) if returns and returns[0].value else None
         # An early return is a break out of a loop that runs once.
-        result = self.result = None if helper.returns == VOID else self.builder.copy(self.builder.zero(helper.returns))
+        result = self.result = (
+            None if helper.returns == VOID else self.builder.copy(self.builder.zero(helper.returns))
+        )
         with self.jumps.breakable("helper") as finish:
             body = self.block(helper.body)
         finish(ir.Loop(body if body[-1:] == (ir.BREAK,) else (*body, ir.BREAK)))

@@ -44,7 +44,9 @@ class Stack:
     cache_key: Callable[[Settings], str] = cache_key
     passes: Mapping[str, Callable[[], Pass]] = field(default_factory=lambda: PASSES)
     allocator: type[Allocator] = Allocator
-    emitters: Mapping[str, type[Printer]] = field(default_factory=lambda: {"cuda": CudaEmitter, "wgsl": WgslEmitter})
+    emitters: Mapping[str, type[Printer]] = field(
+        default_factory=lambda: {"cuda": CudaEmitter, "wgsl": WgslEmitter}
+    )
 
     def without(self, switches: Collection[str]) -> "Stack":
         """This stack with some of SWITCHES turned off."""

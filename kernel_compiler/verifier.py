@@ -66,9 +66,13 @@ def _broken_rule(instruction: ir.Instruction, visible: set[ir.Root], jumps: set[
             return _broken_write(root, visible)
         case ir.If(condition) if condition.type is not BOOL:
             return "a condition is not a bool"
-        case ir.Switch(selector, labels, bodies) if selector.type not in INTEGERS or len(bodies) != len(labels) + 1:
+        case ir.Switch(selector, labels, bodies) if (
+            selector.type not in INTEGERS or len(bodies) != len(labels) + 1
+        ):
             return "a switch is malformed"
-        case ir.RangeLoop(counter, start, stop, step) if not counter.type == start.type == stop.type == step.type:
+        case ir.RangeLoop(counter, start, stop, step) if (
+            not counter.type == start.type == stop.type == step.type
+        ):
             return "a range mixes types"
         case ir.Jump(keyword) if keyword not in jumps:
             return "a jump has no target"
@@ -90,7 +94,11 @@ def _broken_typing(compute: ir.Compute) -> str | None:
             return "a result has the wrong type"
     except CaseError:
         return "the operands have the wrong types"
-    if isinstance(result, Line) and compute.operation in _LANEWISE and any(isinstance(t, Scalar) for t in operands):
+    if (
+        isinstance(result, Line)
+        and compute.operation in _LANEWISE
+        and any(isinstance(t, Scalar) for t in operands)
+    ):
         return "a scalar operand is not broadcast"
     return None
 

@@ -89,7 +89,9 @@ class _FunctionChecker:
         for parameter in function.parameters:
             if parameter.name in self.names:
                 raise CaseError(f"parameter `{parameter.name}` appears twice", function.line)
-            writable = parameter.type.writable if isinstance(parameter.type, Buffer) else parameter.by_reference
+            writable = (
+                parameter.type.writable if isinstance(parameter.type, Buffer) else parameter.by_reference
+            )
             self.names[parameter.name] = parameter.type, writable
         self.block(function.body)
         if function.returns != VOID and not always_returns(function.body):

@@ -67,7 +67,9 @@ def rewrite(node: AnyNode, change: Callable[[Any], Any]) -> AnyNode:
             results = [rewrite(item, change) for item in value]
             if any(result is not item for result, item in zip(results, value, strict=True)):
                 changed[name] = tuple(
-                    item for result in results for item in (result if isinstance(result, tuple) else (result,))
+                    item
+                    for result in results
+                    for item in (result if isinstance(result, tuple) else (result,))
                 )
     rebuilt: AnyNode = change(dataclasses.replace(node, **changed) if changed else node)
     return rebuilt

@@ -112,7 +112,9 @@ class Evaluator(ABC):
             else:
                 length = storage.data.shape[depth] if depth else storage.length
             kind = "lane" if isinstance(step, s.Lane) else "array" if isinstance(storage, Cell) else "buffer"
-            self.features.add(f"index:{kind}:{'constant' if isinstance(step.index, s.Literal) else 'run-time'}")
+            self.features.add(
+                f"index:{kind}:{'constant' if isinstance(step.index, s.Literal) else 'run-time'}"
+            )
             try:
                 location = self._step_into(location, self.evaluate(step.index), length, f"`{place.root}`")
             except InvalidCase as invalid:

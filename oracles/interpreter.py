@@ -36,7 +36,9 @@ class Checkpoint:
 class Interpreter(Evaluator):
     """The state of one launch. Run it under `np.errstate(all="ignore")`: inactive units compute nonsense."""
 
-    def __init__(self, helpers: Iterable[s.Function], parameters: Iterable[s.Parameter], launch: Launch) -> None:
+    def __init__(
+        self, helpers: Iterable[s.Function], parameters: Iterable[s.Parameter], launch: Launch
+    ) -> None:
         super().__init__(launch)
         self.helpers = {helper.name: helper for helper in helpers}
         self.nobody: Mask = ~self.active
@@ -52,7 +54,9 @@ class Interpreter(Evaluator):
                 self.bind(name, self.constant(scalar_of(parameter.type), launch.scalar(name)))
 
     def checkpoint(self) -> Checkpoint:
-        return Checkpoint(self.journal.mark(), dict(self.names), self.active, self.loop, self.result, self.steps)
+        return Checkpoint(
+            self.journal.mark(), dict(self.names), self.active, self.loop, self.result, self.steps
+        )
 
     def restore(self, checkpoint: Checkpoint) -> None:
         """Returns to an earlier state, also from the middle of a statement that was refused."""

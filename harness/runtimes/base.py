@@ -71,7 +71,10 @@ class Runtime(ABC, Generic[Kernel]):
             return CompiledOnly()
         buffers = []
         for count, dispatch in enumerate(artifact.dispatches, start=1):
-            inputs, outputs = Arena(dispatch.bindings, writable=False), Arena(dispatch.bindings, writable=True)
+            inputs, outputs = (
+                Arena(dispatch.bindings, writable=False),
+                Arena(dispatch.bindings, writable=True),
+            )
             after = bytes(outputs.data)
             if all(dispatch.cube_count):  # CUDA calls an empty grid an error
                 after = self.launch(kernels[dispatch.module], dispatch, inputs, outputs)

@@ -43,7 +43,9 @@ class Installation:
 
     def worker(self) -> Worker:
         # Messages are grouped by their text, so they must not depend on the user's language.
-        return Worker(self.factory, *self.arguments, environment={**_NO_CACHES, "LC_ALL": "C", **self.environment})
+        return Worker(
+            self.factory, *self.arguments, environment={**_NO_CACHES, "LC_ALL": "C", **self.environment}
+        )
 
     def describe(self) -> str:
         return ", ".join(f"{name} {version}" for name, version in self.toolchain.items())
@@ -74,11 +76,16 @@ def _find_wgpu(may_fetch: bool, notify: Notify) -> Installation:
         notify(f"Trying the system's software driver, because cubesmith {failure}")
         return _probed("wgpu:WgpuRuntime", True, None)
     drivers = os.pathsep.join(map(str, (prefix / "share/vulkan/icd.d").glob("lvp_icd*.json")))
-    return _probed("wgpu:WgpuRuntime", True, str(prefix / "lib/libvulkan.so.1"), VK_DRIVER_FILES=drivers)
+    # Two thirds of lavapipe's time goes to LLVM's x86 optimizer, which is no GPU compiler.
+    llvm = os.environ.get("GALLIVM_PERF", "nopt")
+    loader = str(prefix / "lib/libvulkan.so.1")
+    return _probed("wgpu:WgpuRuntime", True, loader, VK_DRIVER_FILES=drivers, GALLIVM_PERF=llvm)
 
 
 def _find_cuda_host(may_fetch: bool, notify: Notify) -> Installation:
-    compiler = shlex.split(os.environ.get("CXX", "")) or [*filter(None, map(shutil.which, ("g++", "clang++")))][:1]
+    compiler = (
+        shlex.split(os.environ.get("CXX", "")) or [*filter(None, map(shutil.which, ("g++", "clang++")))][:1]
+    )
     if not compiler:
         if not may_fetch:
             raise Unavailable("there is no C++ compiler")
@@ -101,7 +108,9 @@ class RuntimeKind:
 # Quickest first: a failure on several targets is reported, and studied, on the earliest.
 RUNTIMES = {
     "wgpu": RuntimeKind(
-        "wgsl", _find_wgpu, "Install a Vulkan driver, or let cubesmith fetch lavapipe by leaving out --system-toolchains."
+        "wgsl",
+        _find_wgpu,
+        "Install a Vulkan driver, or let cubesmith fetch lavapipe by leaving out --system-toolchains.",
     ),
     "cuda-host": RuntimeKind("cuda", _find_cuda_host, "Install g++ or clang++, or name a compiler in CXX."),
     "cuda": RuntimeKind(

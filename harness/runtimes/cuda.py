@@ -48,7 +48,9 @@ class CudaRuntime(Runtime[Any]):
         return [module.get_function(entry.rpartition("::")[2]) for entry in entry_points]
 
     def launch(self, kernel: Any, dispatch: Dispatch, inputs: Arena, outputs: Arena) -> bytes:
-        source, target = (self.cupy.asarray(np.frombuffer(arena.data, np.uint8)) for arena in (inputs, outputs))
+        source, target = (
+            self.cupy.asarray(np.frombuffer(arena.data, np.uint8)) for arena in (inputs, outputs)
+        )
         addresses = inputs.addresses(source.data.ptr) | outputs.addresses(target.data.ptr)
         pointers = tuple(np.uint64(addresses[number]) for number in sorted(addresses))
         kernel(dispatch.cube_count, dispatch.cube_dim, pointers)

@@ -39,7 +39,9 @@ class CudaHostRuntime(Runtime[Any]):
 
     def toolchain(self) -> dict[str, str]:
         def ask(option: str) -> str:
-            return subprocess.run([*self.compiler, option], capture_output=True, text=True, check=True).stdout.strip()
+            return subprocess.run(
+                [*self.compiler, option], capture_output=True, text=True, check=True
+            ).stdout.strip()
 
         if "clang" in ask("--version"):
             return {"clang": ask("-dumpversion")}
@@ -48,11 +50,26 @@ class CudaHostRuntime(Runtime[Any]):
     def _load(self, source: str, flags: Sequence[str], mode: int) -> ctypes.CDLL:
         path = next(self.paths)
         # The C and math libraries are in this process already, and linking them would cost time.
-        command = [*self.compiler, *_FLAGS, *flags, "-x", "c++", "-", "-o", str(path), "-nodefaultlibs", "-lgcc"]
+        command = [
+            *self.compiler,
+            *_FLAGS,
+            *flags,
+            "-x",
+            "c++",
+            "-",
+            "-o",
+            str(path),
+            "-nodefaultlibs",
+            "-lgcc",
+        ]
         done = subprocess.run(command, input=source, capture_output=True, text=True, errors="replace")
         if done.returncode:
-            is_verdict = done.returncode == 1 and "<stdin>" in done.stderr and "internal compiler" not in done.stderr
-            raise (Rejected if is_verdict else RuntimeError)(done.stderr or f"the compiler ended with {done.returncode}")
+            is_verdict = (
+                done.returncode == 1 and "<stdin>" in done.stderr and "internal compiler" not in done.stderr
+            )
+            raise (Rejected if is_verdict else RuntimeError)(
+                done.stderr or f"the compiler ended with {done.returncode}"
+            )
         try:
             return ctypes.CDLL(str(path), mode)
         finally:
@@ -69,7 +86,9 @@ class CudaHostRuntime(Runtime[Any]):
             f'extern "C" void launch_{number}(void** pointers) {{ host_call({entry}, pointers); }}'
             for number, entry in enumerate(entry_points)
         ]
-        library = self._load("\n".join([self.header, "#line 1", source, *launchers]), _TRAPS, ctypes.RTLD_LOCAL)
+        library = self._load(
+            "\n".join([self.header, "#line 1", source, *launchers]), _TRAPS, ctypes.RTLD_LOCAL
+        )
         self.loaded.append(library)
         return [library[f"launch_{number}"] for number in range(len(entry_points))]
 
@@ -85,7 +104,9 @@ class CudaHostRuntime(Runtime[Any]):
             for arena, memory in ((inputs, source), (outputs, target)):
                 memory.write(arena.data)
                 addresses |= arena.addresses(ctypes.addressof(ctypes.c_char.from_buffer(memory)))
-            pointers = (ctypes.c_void_p * len(addresses))(*(addresses[number] for number in sorted(addresses)))
+            pointers = (ctypes.c_void_p * len(addresses))(
+                *(addresses[number] for number in sorted(addresses))
+            )
             extents = [(ctypes.c_uint * 3)(*extent) for extent in (dispatch.cube_dim, dispatch.cube_count)]
             self.fibers.run_grid(kernel, pointers, *extents)
             return target[:]

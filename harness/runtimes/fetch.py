@@ -54,7 +54,10 @@ async def _install(bundle: Bundle, prefix: Path) -> None:
     downloads = prefix.with_name(prefix.name + ".downloads")
     try:
         records = await solve(
-            ["conda-forge"], bundle.packages, Gateway(downloads / "index"), virtual_packages=VirtualPackage.detect()
+            ["conda-forge"],
+            bundle.packages,
+            Gateway(downloads / "index"),
+            virtual_packages=VirtualPackage.detect(),
         )
         await install(records, prefix, cache_dir=downloads / "packages", show_progress=False)
     finally:

@@ -1,6 +1,7 @@
 """Runs WGSL through wgpu, whose compiler is naga, on a Vulkan, Metal or D3D12 adapter."""
 
 import ctypes
+import os
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -27,11 +28,16 @@ class WgpuRuntime(Runtime[Any]):
         adapters = [
             adapter
             for adapter in wgpu.gpu.enumerate_adapters_sync()
-            if adapter.info["backend_type"] in _BACK_ENDS and (allow_software or adapter.info["adapter_type"] != "CPU")
+            if adapter.info["backend_type"] in _BACK_ENDS
+            and (allow_software or adapter.info["adapter_type"] != "CPU")
         ]
         if not adapters:
-            raise RuntimeError(f"there is no {'' if allow_software else 'hardware '}Vulkan, Metal or D3D12 adapter")
-        self.adapter = min(adapters, key=lambda adapter: (*_PREFERENCE, kind := adapter.info["adapter_type"]).index(kind))
+            raise RuntimeError(
+                f"there is no {'' if allow_software else 'hardware '}Vulkan, Metal or D3D12 adapter"
+            )
+        self.adapter = min(
+            adapters, key=lambda adapter: (*_PREFERENCE, kind := adapter.info["adapter_type"]).index(kind)
+        )
         self.device = self.adapter.request_device_sync()
 
     def toolchain(self) -> dict[str, str]:
@@ -44,6 +50,7 @@ class WgpuRuntime(Runtime[Any]):
             name: version[0] if version else driver.strip(),
             "back-end": info["backend_type"],
             "device": info["device"],
+            **{key: os.environ[key] for key in ["GALLIVM_PERF"] if name == "mesa" and os.environ.get(key)},
         }
 
     def lacks(self, artifact: Artifact) -> str | None:
@@ -61,7 +68,10 @@ class WgpuRuntime(Runtime[Any]):
                 try:
                     pipeline = device.create_compute_pipeline(
                         layout=device.create_pipeline_layout(bind_group_layouts=[layout]),
-                        compute={"module": device.create_shader_module(code=module.source), "entry_point": module.entry_point},
+                        compute={
+                            "module": device.create_shader_module(code=module.source),
+                            "entry_point": module.entry_point,
+                        },
                     )
                 except self.wgpu.GPUValidationError as error:
                     if re.search(r"device is lost|device lost", str(error), re.IGNORECASE):
@@ -91,7 +101,10 @@ class WgpuRuntime(Runtime[Any]):
             for arena in (inputs, outputs)
         )
         entries = [
-            {"binding": number, "resource": {"buffer": buffer, "offset": span.start, "size": span.stop - span.start}}
+            {
+                "binding": number,
+                "resource": {"buffer": buffer, "offset": span.start, "size": span.stop - span.start},
+            }
             for arena, buffer in ((inputs, source), (outputs, target))
             for number, span in arena.spans.items()
         ]

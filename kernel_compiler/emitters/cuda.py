@@ -32,7 +32,11 @@ _OPERATIONS: dict[str, Row] = {
     "sign": {I32: "({0} > 0) - ({0} < 0)", F32: "(float)(({0} > 0.0f) - ({0} < 0.0f))"},
     "min": {I32: "min({0}, {1})", U32: "min({0}, {1})", F32: "fminf({0}, {1})"},
     "max": {I32: "max({0}, {1})", U32: "max({0}, {1})", F32: "fmaxf({0}, {1})"},
-    "clamp": {I32: "min(max({0}, {1}), {2})", U32: "min(max({0}, {1}), {2})", F32: "fminf(fmaxf({0}, {1}), {2})"},
+    "clamp": {
+        I32: "min(max({0}, {1}), {2})",
+        U32: "min(max({0}, {1}), {2})",
+        F32: "fminf(fmaxf({0}, {1}), {2})",
+    },
     "bit_and": {I32: "{0} & {1}", U32: "{0} & {1}", BOOL: "{0} && {1}"},
     "bit_or": {I32: "{0} | {1}", U32: "{0} | {1}", BOOL: "{0} || {1}"},
     "bit_xor": {I32: "{0} ^ {1}", U32: "{0} ^ {1}", BOOL: "{0} != {1}"},
@@ -151,7 +155,12 @@ class CudaEmitter(Printer):
         return root.name + "".join(steps)
 
     def arm(self, labels: list[str], body: list[str]) -> list[str]:
-        return [(" ".join(f"case {label}:" for label in labels) or "default:") + " {", *body, "    break;", "}"]
+        return [
+            (" ".join(f"case {label}:" for label in labels) or "default:") + " {",
+            *body,
+            "    break;",
+            "}",
+        ]
 
     def expression(self, compute: ir.Compute) -> str:
         name, result = compute.operation, compute.out.type
@@ -175,7 +184,9 @@ class CudaEmitter(Printer):
     def fold(self, name: str, lines: list[str], line_type: Type) -> str:
         term, join = (step and self.template(step, line_type, line_type) for step in _FOLDS[name])
         assert join is not None
-        total, *rest = [f"({(term or '{0}').format(*lane)})" for lane in _lanes(lines, shape_of(line_type)[0])]
+        total, *rest = [
+            f"({(term or '{0}').format(*lane)})" for lane in _lanes(lines, shape_of(line_type)[0])
+        ]
         for text in rest:
             total = f"({join.format(total, text)})"
         return total

@@ -101,6 +101,10 @@ class Printer(ABC):
             case ir.RangeLoop(counter, start, stop, step, descends, body):
                 first = f"{self.declaration(counter)} = {self.operand(start)}"
                 test = f"{counter.name} {'>' if descends else '<'} {self.operand(stop)}"
-                yield from (f"for ({first}; {test}; {counter.name} += {self.operand(step)}) {{", *self.block(body), "}")
+                yield from (
+                    f"for ({first}; {test}; {counter.name} += {self.operand(step)}) {{",
+                    *self.block(body),
+                    "}",
+                )
             case ir.Jump(keyword):
                 yield f"{keyword};"

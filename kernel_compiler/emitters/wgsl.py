@@ -53,7 +53,10 @@ _OPERATIONS: dict[str, Row] = {
     "leading_zeros": "countLeadingZeros({0})",
     "trailing_zeros": "countTrailingZeros({0})",
     "reverse_bits": "reverseBits({0})",
-    **{name: name + "({0})" for name in ("floor", "ceil", "trunc", "round", "sqrt", "exp", "log", "sin", "cos", "tanh")},
+    **{
+        name: name + "({0})"
+        for name in ("floor", "ceil", "trunc", "round", "sqrt", "exp", "log", "sin", "cos", "tanh")
+    },
     "fma": "fma({0}, {1}, {2})",
     "equal": "{0} == {1}",
     "not_equal": "{0} != {1}",
@@ -175,7 +178,11 @@ class WgslEmitter(Printer):
         only_assigned = compute.operation == "copy" and compute.out.kind is not ir.Kind.IMMUTABLE
         if not only_assigned and all(isinstance(operand, ir.Constant) for operand in operands):
             texts[0] = self.opaque(operands[0])
-        if compute.operation in _DIVISIONS and isinstance(operands[1], ir.Constant) and operands[1].value == 0:
+        if (
+            compute.operation in _DIVISIONS
+            and isinstance(operands[1], ir.Constant)
+            and operands[1].value == 0
+        ):
             texts[1] = self.opaque(operands[1])
         return texts
 

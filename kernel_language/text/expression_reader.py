@@ -72,7 +72,9 @@ class ExpressionReader:
                 base = self.read(base_node)
                 negative = (bare_number(index_node) or 0) < 0
                 index = self.read(index_node, I32 if negative else U32)
-                return s.indexed(base, index) if isinstance(base, s.Place) else s.operation("lane", base, index)
+                return (
+                    s.indexed(base, index) if isinstance(base, s.Place) else s.operation("lane", base, index)
+                )
             case ast.BinOp(ast.List([item_node]), ast.Mult(), size):
                 item = self.read(item_node, hint)
                 return s.operation("fill", item, to=array_of(item.type, read_count(size, "a size"), node))
@@ -89,7 +91,9 @@ class ExpressionReader:
                 self.descend(node, len(rest) - 1)
                 chain = self.read(first)
                 for side in rest:
-                    chain = s.ShortCircuit("and" if isinstance(logic, ast.And) else "or", chain, self.read(side))
+                    chain = s.ShortCircuit(
+                        "and" if isinstance(logic, ast.And) else "or", chain, self.read(side)
+                    )
                 self.depth -= len(rest) - 1
                 return chain
             case ast.IfExp(condition, then_node, otherwise_node):
@@ -113,7 +117,10 @@ class ExpressionReader:
         alike = iter(self.read_alike(free, None if signature.form is Form.COMPARE else hint))
         return s.operation(
             name,
-            *(self.read(node, scalar) if scalar else next(alike) for node, scalar in zip(nodes, fixed, strict=True)),
+            *(
+                self.read(node, scalar) if scalar else next(alike)
+                for node, scalar in zip(nodes, fixed, strict=True)
+            ),
         )
 
     def _call(self, name: str, nodes: Sequence[ast.expr], hint: Scalar | None) -> s.Expression:

@@ -86,7 +86,10 @@ def _write_operation(operation: s.Operation) -> str:
     free = [operand for operand, scalar in zip(operands, fixed, strict=True) if scalar is None]
     alike = iter(write_alike(free, nested=bool(symbol)))
     write = _nested if symbol else write_expression
-    texts = [write(operand, scalar) if scalar else next(alike) for operand, scalar in zip(operands, fixed, strict=True)]
+    texts = [
+        write(operand, scalar) if scalar else next(alike)
+        for operand, scalar in zip(operands, fixed, strict=True)
+    ]
     if not symbol:
         return f"{operation.name}({', '.join(texts)})"
     if len(texts) == 2:

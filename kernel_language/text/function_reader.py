@@ -15,7 +15,13 @@ def read_function(node: ast.FunctionDef, helpers: Mapping[str, s.Function]) -> s
     if RESERVED_FOR_TYPES.fullmatch(node.name):
         raise error_at(node, f"a function cannot be called `{node.name}`: the name is kept for conversions")
     arguments = node.args
-    if arguments.posonlyargs or arguments.kwonlyargs or arguments.vararg or arguments.kwarg or arguments.defaults:
+    if (
+        arguments.posonlyargs
+        or arguments.kwonlyargs
+        or arguments.vararg
+        or arguments.kwarg
+        or arguments.defaults
+    ):
         raise error_at(node, "parameters are plain `name: type` pairs, with no defaults or stars")
     parameters = tuple(map(_read_parameter, arguments.args))
     match node.returns:
@@ -88,7 +94,9 @@ class _BlockReader(ExpressionReader):
                 return s.Evaluate(call, line=line)
         raise error_at(node, f"{quoted(node)} is not a statement of the language")
 
-    def declaration(self, node: ast.stmt, name: str, annotation: ast.expr, value: ast.expr | None) -> s.Declare:
+    def declaration(
+        self, node: ast.stmt, name: str, annotation: ast.expr, value: ast.expr | None
+    ) -> s.Declare:
         if value is None:
             raise error_at(node, f"`{name}` needs an initial value")
         inner, mutable = unwrap(annotation, "Mut")
@@ -101,7 +109,9 @@ class _BlockReader(ExpressionReader):
 
     def place(self, node: ast.expr) -> s.Place:
         if isinstance(node, ast.Name) and node.id not in self.names:
-            raise error_at(node, f"`{node.id}` is not declared; a declaration is `{node.id}: Mut[type] = value`")
+            raise error_at(
+                node, f"`{node.id}` is not declared; a declaration is `{node.id}: Mut[type] = value`"
+            )
         place = self.read(node)
         if not isinstance(place, s.Place):
             raise error_at(node, f"{quoted(node)} cannot be assigned to")
@@ -135,6 +145,8 @@ def _read_labels(case: ast.match_case) -> tuple[int, ...]:
     for pattern in case.pattern.patterns if isinstance(case.pattern, ast.MatchOr) else [case.pattern]:
         label = bare_number(pattern.value) if isinstance(pattern, ast.MatchValue) else None
         if type(label) is not int or case.guard:
-            raise error_at(pattern, "a `case` lists whole numbers, as in `case 1 | 2:`, or is a final `case _:`")
+            raise error_at(
+                pattern, "a `case` lists whole numbers, as in `case 1 | 2:`, or is a final `case _:`"
+            )
         labels.append(label)
     return tuple(labels)

@@ -59,7 +59,8 @@ def _check_format(text: str) -> None:
                 raise CaseError(f"a case starts with `format = {FORMAT}`", number)
             if int(stated[1]) > FORMAT:
                 raise CaseError(
-                    f"the case has format {stated[1]}, and this cubesmith reads up to {FORMAT}: upgrade it", number
+                    f"the case has format {stated[1]}, and this cubesmith reads up to {FORMAT}: upgrade it",
+                    number,
                 )
             return
     raise CaseError(f"the file is empty; a case starts with `format = {FORMAT}`")
@@ -104,7 +105,8 @@ def _read_module(module: ast.Module) -> Case:
                 launches.append(read_launch(call, kernel))
             case _:
                 raise error_at(
-                    node, f"{quoted(node)} is out of place: helpers come first, then one @kernel, then launches"
+                    node,
+                    f"{quoted(node)} is out of place: helpers come first, then one @kernel, then launches",
                 )
     if kernel is None:
         raise error_at(module.body[-1], "the case has no function marked @kernel")

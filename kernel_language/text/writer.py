@@ -6,7 +6,12 @@ from collections.abc import Iterator
 from kernel_language import syntax as s
 from kernel_language.case import Argument, Case, Contents, Launch
 from kernel_language.operations import SIGNATURES
-from kernel_language.text.expression_writer import write_alike, write_expression, write_in_context, write_number
+from kernel_language.text.expression_writer import (
+    write_alike,
+    write_expression,
+    write_in_context,
+    write_number,
+)
 from kernel_language.text.spelling import FORMAT
 from kernel_language.types import U32, VOID, Line, Type, element_of, scalar_of
 
@@ -89,7 +94,9 @@ def _write_launch(launch: Launch, kernel: s.Function) -> str:
         wrapper = textwrap.TextWrapper(
             _DATA_WIDTH, _INDENT * 2, _INDENT * 3, break_long_words=False, break_on_hyphens=False
         )
-        call = "\n".join([f"{kernel.name}(", *(wrapper.fill(text + ",") for text in arguments), _INDENT + ")"])
+        call = "\n".join(
+            [f"{kernel.name}(", *(wrapper.fill(text + ",") for text in arguments), _INDENT + ")"]
+        )
     return f"launch(\n{_INDENT}{call},\n{_INDENT}{settings},\n)"
 
 
@@ -101,7 +108,10 @@ def _write_argument(argument: Argument, type_: Type) -> str:
     items = list(map(write_number, argument.scalars))
     if isinstance(element := element_of(type_), Line):
         close = ",)" if element.size == 1 else ")"
-        items = ["(" + ", ".join(items[at : at + element.size]) + close for at in range(0, len(items), element.size)]
+        items = [
+            "(" + ", ".join(items[at : at + element.size]) + close
+            for at in range(0, len(items), element.size)
+        ]
     if len(items) > 2 and len(set(items)) == 1:
         return f"[{items[0]}] * {len(items)}"
     return f"[{', '.join(items)}]"

@@ -1,0 +1,103 @@
+"""How good the generated cases are: discards, size, observability and the tightness of float bounds."""
+
+import statistics
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import typer
+
+from generators.choices import SeededChoices
+from generators.kernels import seeded_case
+from generators.profiles import PROFILES
+from kernel_language import syntax as s
+from kernel_language.case import Case
+from kernel_language.checks import check_case
+from kernel_language.errors import CaseError
+from kernel_language.traversal import statements, substitute
+from kernel_language.types import F32, scalar_of
+from oracles.expectation import Expectation, expect
+
+MATH_FUNCTIONS = ("sqrt", "exp", "log", "sin", "cos", "tanh", "fma")
+
+
+def visibly_differ(first: Expectation, second: Expectation) -> bool:
+    """Whether a target that computed `second` would be caught against `first`."""
+    for outputs, others in zip(first.launches, second.launches, strict=True):
+        for name, one in outputs.items():
+            other = others[name]
+            with np.errstate(invalid="ignore"):
+                apart = np.abs(one.values.astype(float) - other.values) > one.radius + other.radius
+            if ((one.written != other.written) | (one.written & apart)).any():
+                return True
+    return False
+
+
+def deletion_shows(case: Case, expected: Expectation, statement: s.Statement) -> bool | None:
+    """None where the rest is no valid case, as after deleting a declaration that is used."""
+    try:
+        check_case(smaller := substitute(case, statement, ()))
+        return visibly_differ(expected, expect(smaller))
+    except CaseError:
+        return None
+
+
+def measure(profile: str, programs: int, deletions: int, seed: int) -> dict[str, float]:
+    choices, sizes = SeededChoices(str(seed)), []
+    tally: Counter[str] = Counter()
+    for program in range(programs):
+        case = seeded_case(seed, profile, program)
+        try:
+            check_case(case)
+            expected = expect(case)
+        except CaseError:
+            tally["discarded"] += 1
+            continue
+        sizes.append(len(found := statements(case)))
+        tally.update(expected.features)
+        for name, output in (item for outputs in expected.launches for item in outputs.items()):
+            if scalar_of(output.element) is F32:
+                # Elements that still hold their initial value would flatter the figure.
+                initial = case.launches[0].contents(name).scalars or (np.nan,)
+                computed = output.written & ((output.values != initial[0]) | (output.radius != 0))
+                radius, values = output.radius[computed], output.values[computed]
+                tally["floats"] += radius.size
+                tally["exact"] += int((radius == 0).sum())
+                tally["tight"] += int((radius <= 1e-3 * np.maximum(1, np.abs(values))).sum())
+        first_launch = (
+            replace(case, launches=case.launches[:1]),
+            replace(expected, launches=expected.launches[:1]),
+        )
+        for statement in choices.shuffled(found)[:deletions]:
+            if (shows := deletion_shows(*first_launch, statement)) is not None:
+                is_store = isinstance(statement, s.Assign) and statement.place.root.startswith(("out", "b"))
+                for group in ("deletions", *([] if is_store else ["other deletions"])):
+                    tally[group] += 1
+                    tally[f"{group} shown"] += shows
+
+    def share(part: str, whole: str) -> float:
+        return 100 * tally[part] / max(tally[whole], 1)
+
+    return {
+        "discarded %": 100 * tally["discarded"] / programs,
+        "median statements": statistics.median(sizes),
+        "deletions that show %": share("deletions shown", "deletions"),
+        "without stores %": share("other deletions shown", "other deletions"),
+        "floats tight %": share("tight", "floats"),
+        "floats exact %": share("exact", "floats"),
+        "cases with the rarest math function %": 100
+        * min(tally[f"operation:{f}"] for f in MATH_FUNCTIONS)
+        / programs,
+    }
+
+
+def main(programs: int = 300, deletions: int = 4, seed: int = 1, profile: str = "") -> None:
+    for name in [profile] if profile else PROFILES:
+        figures = measure(name, programs, deletions, seed)
+        print(
+            name, ", ".join(f"{label} {value:.1f}" for label, value in figures.items()), sep=": ", flush=True
+        )
+
+
+if __name__ == "__main__":
+    typer.run(main)

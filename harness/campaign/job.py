@@ -1,0 +1,56 @@
+"""One of a campaign's processes. It generates programs and judges them, with runtime workers of its own."""
+
+import traceback
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from harness.campaign.plan import Plan
+from harness.judge import Judge, Verdicts, failures
+from harness.subjects import Subject, generated
+from kernel_compiler.stack import Stack
+from kernel_language.case import Case
+
+
+@dataclass(frozen=True, slots=True)
+class Judged:
+    program: int
+    discarded: int
+    features: frozenset[str]
+    verdicts: Verdicts
+    failing_case: Case | None
+
+
+@dataclass(slots=True)
+class Batch:
+    judged: list[Judged] = field(default_factory=list)
+    errors: dict[int, str] = field(default_factory=dict)  # cubesmith's own, by program
+    seconds: dict[str, float] = field(default_factory=dict)
+    lost_workers: int = 0
+
+    def absorb(self, other: "Batch") -> None:
+        self.judged += other.judged
+        self.errors |= other.errors
+        self.lost_workers += other.lost_workers
+        for stage, seconds in other.seconds.items():
+            self.seconds[stage] = self.seconds.get(stage, 0.0) + seconds
+
+
+class Job:
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self.judge = Judge(plan.installations, plan.timeout)
+
+    def run(self, programs: Sequence[int]) -> Batch:
+        batch, plan = Batch(), self.plan
+        drawn: dict[int, tuple[Subject, int]] = {}
+        for program in programs:
+            try:
+                drawn[program] = generated(plan.seed, plan.profile, program, self.judge.stopwatch)
+            except Exception:  # a bug of ours must not end a night's campaign
+                batch.errors[program] = traceback.format_exc()
+        all_verdicts = self.judge.judge([subject for subject, _ in drawn.values()], Stack())
+        for (program, (subject, discarded)), verdicts in zip(drawn.items(), all_verdicts, strict=True):
+            failing = subject.case if failures(verdicts) else None
+            batch.judged.append(Judged(program, discarded, subject.expectation.features, verdicts, failing))
+        batch.seconds, batch.lost_workers = self.judge.stopwatch.take(), self.judge.take_lost_workers()
+        return batch

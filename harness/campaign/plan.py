@@ -1,0 +1,22 @@
+"""What a campaign is asked to do."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.runtimes.catalog import Installation
+from harness.targets import Target
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    """It ends at whichever of `programs` and `seconds` comes first. At least one is set."""
+
+    seed: int
+    profile: str
+    installations: Mapping[Target, Installation]
+    out: Path
+    programs: int | None
+    seconds: float | None
+    jobs: int
+    timeout: float

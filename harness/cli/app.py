@@ -1,0 +1,54 @@
+"""The `cubesmith` command. Exit status: 0, nothing new; 1, a finding or a failing case; 2, a wrong call."""
+
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from harness.cli import cases, doctor, fuzz
+from harness.cli.output import note, say
+from harness.errors import UsageError
+from harness.version import VERSION
+from kernel_language.errors import CaseError
+
+app = typer.Typer(
+    help="A differential fuzzer for GPU kernel compilers.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (fuzz.fuzz, cases.generate, cases.run, cases.emit, doctor.doctor):
+    app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        say(f"cubesmith {VERSION}")
+        raise typer.Exit
+
+
+@app.callback()
+def _common(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    # CI ends a job with SIGTERM, and the summary should still be written.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        app(prog_name="cubesmith")
+    except CaseError as error:
+        note(str(error))
+        sys.exit(2)
+    except UsageError as error:
+        note(f"cubesmith: {error}")
+        sys.exit(2)
+    except OSError as error:
+        note(f"cubesmith: {error.filename}: {error.strerror}" if error.filename else f"cubesmith: {error}")
+        sys.exit(2)

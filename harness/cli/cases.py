@@ -1,0 +1,84 @@
+"""The commands on one case: `generate`, `run` and `emit`."""
+
+import textwrap
+from contextlib import closing
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from harness.cli import options
+from harness.cli.fuzz import fresh_seed
+from harness.cli.output import note, say
+
+
+class Stage(StrEnum):
+    IR = "ir"
+    CUDA = "cuda"
+    WGSL = "wgsl"
+
+
+def generate(
+    seed: options.Seed = None,
+    profile: options.Profile = "default",
+    program: Annotated[int, typer.Option(min=0, metavar="N", help="Which of the seed's programs.")] = 0,
+) -> None:
+    """Print one random case."""
+    from harness.subjects import check_profile, generated
+    from kernel_language.text.writer import write_case
+
+    check_profile(profile)
+    if seed is None:
+        seed = fresh_seed()
+        note(f"Seed {seed}")
+    say(write_case(generated(seed, profile, program)[0].case).rstrip())
+
+
+def run(
+    case: options.CaseFile,
+    targets: options.Targets = None,
+    timeout: options.Timeout = options.DEFAULT_TIMEOUT,
+    system_toolchains: options.SystemToolchains = False,
+) -> None:
+    """Judge one case on each target."""
+    from harness.artifact import Failure, Unsupported
+    from harness.judge import Judge, failures
+    from harness.subjects import load_subject
+    from harness.targets import choose_targets
+    from kernel_compiler.stack import Stack
+
+    subject, seconds = load_subject(case), options.seconds_in(timeout, "--timeout")
+    installations = choose_targets(options.target_names(targets), not system_toolchains, note)
+    with closing(Judge(installations, seconds)) as judge:
+        (verdicts,) = judge.judge([subject], Stack())
+    for target, verdict in verdicts.items():
+        if isinstance(verdict, Failure):
+            say(f"{target}: {verdict.kind}\n{textwrap.indent(verdict.message, '    ')}")
+        elif isinstance(verdict, Unsupported):
+            say(f"{target}: unsupported ({verdict.reason})")
+        else:
+            say(f"{target}: passed{'' if target.executes else ' (compile only)'}")
+    raise typer.Exit(1 if failures(verdicts) else 0)
+
+
+def emit(
+    case: options.CaseFile,
+    to: Annotated[Stage, typer.Option(help="What to print.")] = Stage.IR,
+    compiler: Annotated[str, typer.Option(metavar="NAME")] = "builtin",
+    without: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="PASS",
+            help="Switch off copies, constants, subexpressions, dead-code or slot-reuse. May repeat.",
+        ),
+    ] = None,
+) -> None:
+    """Print what the compiler makes of a case."""
+    from harness.builtin import Compilation, check_switches
+    from harness.subjects import load_subject
+    from harness.targets import check_compiler
+    from kernel_compiler.stack import Stack
+
+    check_compiler(compiler)
+    check_switches(without or [])
+    say(Compilation(load_subject(case).case, Stack().without(without or [])).listing(to).rstrip())

@@ -1,0 +1,48 @@
+"""Options that several commands share."""
+
+import math
+import re
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from harness.errors import UsageError
+
+CaseFile = Annotated[Path, typer.Argument(metavar="CASE", help="A case file.", show_default=False)]
+Targets = Annotated[
+    str | None,
+    typer.Option(metavar="A,B", help="Targets, such as wgpu,builtin:cuda-host. Default: all that work here."),
+]
+Profile = Annotated[
+    str,
+    typer.Option(metavar="NAME", help="default, mutability, lines, indexing, control-flow or arithmetic."),
+]
+Seed = Annotated[int | None, typer.Option(metavar="N", help="Default: a fresh one, which is printed.")]
+Timeout = Annotated[str, typer.Option(metavar="TIME", help="How long a toolchain may take over one case.")]
+SystemToolchains = Annotated[
+    bool,
+    typer.Option(
+        "--system-toolchains",
+        envvar="CUBESMITH_SYSTEM_TOOLCHAINS",
+        help="Fetch nothing: use the system's Vulkan driver and C++ compiler.",
+    ),
+]
+
+DEFAULT_TIMEOUT = "30s"
+
+_UNITS = {"h": 3600, "m": 60, "s": 1, "": 1}
+_PART = r"(\d+(?:\.\d+)?)([hms]|$)"
+
+
+def seconds_in(text: str, option: str) -> float:
+    compact = text.strip().lower()
+    if re.fullmatch(f"(?:{_PART})+", compact):
+        seconds = sum(float(amount) * _UNITS[unit] for amount, unit in re.findall(_PART, compact))
+        if 0 < seconds < math.inf:
+            return seconds
+    raise UsageError(f"{option} takes a time such as 90s, 10m or 1h30m, not {text!r}")
+
+
+def target_names(text: str | None) -> list[str] | None:
+    return None if text is None else text.split(",")
