@@ -23,14 +23,8 @@ MATH_FUNCTIONS = ("sqrt", "exp", "log", "sin", "cos", "tanh", "fma")
 
 def visibly_differ(first: Expectation, second: Expectation) -> bool:
     """Whether a target that computed `second` would be caught against `first`."""
-    for outputs, others in zip(first.launches, second.launches, strict=True):
-        for name, one in outputs.items():
-            other = others[name]
-            with np.errstate(invalid="ignore"):
-                apart = np.abs(one.values.astype(float) - other.values) > one.radius + other.radius
-            if ((one.written != other.written) | (one.written & apart)).any():
-                return True
-    return False
+    pairs = zip(first.launches, second.launches, strict=True)
+    return any(outputs[name].contradicts(others[name]) for outputs, others in pairs for name in outputs)
 
 
 def deletion_shows(case: Case, expected: Expectation, statement: s.Statement) -> bool | None:

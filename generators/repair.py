@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from kernel_language import syntax as s
 from kernel_language.traversal import substitute, walk
-from kernel_language.types import U32, Scalar, Type, element_of, is_value
+from kernel_language.types import U32, is_value
 from oracles.invalid import InvalidCase, OutOfBounds, TooLong
 
 
@@ -21,7 +21,7 @@ def repaired(statement: s.Statement, invalid: InvalidCase) -> s.Statement | None
                 return substitute(statement, node, replace(node, index=wrapped))
         elif isinstance(node, s.Expression):
             if is_value(node.type) and not _is_written_through(statement, node):
-                return substitute(statement, node, ones(node.type))
+                return substitute(statement, node, s.filled(node.type, 1))
         elif not isinstance(node, s.Declare):
             return substitute(statement, node, ())
     return None
@@ -35,9 +35,3 @@ def _is_written_through(statement: s.Statement, expression: s.Expression) -> boo
         or (isinstance(node, s.Call) and isinstance(expression, s.Place) and expression in node.arguments)
         for node in walk(statement)
     )
-
-
-def ones(type_: Type) -> s.Expression:
-    if isinstance(type_, Scalar):
-        return s.whole_number(type_, 1)
-    return s.operation("fill", ones(element_of(type_)), to=type_)

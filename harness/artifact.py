@@ -55,6 +55,8 @@ class Unsupported:
 class Failure:
     kind: str  # wrong-result, rejected, crash or timeout
     message: str
+    stage: str = ""  # set where the compiler itself stopped
+    unit: int | None = None  # one that got a wrong result
 
 
 Outcome = Ran | CompiledOnly | Unsupported | Failure

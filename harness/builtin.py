@@ -7,7 +7,7 @@ from harness.artifact import Artifact, Binding, Dispatch, Module
 from harness.errors import UsageError
 from kernel_compiler.emitters.printer import ENTRY_POINT
 from kernel_compiler.ir_text import definition_text
-from kernel_compiler.stack import SWITCHES, Kernel, KernelCache, Stack
+from kernel_compiler.stack import SWITCHES, Kernel, KernelCache, Stack, running
 from kernel_language.case import Case
 
 
@@ -28,18 +28,22 @@ class Compilation:
         self._artifacts: dict[str, Artifact] = {}
 
     @cached_property
-    def _launched(self) -> list[Kernel]:
-        cache = KernelCache(self.case, self.stack)
-        return [cache.kernel_for(launch) for launch in self.case.launches]
+    def cache(self) -> KernelCache:
+        return KernelCache(self.case, self.stack)
+
+    @cached_property
+    def launched(self) -> list[Kernel]:
+        """The kernel of each launch. This, and all that follows from it, may raise CompilerError."""
+        return [self.cache.kernel_for(launch) for launch in self.case.launches]
 
     @cached_property
     def kernels(self) -> list[Kernel]:
-        return list(dict.fromkeys(self._launched))
+        return list(dict.fromkeys(self.launched))
 
     @cached_property
     def dispatches(self) -> tuple[Dispatch, ...]:
         dispatches = []
-        for launch, kernel in zip(self.case.launches, self._launched, strict=True):
+        for launch, kernel in zip(self.case.launches, self.launched, strict=True):
             layout = kernel.layout
             packed = zip(layout.pack(launch), layout.bindings, strict=True)
             bindings = tuple(Binding(data, binding.type.writable) for data, binding in packed)
@@ -52,17 +56,20 @@ class Compilation:
         """The text of each distinct kernel, in "ir", "cuda" or "wgsl"."""
         if language == "ir":
             return [definition_text(kernel.definition) for kernel in self.kernels]
-        return [self.stack.emitters[language](kernel.definition).source() for kernel in self.kernels]
+        definitions = [kernel.definition for kernel in self.kernels]
+        with running(f"{language} emitter"):
+            return [self.stack.emitters[language](definition).source() for definition in definitions]
 
     def listing(self, language: str) -> str:
-        """All the kernels in one text, for a reader. If there are several, each says which launches use it."""
+        """All the kernels in one text, for a reader. Of several, each says which launches use it."""
         sources = self.sources(language)
         if len(sources) == 1:
             return sources[0]
-        return "\n".join(
-            f"// launch {', '.join(str(n) for n, used in enumerate(self._launched, 1) if used is kernel)}\n{source}"
-            for kernel, source in zip(self.kernels, sources, strict=True)
-        )
+        parts = []
+        for kernel, source in zip(self.kernels, sources, strict=True):
+            numbers = [str(number) for number, used in enumerate(self.launched, 1) if used is kernel]
+            parts.append(f"// launch {', '.join(numbers)}\n{source}")
+        return "\n".join(parts)
 
     def artifact(self, language: str) -> Artifact:
         if language not in self._artifacts:

@@ -3,13 +3,12 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from harness.artifact import Artifact, Failure, Outcome, Ran, Unsupported
-from harness.builtin import Compilation
 from harness.runtimes.catalog import Installation
 from harness.runtimes.client import RuntimeClient
 from harness.stopwatch import Stopwatch
-from harness.subjects import Subject
 from harness.targets import Target
-from kernel_compiler.stack import Stack
+from harness.trial import Trial
+from kernel_compiler.stack import CompilerError
 from oracles.comparison import compare
 from oracles.expectation import Expectation
 
@@ -28,7 +27,7 @@ class Judge:
     def __init__(
         self, installations: Mapping[Target, Installation], timeout: float = DEFAULT_TIMEOUT
     ) -> None:
-        self.targets = list(installations)
+        self.installations = installations
         self.clients = {
             target.runtime: RuntimeClient(found, timeout) for target, found in installations.items()
         }
@@ -44,37 +43,30 @@ class Judge:
             client.lost_workers = 0
         return lost
 
-    def judge(
-        self, subjects: Sequence[Subject], stack: Stack, targets: Iterable[Target] | None = None
-    ) -> list[Verdicts]:
-        compilations = [Compilation(subject.case, stack) for subject in subjects]
-        verdicts: list[Verdicts] = [{} for _ in subjects]
-        for target in targets or self.targets:
-            with self.stopwatch.timing("compile"):
-                compiled = [_artifact(compilation, target) for compilation in compilations]
-            outcomes = iter(self.run(target, [item for item in compiled if isinstance(item, Artifact)]))
-            with self.stopwatch.timing("compare"):
-                for subject, item, own in zip(subjects, compiled, verdicts, strict=True):
-                    own[target] = (
-                        verdict_on(next(outcomes), item, subject.expectation)
-                        if isinstance(item, Artifact)
-                        else item
-                    )
+    def judge(self, trials: Sequence[Trial], targets: Iterable[Target] | None = None) -> list[Verdicts]:
+        verdicts: list[Verdicts] = [{} for _ in trials]
+        for target in self.installations if targets is None else targets:
+            for own, verdict in zip(verdicts, self._judge_on(target, trials), strict=True):
+                own[target] = verdict
         return verdicts
 
-    def run(self, target: Target, artifacts: Sequence[Artifact]) -> list[Outcome]:
-        client = self.clients[target.runtime]
+    def _judge_on(self, target: Target, trials: Sequence[Trial]) -> list[Verdict]:
+        verdicts: dict[Trial, Verdict] = {}
+        artifacts: dict[Trial, Artifact] = {}
+        with self.stopwatch.timing("compile"):
+            for trial in trials:
+                try:
+                    artifacts[trial] = trial.compilation.artifact(target.language)
+                except CompilerError as error:
+                    verdicts[trial] = Failure("crash", str(error), error.stage)
+        client, compiled = self.clients[target.runtime], list(artifacts)
         before = client.worker.busy_seconds
-        outcomes = client.run(artifacts)
+        outcomes = client.run(list(artifacts.values()), lambda position: compiled[position].never_ends)
         self.stopwatch.seconds["toolchain"] += client.worker.busy_seconds - before
-        return outcomes
-
-
-def _artifact(compilation: Compilation, target: Target) -> Artifact | Failure:
-    try:
-        return compilation.artifact(target.language)
-    except Exception as error:  # the compiler is under test, so whatever it raises is a finding
-        return Failure("crash", f"the compiler raised {type(error).__name__}: {error}")
+        with self.stopwatch.timing("compare"):
+            for (trial, artifact), outcome in zip(artifacts.items(), outcomes, strict=True):
+                verdicts[trial] = verdict_on(outcome, artifact, trial.subject.expectation)
+        return [verdicts[trial] for trial in trials]
 
 
 def verdict_on(outcome: Outcome, artifact: Artifact, expectation: Expectation) -> Verdict:
@@ -85,5 +77,5 @@ def verdict_on(outcome: Outcome, artifact: Artifact, expectation: Expectation) -
         for number, (dispatch, buffers, outputs) in enumerate(launches, start=1):
             for name, expected in outputs.items():
                 if mismatch := compare(number, name, expected, buffers[dispatch.outputs[name]]):
-                    return Failure("wrong-result", str(mismatch))
+                    return Failure("wrong-result", str(mismatch), unit=mismatch.unit)
     return None

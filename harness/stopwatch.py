@@ -19,6 +19,16 @@ class Stopwatch:
         finally:
             self.seconds[stage] += time.perf_counter() - started
 
+    @contextmanager
+    def timing_only(self, stage: str) -> Iterator[None]:
+        """Charges everything inside to one stage, the compiles and runs included."""
+        before = dict(self.seconds)
+        try:
+            with self.timing(stage):
+                yield
+        finally:
+            self.seconds = before | {stage: self.seconds[stage]}
+
     def take(self) -> dict[str, float]:
         """The totals since the last call."""
         seconds, self.seconds = self.seconds, dict.fromkeys(STAGES, 0.0)

@@ -38,8 +38,7 @@ class Layout:
     def bindings(self) -> tuple[ir.Binding, ...]:
         return (*self.buffers.values(), self.info, *self.scalar_groups)
 
-    def pack(self, launch: Launch) -> list[bytes]:
-        """The contents of each binding, in order."""
+    def contents(self, launch: Launch) -> dict[ir.Binding, Contents]:
         lengths = tuple(launch.contents(name).length for name in self.buffers)
         contents = [
             *map(launch.contents, self.buffers),
@@ -49,7 +48,11 @@ class Layout:
                 for names in self.scalar_groups.values()
             ),
         ]
-        return [_pack(binding.type, held) for binding, held in zip(self.bindings, contents, strict=True)]
+        return dict(zip(self.bindings, contents, strict=True))
+
+    def pack(self, launch: Launch) -> list[bytes]:
+        """The bytes of each binding, in order."""
+        return [_pack(binding.type, held) for binding, held in self.contents(launch).items()]
 
 
 def stored_type(element: Scalar | Line) -> Scalar | Line:

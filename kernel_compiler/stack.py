@@ -1,6 +1,7 @@
 """The compiler as a list of replaceable parts, and the driver that runs and verifies them."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
@@ -17,7 +18,7 @@ from kernel_compiler.passes.copies import CopyPropagation
 from kernel_compiler.passes.dead_code import DeadCode
 from kernel_compiler.passes.subexpressions import CommonSubexpressions
 from kernel_compiler.settings import Settings, cache_key, settings_for
-from kernel_compiler.verifier import verify
+from kernel_compiler.verifier import IllegalIR, verify
 from kernel_language.case import Case, Launch
 
 SLOT_REUSE = "slot-reuse"
@@ -28,7 +29,7 @@ class Pass(Protocol):
 
 
 # In running order. Copies go first, since lowering puts one around every read of a local.
-PASSES: Mapping[str, Callable[[], Pass]] = {
+PASSES: Mapping[str, type[Pass]] = {
     "copies": CopyPropagation,
     "constants": ConstantPropagation,
     "subexpressions": CommonSubexpressions,
@@ -42,7 +43,7 @@ class Stack:
     lowering: type[Lowering] = Lowering
     integrator: type[Integrator] = Integrator
     cache_key: Callable[[Settings], str] = cache_key
-    passes: Mapping[str, Callable[[], Pass]] = field(default_factory=lambda: PASSES)
+    passes: Mapping[str, type[Pass]] = field(default_factory=lambda: PASSES)
     allocator: type[Allocator] = Allocator
     emitters: Mapping[str, type[Printer]] = field(
         default_factory=lambda: {"cuda": CudaEmitter, "wgsl": WgslEmitter}
@@ -57,10 +58,31 @@ class Stack:
         return replace(self, passes=passes, allocator=allocator)
 
 
+class CompilerError(Exception):
+    """A stage raised an exception, or left IR that is not legal."""
+
+    def __init__(self, stage: str, cause: Exception) -> None:
+        what = "left illegal IR" if isinstance(cause, IllegalIR) else f"raised {type(cause).__name__}"
+        super().__init__(f"the stage `{stage}` {what}: {cause}")
+        self.stage = stage
+
+
+@contextmanager
+def running(stage: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        raise CompilerError(stage, error) from error
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Kernel:
-    definition: ir.Definition
     layout: Layout
+    stages: dict[str, ir.Definition]  # what each stage from the integrator on produced, in order
+
+    @property
+    def definition(self) -> ir.Definition:
+        return self.stages["allocator"]
 
 
 class KernelCache:
@@ -69,9 +91,9 @@ class KernelCache:
     def __init__(self, case: Case, stack: Stack) -> None:
         self.stack = stack
         self.kernels: dict[str, Kernel] = {}
-        self.expansion = expansion = stack.lowering(case).expand()
-        arguments = (*expansion.buffers.values(), *expansion.lengths.values(), *expansion.scalars.values())
-        verify("lowering", expansion.body, arguments)
+        with running("lowering"):
+            self.expansion = made = stack.lowering(case).expand()
+            verify(made.body, (*made.buffers.values(), *made.lengths.values(), *made.scalars.values()))
 
     def kernel_for(self, launch: Launch) -> Kernel:
         settings = settings_for(self.expansion.name, launch)
@@ -81,13 +103,20 @@ class KernelCache:
         return self.kernels[key]
 
     def _compile(self, settings: Settings) -> Kernel:
-        integrator = self.stack.integrator(self.expansion, settings)
-        definition = _verified("integrator", integrator.integrate())
+        stages = {}
+        with running("integrator"):
+            integrator = self.stack.integrator(self.expansion, settings)
+            stages["integrator"] = definition = _verified(integrator.integrate())
         for name, make_pass in self.stack.passes.items():
-            definition = _verified(name, replace(definition, body=make_pass().run(definition.body)))
-        return Kernel(_verified("allocator", self.stack.allocator().allocate(definition)), integrator.layout)
+            with running(name):
+                stages[name] = definition = _verified(
+                    replace(definition, body=make_pass().run(definition.body))
+                )
+        with running("allocator"):
+            stages["allocator"] = _verified(self.stack.allocator().allocate(definition))
+        return Kernel(integrator.layout, stages)
 
 
-def _verified(stage: str, definition: ir.Definition) -> ir.Definition:
-    verify(stage, definition.body, (*definition.bindings, *definition.slots))
+def _verified(definition: ir.Definition) -> ir.Definition:
+    verify(definition.body, (*definition.bindings, *definition.slots))
     return definition

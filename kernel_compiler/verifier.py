@@ -12,22 +12,20 @@ _LANEWISE = {name for name, signature in SIGNATURES.items() if signature.form in
 
 
 class IllegalIR(Exception):
-    def __init__(self, stage: str, rule: str, instruction: ir.Instruction) -> None:
-        super().__init__(f"illegal IR after {stage}: {rule}, in `{instruction_text(instruction)}`")
-        self.stage = stage
-        self.rule = rule
+    def __init__(self, rule: str, instruction: ir.Instruction) -> None:
+        super().__init__(f"{rule}\n    {instruction_text(instruction)}")
 
 
-def verify(stage: str, body: ir.Block, declared: Iterable[ir.Root]) -> None:
+def verify(body: ir.Block, declared: Iterable[ir.Root]) -> None:
     """`declared` is what exists before the body starts: bindings, slots, or an expansion's arguments."""
-    _verify_block(stage, body, set(declared), {"return"})
+    _verify_block(body, set(declared), {"return"})
 
 
-def _verify_block(stage: str, block: ir.Block, visible: set[ir.Root], jumps: set[str]) -> None:
+def _verify_block(block: ir.Block, visible: set[ir.Root], jumps: set[str]) -> None:
     own: list[ir.Root] = []
     for instruction in block:
         if rule := _broken_rule(instruction, visible, jumps):
-            raise IllegalIR(stage, rule, instruction)
+            raise IllegalIR(rule, instruction)
         if isinstance(instruction, ir.Compute | ir.Load):
             if instruction.out not in visible:
                 own.append(instruction.out)
@@ -41,7 +39,7 @@ def _verify_block(stage: str, block: ir.Block, visible: set[ir.Root], jumps: set
         elif isinstance(instruction, ir.Switch):
             inner_jumps = jumps | {"break"}
         for inner in ir.blocks(instruction):
-            _verify_block(stage, inner, inner_visible, inner_jumps)
+            _verify_block(inner, inner_visible, inner_jumps)
     visible.difference_update(own)
 
 

@@ -224,6 +224,13 @@ def whole_number(scalar: Scalar, value: int) -> Literal:
     return Literal(scalar, convert_literal(scalar, value))
 
 
+def filled(type_: Type, value: int) -> Expression:
+    """A value of any type with `value` in every scalar."""
+    if isinstance(type_, Scalar):
+        return whole_number(type_, value)
+    return operation("fill", filled(element_of(type_), value), to=type_)
+
+
 def indexed(place: Place, index: Expression) -> Place:
     """`place[index]`."""
     if isinstance(place.type, Scalar | Void):

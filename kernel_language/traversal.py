@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
+from itertools import chain
 from typing import Any, TypeVar
 
 from kernel_language.syntax import Call, Function, Node, Statement
@@ -51,30 +52,30 @@ def used_helpers(kernel: Function, helpers: Iterable[Function]) -> tuple[Functio
     return tuple(reversed(kept[1:]))
 
 
-def rewrite(node: AnyNode, change: Callable[[Any], Any]) -> AnyNode:
-    """Rebuilds a tree from its leaves up, passing each node through `change`.
+def rewrite(node: AnyNode, change: Callable[[Any], Any], *, top_down: bool = False) -> AnyNode:
+    """Rebuilds a tree, passing each node through `change`. Untouched subtrees keep their identity.
 
-    Untouched subtrees keep their identity. For a node in a sequence, `change` may return a tuple to
-    splice in its place.
+    By default `change` sees a node after its children. Top down it sees the original node first, and
+    whatever it returns in that node's place is final. In a sequence, it may return a tuple to splice in.
     """
+    rebuilt: AnyNode
+    if top_down and (rebuilt := change(node)) is not node:
+        return rebuilt
     changed: dict[str, Any] = {}
     for name in field_names(node.__class__):
         value = getattr(node, name)
         if isinstance(value, Node):
-            if (new := rewrite(value, change)) is not value:
+            if (new := rewrite(value, change, top_down=top_down)) is not value:
                 changed[name] = new
         elif isinstance(value, tuple) and value and isinstance(value[0], Node):
-            results = [rewrite(item, change) for item in value]
+            results = [rewrite(item, change, top_down=top_down) for item in value]
             if any(result is not item for result, item in zip(results, value, strict=True)):
-                changed[name] = tuple(
-                    item
-                    for result in results
-                    for item in (result if isinstance(result, tuple) else (result,))
-                )
-    rebuilt: AnyNode = change(dataclasses.replace(node, **changed) if changed else node)
-    return rebuilt
+                spliced = (result if isinstance(result, tuple) else (result,) for result in results)
+                changed[name] = tuple(chain.from_iterable(spliced))
+    rebuilt = dataclasses.replace(node, **changed) if changed else node
+    return rebuilt if top_down else change(rebuilt)  # type: ignore[no-any-return]
 
 
 def substitute(root: AnyNode, old: Node, new: Node | tuple[Node, ...]) -> AnyNode:
     """Replaces the very object `old` wherever it occurs."""
-    return rewrite(root, lambda node: new if node is old else node)
+    return rewrite(root, lambda node: new if node is old else node, top_down=True)

@@ -24,6 +24,7 @@ class Mismatch:
     bound: float
     actual: int | float | None
     count: int  # wrong values in the whole buffer
+    unit: int | None  # the one that should have written it
 
     def __str__(self) -> str:
         lane = "" if self.lane is None else f", lane {self.lane}"
@@ -62,4 +63,5 @@ def compare(launch: int, buffer: str, expected: ExpectedOutput, data: bytes) -> 
         bound=float(expected.radius[at]),
         actual=None if untouched[at] else actual[at].item(),
         count=len(wrong),
+        unit=int(expected.writer[at[0]]) if expected.writer[at[0]] >= 0 else None,
     )

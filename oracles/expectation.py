@@ -21,12 +21,20 @@ class ExpectedOutput:
     values: Values
     radius: Values
     written: Mask
+    writer: Values  # the unit that wrote each element, or -1
+
+    def contradicts(self, other: "ExpectedOutput") -> bool:
+        """Whether no contents of the buffer could satisfy both."""
+        with np.errstate(invalid="ignore"):
+            apart = np.abs(self.values.astype(np.float64) - other.values) > self.radius + other.radius
+        return bool(((self.written != other.written) | (self.written & apart)).any())
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Expectation:
     launches: tuple[dict[str, ExpectedOutput], ...]
     features: frozenset[str]  # what at least one unit executed
+    steps: int
 
 
 def expect(case: Case) -> Expectation:
@@ -48,20 +56,22 @@ def expect(case: Case) -> Expectation:
                 raise
             steps = interpreter.steps
             features |= interpreter.features
-            launches.append(_outputs(interpreter.memories))
-    return Expectation(tuple(launches), frozenset(features))
+            launches.append(outputs_in(interpreter.memories))
+    return Expectation(tuple(launches), frozenset(features), steps)
 
 
 def _untouched(case: Case, launch: Launch) -> dict[str, ExpectedOutput]:
     one_cube = Launch(launch.cube_dim, (1, 1, 1), launch.checked, launch.arguments)
-    return _outputs(Interpreter((), case.kernel.parameters, one_cube).memories)
+    return outputs_in(Interpreter((), case.kernel.parameters, one_cube).memories)
 
 
-def _outputs(memories: dict[str, Memory]) -> dict[str, ExpectedOutput]:
+def outputs_in(memories: dict[str, Memory]) -> dict[str, ExpectedOutput]:
     outputs = {}
     for name, memory in memories.items():
         if memory.type.writable:
             data, written = memory.data[: memory.length], memory.written[: memory.length]
             radius = float_bounds.radius(data) if scalar_of(memory.type) is F32 else np.zeros(data.shape)
-            outputs[name] = ExpectedOutput(memory.type.element, numbers_of(data), radius, written)
+            outputs[name] = ExpectedOutput(
+                memory.type.element, numbers_of(data), radius, written, memory.writer
+            )
     return outputs

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from harness.campaign.plan import Plan
+from harness.faults.catalog import stack_with
 from harness.judge import Judge, Verdicts, failures
 from harness.subjects import Subject, generated
-from kernel_compiler.stack import Stack
-from kernel_language.case import Case
+from harness.triage.examiner import Examiner
+from harness.triage.screening import Screened, screen
+from harness.trial import Trial
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,7 +19,7 @@ class Judged:
     discarded: int
     features: frozenset[str]
     verdicts: Verdicts
-    failing_case: Case | None
+    screened: Screened | None  # for a program that failed
 
 
 @dataclass(slots=True)
@@ -39,6 +41,7 @@ class Job:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
         self.judge = Judge(plan.installations, plan.timeout)
+        self.examiner = Examiner(self.judge, stack_with(plan.faults))
 
     def run(self, programs: Sequence[int]) -> Batch:
         batch, plan = Batch(), self.plan
@@ -48,9 +51,13 @@ class Job:
                 drawn[program] = generated(plan.seed, plan.profile, program, self.judge.stopwatch)
             except Exception:  # a bug of ours must not end a night's campaign
                 batch.errors[program] = traceback.format_exc()
-        all_verdicts = self.judge.judge([subject for subject, _ in drawn.values()], Stack())
-        for (program, (subject, discarded)), verdicts in zip(drawn.items(), all_verdicts, strict=True):
-            failing = subject.case if failures(verdicts) else None
-            batch.judged.append(Judged(program, discarded, subject.expectation.features, verdicts, failing))
+        trials = [Trial(subject, self.examiner.stack) for subject, _ in drawn.values()]
+        for program, trial, verdicts in zip(drawn, trials, self.judge.judge(trials), strict=True):
+            screened = None
+            if failures(verdicts):
+                with self.judge.stopwatch.timing_only("reduce"):
+                    screened = screen(self.examiner, trial, verdicts, plan.known)
+            features = trial.subject.expectation.features
+            batch.judged.append(Judged(program, drawn[program][1], features, verdicts, screened))
         batch.seconds, batch.lost_workers = self.judge.stopwatch.take(), self.judge.take_lost_workers()
         return batch

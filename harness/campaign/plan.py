@@ -4,8 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from harness.reduction.reducer import DEFAULT_BUDGET
 from harness.runtimes.catalog import Installation
 from harness.targets import Target
+from harness.triage.screening import KnownBug
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,3 +22,7 @@ class Plan:
     seconds: float | None
     jobs: int
     timeout: float
+    faults: tuple[str, ...] = ()
+    known: tuple[KnownBug, ...] = ()
+    max_findings: int | None = None
+    reduce_budget: int = DEFAULT_BUDGET

@@ -1,15 +1,19 @@
 """Runs a campaign from its first program to its summary."""
 
 import time
-from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
-from harness.campaign.findings import Findings
+from harness.campaign.archive import FolderArchive
+from harness.campaign.job import Judged
 from harness.campaign.plan import Plan
 from harness.campaign.pool import Pool
 from harness.campaign.summary import FILE_NAME, Summary
 from harness.errors import UsageError
+from harness.faults.catalog import stack_with
+from harness.judge import Judge
+from harness.triage.examiner import Examiner
+from harness.triage.grouping import Grouping
 
 _SECONDS_BETWEEN_SAVES = 5
 
@@ -23,27 +27,36 @@ class Campaign:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
         self.summary = Summary(plan)
-        self.findings = Findings(plan)
+        self.archive = FolderArchive(plan)
+        # Its workers start only if something fails.
+        self.judge = Judge(plan.installations, plan.timeout)
+        examiner = Examiner(self.judge, stack_with(plan.faults))
+        self.grouping = Grouping(examiner, plan.known, self.archive, plan.reduce_budget, plan.max_findings)
+        self._saved = time.monotonic()
 
-    def save(self) -> None:
-        self.summary.write([finding.record() for finding in self.findings.all])
-
-    def run(self, on_progress: Callable[[], None]) -> None:
+    def run(self) -> None:
         """The summary is written however this ends."""
         check_folder(self.plan.out)
-        self.save()
-        saved = time.monotonic()
+        self._save()
         try:
-            with closing(Pool(self.plan)) as pool:
+            with closing(self.judge), closing(Pool(self.plan)) as pool:
                 for batch in pool.batches():
                     self.summary.add_costs(batch)
                     for judged in batch.judged:
-                        self.summary.add_program(judged)
-                        if judged.failing_case:
-                            self.findings.add(judged)
-                    on_progress()
-                    if time.monotonic() - saved > _SECONDS_BETWEEN_SAVES:
-                        self.save()
-                        saved = time.monotonic()
+                        self._take(judged)
+                        if self.grouping.is_full:
+                            return
         finally:
-            self.save()
+            self._save()
+
+    def _take(self, judged: Judged) -> None:
+        self.summary.add_program(judged)
+        if judged.screened:
+            with self.summary.stopwatch.timing("reduce"):
+                self.grouping.add(judged.program, judged.screened)
+        if time.monotonic() - self._saved > _SECONDS_BETWEEN_SAVES:
+            self._save()
+
+    def _save(self) -> None:
+        self.summary.write([self.archive.record(finding) for finding in self.grouping.findings])
+        self._saved = time.monotonic()

@@ -9,7 +9,7 @@ from harness.artifact import Failure, Unsupported
 from harness.campaign.job import Batch, Judged
 from harness.campaign.plan import Plan
 from harness.files import write_atomically
-from harness.stopwatch import STAGES
+from harness.stopwatch import Stopwatch
 from harness.version import VERSION
 
 FORMAT = 1
@@ -24,7 +24,7 @@ class Summary:
         self.discarded = 0
         self.lost_workers = 0
         self.errors: dict[int, str] = {}
-        self.seconds = dict.fromkeys(STAGES, 0.0)
+        self.stopwatch = Stopwatch()
         self.features: Counter[str] = Counter()
         self.verdicts = {
             target: dict.fromkeys(("passed", "failed", "unsupported"), 0) for target in plan.installations
@@ -38,7 +38,7 @@ class Summary:
         self.errors |= batch.errors
         self.lost_workers += batch.lost_workers
         for stage, seconds in batch.seconds.items():
-            self.seconds[stage] += seconds
+            self.stopwatch.seconds[stage] += seconds
 
     def add_program(self, judged: Judged) -> None:
         self.programs += 1
@@ -61,11 +61,12 @@ class Summary:
             "version": VERSION,
             "seed": plan.seed,
             "profile": plan.profile,
+            "faults": list(plan.faults),
             "programs": self.programs,
             "discarded": self.discarded,
             "wall_seconds": round(self.wall_seconds, 3),
             "resumed_from": 0,
-            "seconds": {stage: round(seconds, 3) for stage, seconds in self.seconds.items()},
+            "seconds": {stage: round(seconds, 3) for stage, seconds in self.stopwatch.seconds.items()},
             "targets": {
                 str(target): {
                     "toolchain": plan.installations[target].describe(),

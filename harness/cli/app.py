@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from harness.cli import cases, doctor, fuzz
+from harness.cli import cases, corpus, doctor, faults, fuzz, reduce
 from harness.cli.output import note, say
 from harness.errors import UsageError
 from harness.version import VERSION
@@ -19,8 +19,18 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (fuzz.fuzz, cases.generate, cases.run, cases.emit, doctor.doctor):
+for command in (
+    fuzz.fuzz,
+    cases.generate,
+    cases.run,
+    cases.emit,
+    reduce.reduce,
+    corpus.replay,
+    doctor.doctor,
+):
     app.command()(command)
+app.add_typer(corpus.app, name="corpus")
+app.add_typer(faults.app, name="faults")
 
 
 def _print_version(asked: bool) -> None:

@@ -1,7 +1,6 @@
 """The commands on one case: `generate`, `run` and `emit`."""
 
 import textwrap
-from contextlib import closing
 from enum import StrEnum
 from typing import Annotated
 
@@ -37,20 +36,20 @@ def generate(
 def run(
     case: options.CaseFile,
     targets: options.Targets = None,
+    inject: options.Inject = None,
     timeout: options.Timeout = options.DEFAULT_TIMEOUT,
     system_toolchains: options.SystemToolchains = False,
 ) -> None:
     """Judge one case on each target."""
     from harness.artifact import Failure, Unsupported
-    from harness.judge import Judge, failures
+    from harness.faults.catalog import stack_with
+    from harness.judge import failures
     from harness.subjects import load_subject
-    from harness.targets import choose_targets
-    from kernel_compiler.stack import Stack
+    from harness.trial import Trial
 
-    subject, seconds = load_subject(case), options.seconds_in(timeout, "--timeout")
-    installations = choose_targets(options.target_names(targets), not system_toolchains, note)
-    with closing(Judge(installations, seconds)) as judge:
-        (verdicts,) = judge.judge([subject], Stack())
+    trial = Trial(load_subject(case), stack_with(inject or ()))
+    with options.judge_for(targets, timeout, system_toolchains) as judge:
+        (verdicts,) = judge.judge([trial])
     for target, verdict in verdicts.items():
         if isinstance(verdict, Failure):
             say(f"{target}: {verdict.kind}\n{textwrap.indent(verdict.message, '    ')}")
@@ -72,13 +71,20 @@ def emit(
             help="Switch off copies, constants, subexpressions, dead-code or slot-reuse. May repeat.",
         ),
     ] = None,
+    inject: options.Inject = None,
 ) -> None:
     """Print what the compiler makes of a case."""
     from harness.builtin import Compilation, check_switches
+    from harness.faults.catalog import stack_with
     from harness.subjects import load_subject
     from harness.targets import check_compiler
-    from kernel_compiler.stack import Stack
+    from kernel_compiler.stack import CompilerError
 
     check_compiler(compiler)
     check_switches(without or [])
-    say(Compilation(load_subject(case).case, Stack().without(without or [])).listing(to).rstrip())
+    compilation = Compilation(load_subject(case).case, stack_with(inject or ()).without(without or []))
+    try:
+        say(compilation.listing(to).rstrip())
+    except CompilerError as error:
+        note(f"{case}: {error}")
+        raise typer.Exit(1) from None

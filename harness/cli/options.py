@@ -2,12 +2,17 @@
 
 import math
 import re
+from contextlib import closing
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from harness.cli.output import note
 from harness.errors import UsageError
+
+if TYPE_CHECKING:
+    from harness.judge import Judge
 
 CaseFile = Annotated[Path, typer.Argument(metavar="CASE", help="A case file.", show_default=False)]
 Targets = Annotated[
@@ -29,6 +34,22 @@ SystemToolchains = Annotated[
     ),
 ]
 
+Inject = Annotated[
+    list[str] | None,
+    typer.Option(metavar="FAULT", help="Break the built-in compiler with a seeded fault. May repeat."),
+]
+Corpus = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="DIR", envvar="CUBESMITH_CORPUS", help="Your own corpus. Default: ./cubesmith-corpus."
+    ),
+]
+Budget = Annotated[
+    int | None,
+    typer.Option(min=0, metavar="N", help="The most candidates that one reduction tries. Default: 1000."),
+]
+Jobs = Annotated[int | None, typer.Option(min=1, metavar="N", help="Default: the cores available.")]
+
 DEFAULT_TIMEOUT = "30s"
 
 _UNITS = {"h": 3600, "m": 60, "s": 1, "": 1}
@@ -46,3 +67,11 @@ def seconds_in(text: str, option: str) -> float:
 
 def target_names(text: str | None) -> list[str] | None:
     return None if text is None else text.split(",")
+
+
+def judge_for(targets: str | None, timeout: str, system_toolchains: bool) -> "closing[Judge]":
+    from harness.judge import Judge
+    from harness.targets import choose_targets
+
+    seconds = seconds_in(timeout, "--timeout")
+    return closing(Judge(choose_targets(target_names(targets), not system_toolchains, note), seconds))

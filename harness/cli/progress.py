@@ -1,7 +1,7 @@
 """Live progress on standard error: one updating line on a terminal, a line now and then in a log."""
 
 import sys
-import time
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -15,20 +15,20 @@ _SECONDS_BETWEEN_LINES = 10
 
 
 @contextmanager
-def live_status(status: Callable[[], str]) -> Iterator[Callable[[], None]]:
-    """Yields the function to call whenever the status may have changed."""
+def live_status(status: Callable[[], str]) -> Iterator[None]:
+    """`status` is called from another thread."""
     if sys.stderr.isatty():
-        with Live(
-            console=Console(stderr=True), get_renderable=lambda: Text(status()), transient=True
-        ) as live:
-            yield live.refresh
+        with Live(console=Console(stderr=True), get_renderable=lambda: Text(status()), transient=True):
+            yield
         return
-    due = time.monotonic()
+    done = threading.Event()
 
     def log() -> None:
-        nonlocal due
-        if time.monotonic() >= due:
-            due = time.monotonic() + _SECONDS_BETWEEN_LINES
+        while not done.wait(_SECONDS_BETWEEN_LINES):
             note(status())
 
-    yield log
+    threading.Thread(target=log, daemon=True).start()
+    try:
+        yield
+    finally:
+        done.set()

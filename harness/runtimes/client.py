@@ -1,6 +1,6 @@
 """Drives a runtime in its worker, and turns that worker's death into one artifact's outcome."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from harness.artifact import Artifact, Failure, Outcome
 from harness.runtimes.catalog import Installation
@@ -8,6 +8,14 @@ from harness.worker import WorkerLost, WorkerRaised, WorkerTimedOut
 
 # Toolchains leak, so a worker is replaced after this many artifacts.
 _ARTIFACTS_PER_WORKER = 2000
+# A launch gets this share of the time limit at first, and all of it when it is tried again.
+_FIRST_TRY = 1 / 6
+
+_ENDLESS = Failure("timeout", "the compiler made a loop that runs far longer than the source does")
+
+
+def _nobody(position: int) -> bool:
+    return False
 
 
 class RuntimeClient:
@@ -16,9 +24,16 @@ class RuntimeClient:
         self.timeout = timeout
         self.lost_workers = 0  # to causes that did not recur, such as a kill from outside
         self._served = 0
+        self._has_hung = False
 
-    def run(self, artifacts: Sequence[Artifact]) -> list[Outcome]:
-        """A crash or a timeout counts only if it happens again, alone in a fresh worker."""
+    def run(
+        self, artifacts: Sequence[Artifact], never_ends: Callable[[int], bool] = _nobody
+    ) -> list[Outcome]:
+        """A crash or a timeout counts only if it happens again, alone in a fresh worker.
+
+        Once a kernel has hung, `never_ends` is asked about each artifact, by its position, so that a
+        compiler that makes endless loops does not cost a timeout for every one.
+        """
         if self._served >= _ARTIFACTS_PER_WORKER:
             self.worker.stop()
             self._served = 0
@@ -30,9 +45,17 @@ class RuntimeClient:
                 self.worker.call("build", pending, timeout=self.timeout * (1 + len(pending) // 4))
                 built = True
                 for number in range(len(pending)):
-                    outcomes.append(self.worker.call("run", number, timeout=self.timeout))
-            except (WorkerLost, WorkerRaised):
+                    if self._has_hung and never_ends(len(outcomes)):
+                        outcomes.append(_ENDLESS)
+                    else:
+                        outcomes.append(self.worker.call("run", number, timeout=self.timeout * _FIRST_TRY))
+            except (WorkerLost, WorkerRaised) as error:
                 self.worker.stop()
+                if built and isinstance(error, WorkerTimedOut):
+                    self._has_hung = True
+                    if never_ends(len(outcomes)):
+                        outcomes.append(_ENDLESS)
+                        continue
                 suspects = [artifacts[len(outcomes)]] if built else pending
                 retried = [self._run_alone(artifact, tries=min(len(suspects), 2)) for artifact in suspects]
                 self.lost_workers += not any(map(_is_fatal, retried))

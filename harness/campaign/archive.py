@@ -1,0 +1,97 @@
+"""A campaign's `findings` folder: for each finding its case, the generated source, and how to run it again."""
+
+import json
+import shlex
+import shutil
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from harness.builtin import Compilation
+from harness.campaign.plan import Plan
+from harness.corpus.entry import CASE_FILE
+from harness.errors import UsageError
+from harness.faults.catalog import stack_with
+from harness.files import write_atomically
+from harness.triage.finding import Finding
+from kernel_compiler.stack import CompilerError
+from kernel_language.case import Case
+from kernel_language.text.writer import write_case
+from kernel_language.traversal import statements
+
+FORMAT = 1
+FINDING_FILE = "finding.json"
+_SUFFIXES = {"ir": "ir", "cuda": "cu", "wgsl": "wgsl"}
+
+
+class FolderArchive:
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+
+    def case_path(self, finding: Finding) -> Path:
+        return self.plan.out / "findings" / finding.id / CASE_FILE
+
+    def command(self, finding: Finding) -> str:
+        faults = [word for fault in self.plan.faults for word in ("--inject", fault)]
+        targets = ",".join(map(str, finding.targets))
+        path = self.case_path(finding).absolute()
+        return shlex.join(["cubesmith", "run", str(path), "--targets", targets, *faults])
+
+    def record(self, finding: Finding) -> dict[str, Any]:
+        return {
+            "id": finding.id,
+            "kind": finding.failure.kind,
+            "target": str(finding.target),
+            "count": len(finding.programs),
+            "first_program": finding.first_program,
+            "statements": len(statements(finding.case)),
+            "case": self.case_path(finding).relative_to(self.plan.out).as_posix(),
+            "known": finding.known,
+            "stage": finding.stage,
+            "message": finding.failure.message,
+            "targets": list(map(str, finding.targets)),
+            "trigger": finding.traits,
+            "cured_by": finding.cured_by,
+            "flaky": finding.flaky,
+            "reduced": finding.reduced,
+            "candidates": finding.candidates,
+            "seconds_to_find": round(finding.seconds_to_find, 3),
+            "seconds_to_reduce": round(finding.seconds_to_reduce, 3),
+            "command": self.command(finding),
+        }
+
+    def save(self, finding: Finding, original: Case | None = None) -> None:
+        path, plan = self.case_path(finding), self.plan
+        if original:
+            write_atomically(path.with_name("original.case"), write_case(original))
+        write_atomically(path, write_case(finding.case))
+        compilation = Compilation(finding.case, stack_with(plan.faults))
+        for language in dict.fromkeys(["ir", *(target.language for target in finding.targets)]):
+            with suppress(CompilerError):  # then that is the finding, and there is no source
+                write_atomically(path.with_suffix(f".{_SUFFIXES[language]}"), compilation.listing(language))
+        record = {
+            "format": FORMAT,
+            **{key: value for key, value in self.record(finding).items() if key not in ("count", "case")},
+            "seed": plan.seed,
+            "profile": plan.profile,
+            "faults": list(plan.faults),
+            "toolchains": {
+                str(target): dict(plan.installations[target].toolchain) for target in finding.targets
+            },
+        }
+        write_atomically(path.with_name(FINDING_FILE), json.dumps(record, indent=2) + "\n")
+        write_atomically(path.with_name("reproduce.sh"), f"#!/bin/sh\n{self.command(finding)}\n")
+
+    def discard(self, finding: Finding) -> None:
+        shutil.rmtree(self.case_path(finding).parent)
+
+
+def faults_of_finding(folder: Path) -> list[str]:
+    """The faults that were injected when a campaign saved this finding."""
+    path = folder / FINDING_FILE
+    try:
+        return [str(fault) for fault in json.loads(path.read_text(encoding="utf-8-sig"))["faults"]]
+    except FileNotFoundError:
+        return []
+    except (ValueError, KeyError, TypeError):
+        raise UsageError(f"{path} is damaged; give the case file itself, with --inject if need be") from None

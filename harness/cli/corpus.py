@@ -1,0 +1,117 @@
+"""`cubesmith corpus add|list` and `cubesmith replay`."""
+
+import textwrap
+from collections import Counter
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from harness.cli import options
+from harness.cli.output import say, say_table
+from harness.errors import UsageError
+
+app = typer.Typer(help="Keep findings, and list what is kept.", no_args_is_help=True, rich_markup_mode=None)
+
+
+class Origin(StrEnum):
+    OWN = "own-bug"
+    TOOLCHAIN = "toolchain"
+
+
+@app.command()
+def add(
+    finding: Annotated[Path, typer.Argument(help="A finding's folder in a campaign, or a case file.")],
+    name: Annotated[str | None, typer.Option(help="The entry's name. Default: that of the fault.")] = None,
+    cause: Annotated[
+        str | None, typer.Option(help="One sentence on what goes wrong. Default: the fault's.")
+    ] = None,
+    bug_class: Annotated[
+        str, typer.Option("--class", help="Such as `mutability`. Default: the kind of failure.")
+    ] = "",
+    origin: Annotated[
+        Origin | None, typer.Option(help="Whose bug it is. Default: by the blamed stage.")
+    ] = None,
+    upstream: Annotated[str, typer.Option(metavar="URL", help="The report in the toolchain's tracker.")] = "",
+    targets: options.Targets = None,
+    inject: options.Inject = None,
+    corpus: options.Corpus = None,
+    timeout: options.Timeout = options.DEFAULT_TIMEOUT,
+    system_toolchains: options.SystemToolchains = False,
+) -> None:
+    """Run a case and keep it, with its outcome on each target. A toolchain's bug then counts as known."""
+    from harness.campaign.archive import faults_of_finding
+    from harness.corpus.adding import Description, entry_for, new_entry_folder
+    from harness.corpus.collection import DEFAULT_OWN
+    from harness.corpus.entry import CASE_FILE, TOOLCHAIN
+    from harness.faults.catalog import FAULTS, stack_with
+    from harness.subjects import load_subject
+    from kernel_language.text.writer import write_case
+
+    path = finding / CASE_FILE if finding.is_dir() else finding
+    subject, faults = load_subject(path), inject or faults_of_finding(path.parent)
+    stack_with(faults)
+    if len(faults) == 1:
+        name, cause = name or faults[0], cause or FAULTS[faults[0]].description
+    if not name or not cause:
+        raise UsageError("an entry needs --name, and --cause with a sentence on what goes wrong")
+    folder = new_entry_folder(corpus or DEFAULT_OWN, name)
+    with options.judge_for(targets, timeout, system_toolchains) as judge:
+        entry = entry_for(
+            folder, subject, faults, Description(cause, bug_class, origin or "", upstream), judge
+        )
+    entry.save(write_case(subject.case))
+    say(f"Added {folder} ({entry.origin})")
+    for target, outcome in entry.expected.items():
+        say(f"  {target}: {outcome}")
+    if entry.origin == TOOLCHAIN and not (entry.trigger or entry.messages):
+        say("It has no trigger and no message to know it by, so campaigns will still report this bug as new.")
+
+
+@app.command("list")
+def list_entries(corpus: options.Corpus = None) -> None:
+    """List the entries that ship with cubesmith, and your own."""
+    from harness.corpus.collection import all_entries
+    from harness.corpus.entry import TOOLCHAIN
+
+    rows = []
+    for entry in all_entries(corpus):
+        status = f" ({'open' if entry.is_open else 'fixed'})" if entry.origin == TOOLCHAIN else ""
+        rows.append((entry.name, entry.origin + status, entry.bug_class, entry.cause))
+    say_table(rows)
+
+
+def replay(
+    path: Annotated[
+        Path | None, typer.Argument(help="A corpus, or a folder of cases. Default: the whole corpus.")
+    ] = None,
+    targets: options.Targets = None,
+    inject: options.Inject = None,
+    corpus: options.Corpus = None,
+    timeout: options.Timeout = options.DEFAULT_TIMEOUT,
+    system_toolchains: options.SystemToolchains = False,
+) -> None:
+    """Run corpus entries again and check their outcomes. A plain case must pass."""
+    from itertools import chain
+
+    from harness.corpus.collection import all_entries, entries_in
+    from harness.corpus.replay import FAILED, Replayer, plain_cases_in
+    from harness.faults.catalog import stack_with
+
+    stack, files = stack_with(inject or ()), plain_cases_in(path) if path else []
+    entries = entries_in(path) if path else all_entries(corpus)
+    if not entries and not files:
+        raise UsageError(f"{path} holds no corpus entry and no .case file")
+    counts: Counter[str] = Counter()
+    with options.judge_for(targets, timeout, system_toolchains) as judge:
+        replayer = Replayer(judge)
+        for result in chain(
+            (replayer.entry(e, stack) for e in entries), (replayer.plain(f, stack) for f in files)
+        ):
+            counts[result.status] += 1
+            say(f"{result.status:6}  {result.name}")
+            for _, remark in result.remarks:
+                say(textwrap.indent(remark, " " * 10))
+    say(", ".join(f"{count} {status.lower()}" for status, count in counts.items()))
+    raise typer.Exit(1 if counts[FAILED] else 0)

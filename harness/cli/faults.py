@@ -1,0 +1,83 @@
+"""`cubesmith faults list|score`."""
+
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from harness.cli import options
+from harness.cli.fuzz import available_cores, fresh_seed
+from harness.cli.output import note, say_table
+
+app = typer.Typer(
+    help="List the seeded faults, and measure how fast each is found.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+)
+
+
+@app.command("list")
+def list_faults() -> None:
+    """List the faults that --inject takes: name, stage, what goes wrong, and the real bug behind it."""
+    from harness.faults.catalog import FAULTS
+
+    say_table(
+        [(fault.name, fault.stage, f"{fault.description} ({fault.origin})") for fault in FAULTS.values()]
+    )
+
+
+@app.command()
+def score(
+    names: Annotated[
+        list[str] | None, typer.Argument(metavar="[FAULT]...", help="Default: every fault.")
+    ] = None,
+    seeds: Annotated[int, typer.Option(min=1, metavar="N", help="Campaigns for each fault.")] = 5,
+    seed: Annotated[
+        int | None, typer.Option(metavar="N", help="The first seed. Default: a fresh one.")
+    ] = None,
+    programs: Annotated[int, typer.Option(min=1, metavar="N", help="When a campaign gives up.")] = 1000,
+    targets: options.Targets = None,
+    profile: options.Profile = "default",
+    jobs: options.Jobs = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep the campaigns here.")] = None,
+    timeout: options.Timeout = options.DEFAULT_TIMEOUT,
+    system_toolchains: options.SystemToolchains = False,
+) -> None:
+    """Run campaigns with one fault each, to the first finding. Exit status 1 if any campaign finds nothing."""
+    from harness.campaign.plan import Plan
+    from harness.corpus.collection import known_bugs
+    from harness.faults.catalog import FAULTS, stack_with
+    from harness.faults.score import detect, median_and_worst
+    from harness.subjects import check_profile
+    from harness.targets import choose_targets
+
+    check_profile(profile)
+    stack_with(names or ())
+    first, limit = fresh_seed() if seed is None else seed, options.seconds_in(timeout, "--timeout")
+    installations = choose_targets(options.target_names(targets), not system_toolchains, note)
+    note(f"Seeds {first} to {first + seeds - 1}. Each figure is the median, then the worst.")
+    rows, missed = (
+        [("fault", "found", "programs", "seconds", "statements", "seconds to reduce", "blamed right")],
+        0,
+    )
+    with tempfile.TemporaryDirectory(prefix="cubesmith-") as scratch:
+        base = Plan(
+            first, profile, installations, out or Path(scratch), programs, None, jobs or available_cores(), limit,
+            known=known_bugs(None, installations),
+        )  # fmt: skip
+        for name in names or FAULTS:
+            found = [hit for number in range(first, first + seeds) if (hit := detect(base, name, number))]
+            misses = seeds - len(found)
+            missed += misses
+            figures = [
+                "{:.0f}, {:.0f}".format(*median_and_worst([getattr(hit, figure) for hit in found], misses))
+                for figure in ("programs", "seconds", "statements", "seconds_to_reduce")
+            ]
+            blamed = f"{sum(hit.blamed_right for hit in found)}/{len(found)}"
+            rows.append(
+                (name, f"{len(found)}/{seeds}", figures[0], figures[1], figures[2], figures[3], blamed)
+            )
+            note("  ".join(rows[-1]))
+    say_table(rows)
+    raise typer.Exit(1 if missed else 0)

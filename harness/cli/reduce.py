@@ -1,0 +1,76 @@
+"""`cubesmith reduce`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from harness.cli import options
+from harness.cli.output import counted, note, say
+from harness.errors import UsageError
+
+
+def reduce(
+    case: options.CaseFile,
+    targets: options.Targets = None,
+    inject: options.Inject = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Where the result goes. Default: NAME.reduced.case beside CASE."),
+    ] = None,
+    reduce_budget: options.Budget = None,
+    timeout: options.Timeout = options.DEFAULT_TIMEOUT,
+    system_toolchains: options.SystemToolchains = False,
+) -> None:
+    """Minimize a failing case. The best case so far is always in FILE, and exit status 1 says that it fails."""
+    from harness.cli.progress import live_status
+    from harness.faults.catalog import stack_with
+    from harness.files import write_atomically
+    from harness.reduction.reducer import DEFAULT_BUDGET
+    from harness.subjects import load_subject, vetted
+    from harness.triage.examiner import Examiner
+    from harness.triage.symptoms import blamed_stage
+    from kernel_language.case import Case
+    from kernel_language.text.writer import write_case
+    from kernel_language.traversal import statements
+
+    subject, stack = load_subject(case), stack_with(inject or ())
+    path = out or case.with_name(f"{case.stem}.reduced.case")
+    if path.exists() and path.samefile(case):
+        raise UsageError("--out names the case itself, which would be lost; give another file")
+    sizes = []
+
+    def keep(better: Case) -> None:
+        write_atomically(path, write_case(better))
+        sizes.append(len(statements(better)))
+
+    with options.judge_for(targets, timeout, system_toolchains) as judge:
+        examiner = Examiner(judge, stack)
+        evidence = examiner.examine(subject)
+        if not evidence.symptoms:
+            say(f"{case} passes on every target, so there is nothing to reduce.")
+            return
+        target = next(iter(evidence.symptoms))
+        keep(subject.case)
+        try:
+            with live_status(lambda: f"reducing on {target}: {counted(sizes[-1], 'statement')}"):
+                budget = DEFAULT_BUDGET if reduce_budget is None else reduce_budget
+                reduced = examiner.reduce(evidence, target, budget, keep)
+        except KeyboardInterrupt:
+            note(f"Interrupted. The best case so far is in {path}")
+            raise typer.Exit(1) from None
+        witness = examiner.examine(vetted(reduced.case))
+    say(write_case(reduced.case))
+    if symptom := witness.symptoms.get(target):
+        failure = witness.failure(target)
+        say(f"{target}: {failure.kind}: {failure.message}")
+        say(f"Blamed: {blamed_stage(symptom, witness.symptoms, witness.verdicts)}")
+    else:
+        say(f"{target}: the failure is flaky: it did not repeat on the last run.")
+    say(
+        f"From {sizes[0]} to {counted(sizes[-1], 'statement')} in {counted(reduced.candidates, 'candidate')}: {path}"
+    )
+    for number, other in enumerate(reduced.others, start=1):
+        write_atomically(other_path := path.with_stem(f"{path.stem}.other-{number}"), write_case(other.case))
+        say(f"A different failure ({other.failure(target).kind}) turned up on the way: {other_path}")
+    raise typer.Exit(1)

@@ -1,0 +1,78 @@
+"""Makes a corpus entry from a case, by running it and recording what happens."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from harness.corpus.entry import OWN, PASS, SEEDED, TOOLCHAIN, Entry, is_version
+from harness.corpus.replay import outcome_of
+from harness.errors import UsageError
+from harness.faults.catalog import stack_with
+from harness.judge import Judge
+from harness.subjects import Subject
+from harness.triage.examiner import Examiner
+from harness.triage.symptoms import BACK_END, blamed_stage
+from kernel_compiler.stack import Stack
+
+
+@dataclass(frozen=True, slots=True)
+class Description:
+    """What only a person can say. An empty class or origin is worked out from the run."""
+
+    cause: str
+    bug_class: str = ""
+    origin: str = ""
+    upstream: str = ""
+
+
+def new_entry_folder(corpus: Path, name: str) -> Path:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}", name):
+        raise UsageError(f"an entry's name takes letters, digits, dots and dashes, not {name!r}")
+    if (corpus / name).exists():
+        raise UsageError(f"{corpus / name} exists already; choose another --name")
+    return corpus / name
+
+
+def entry_for(
+    folder: Path,
+    subject: Subject,
+    faults: Sequence[str],
+    description: Description,
+    judge: Judge,
+) -> Entry:
+    examiner = Examiner(judge, stack_with(faults))
+    evidence = examiner.examine(subject)
+    expected = {str(target): outcome_of(verdict) for target, verdict in evidence.verdicts.items()}
+    entry = Entry(
+        folder, description.bug_class or "regression", description.cause, OWN, dict.fromkeys(expected, PASS)
+    )
+    if not evidence.symptoms:
+        if faults or description.origin != OWN:
+            raise UsageError(
+                f"the case passes on every target; to keep it as a fixed bug, give --origin {OWN}"
+            )
+        return entry
+    target, symptom = next(iter(evidence.symptoms.items()))
+    entry = replace(entry, bug_class=description.bug_class or evidence.failure(target).kind)
+    if faults:
+        if Examiner(judge, Stack()).examine(subject).symptoms:
+            raise UsageError("the case also fails without the fault, so it does not show the fault")
+        return replace(entry, origin=SEEDED, faults=tuple(faults), expected=expected)
+    stage = blamed_stage(symptom, evidence.symptoms, evidence.verdicts)
+    if (description.origin or (TOOLCHAIN if "toolchain" in stage else OWN)) == OWN:
+        return entry
+    if symptom.stage != BACK_END:
+        raise UsageError(f"the case goes wrong in the stage `{stage}`, before any toolchain sees it")
+    toolchain = judge.installations[target].toolchain
+    return replace(
+        entry,
+        origin=TOOLCHAIN,
+        expected=expected,
+        upstream=description.upstream,
+        versions={name: f">={version}" for name, version in toolchain.items() if is_version(version)},
+        trigger=tuple(
+            frozenset([trait]) for trait in examiner.essential_traits(subject.case, target, symptom)
+        ),
+        messages={str(t): found.detail for t, found in evidence.symptoms.items() if found.detail},
+    )

@@ -1,0 +1,175 @@
+"""One corpus entry: a folder with `kernel.case` and `entry.json`."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.version import InvalidVersion, Version
+
+from harness.artifact import Failure
+from harness.errors import UsageError
+from harness.files import write_atomically
+from harness.subjects import load_subject
+from harness.targets import Target
+from harness.triage.symptoms import BACK_END, Symptom
+from harness.triage.traits import TRAITS, Trigger
+from kernel_language.case import Case
+
+FORMAT = 1
+CASE_FILE = "kernel.case"
+ENTRY_FILE = "entry.json"
+
+SEEDED, OWN, TOOLCHAIN = "seeded-fault", "own-bug", "toolchain"
+PASS = "pass"
+_OUTCOMES = (PASS, "wrong-result", "rejected", "crash", "timeout")
+
+
+@dataclass(frozen=True)
+class Entry:
+    folder: Path
+    bug_class: str
+    cause: str
+    origin: str
+    expected: Mapping[str, str]  # by target: the outcome while the bug is there
+    faults: tuple[str, ...] = ()
+    # The rest is for bugs in outside toolchains.
+    versions: Mapping[str, str] = field(default_factory=dict)
+    is_open: bool = True
+    upstream: str = ""
+    trigger: Trigger = ()
+    messages: Mapping[str, str] = field(default_factory=dict)  # by target: the gist of a refusal or a crash
+
+    @property
+    def name(self) -> str:
+        return self.folder.name
+
+    @cached_property
+    def case(self) -> Case:
+        return load_subject(self.folder / CASE_FILE).case
+
+    def affects(self, target: Target, toolchain: Mapping[str, str]) -> bool:
+        """Whether this toolchain bug is expected on a target with these versions."""
+        return (
+            self.origin == TOOLCHAIN
+            and self.expected.get(str(target), PASS) != PASS
+            and all(
+                name in toolchain and _allows(wanted, toolchain[name])
+                for name, wanted in self.versions.items()
+            )
+        )
+
+    def shows_as(self, target: Target, symptom: Symptom) -> bool:
+        if symptom.stage != BACK_END:
+            return False
+        if message := self.messages.get(str(target)):
+            return symptom.kind == self.expected[str(target)] and message in symptom.detail
+        # A wrong value may also end as a stray index or an endless loop. With no trigger to test, the
+        # entry would claim every such failure.
+        return bool(self.trigger) and symptom.kind != "rejected"
+
+    def failure(self, target: Target) -> Failure:
+        return Failure(self.expected[str(target)], self.cause)
+
+    def save(self, case_text: str) -> None:
+        origin: dict[str, Any] = {"kind": self.origin}
+        if self.origin == SEEDED:
+            origin["faults"] = list(self.faults)
+        elif self.origin == TOOLCHAIN:
+            origin |= {
+                "versions": dict(self.versions),
+                "open": self.is_open,
+                "upstream": self.upstream,
+                "trigger": ["|".join(sorted(group)) for group in self.trigger],
+                "messages": dict(self.messages),
+            }
+        record = {
+            "format": FORMAT,
+            "class": self.bug_class,
+            "cause": self.cause,
+            "origin": origin,
+            "expected": dict(self.expected),
+        }
+        write_atomically(self.folder / CASE_FILE, case_text)
+        write_atomically(self.folder / ENTRY_FILE, json.dumps(record, indent=2, ensure_ascii=False) + "\n")
+
+
+def is_version(text: str) -> bool:
+    try:
+        Version(text)
+    except InvalidVersion:
+        return False
+    return True
+
+
+def _is_range(text: str) -> bool:
+    return text.startswith(("<", ">", "=", "!", "~"))
+
+
+def _allows(wanted: str, found: str) -> bool:
+    if _is_range(wanted):
+        return is_version(found) and SpecifierSet(wanted).contains(found, prereleases=True)
+    return wanted in ("*", found)
+
+
+def load_entry(folder: Path) -> Entry:
+    path = folder / ENTRY_FILE
+    try:
+        return _entry_from(folder, json.loads(path.read_text(encoding="utf-8-sig")))
+    except json.JSONDecodeError as error:
+        raise UsageError(f"{path}:{error.lineno}: {error.msg}") from None
+    except (ValueError, InvalidSpecifier, RecursionError) as error:
+        raise UsageError(f"{path}: {error}") from None
+
+
+def _field(record: Any, key: str, kind: type, default: object = None) -> Any:
+    value = record.get(key, default) if isinstance(record, dict) else None
+    items = (
+        value.values()
+        if isinstance(value, dict) and key != "origin"
+        else value
+        if isinstance(value, list)
+        else ()
+    )
+    if not isinstance(value, kind) or not all(isinstance(item, str) for item in items):
+        wanted = {str: "a string", int: "a number", bool: "true or false", list: "a list of strings"}.get(
+            kind, "an object"
+        )
+        raise ValueError(f"`{key}` must be {wanted}")
+    return value
+
+
+def _entry_from(folder: Path, record: Any) -> Entry:
+    if (stated := _field(record, "format", int)) > FORMAT:
+        raise ValueError(
+            f"the entry has format {stated}, and this cubesmith reads up to {FORMAT}: upgrade it"
+        )
+    origin = _field(record, "origin", dict)
+    entry = Entry(
+        folder,
+        bug_class=_field(record, "class", str),
+        cause=_field(record, "cause", str),
+        origin=_field(origin, "kind", str),
+        expected=_field(record, "expected", dict),
+        faults=tuple(_field(origin, "faults", list, [])),
+        versions=_field(origin, "versions", dict, {}),
+        is_open=_field(origin, "open", bool, True),
+        upstream=_field(origin, "upstream", str, ""),
+        trigger=tuple(frozenset(group.split("|")) for group in _field(origin, "trigger", list, [])),
+        messages=_field(origin, "messages", dict, {}),
+    )
+    if entry.origin not in (SEEDED, OWN, TOOLCHAIN):
+        raise ValueError(f"the origin's kind must be {SEEDED}, {OWN} or {TOOLCHAIN}, not {entry.origin!r}")
+    for outcome in entry.expected.values():
+        if outcome not in _OUTCOMES:
+            raise ValueError(f"an expected outcome is one of {', '.join(_OUTCOMES)}, not {outcome!r}")
+    for trait in sorted(frozenset().union(*entry.trigger) - TRAITS):
+        raise ValueError(
+            f"the trigger {trait!r} is no operation or construct, such as `remainder:i32` or `loop`"
+        )
+    for wanted in filter(_is_range, entry.versions.values()):
+        SpecifierSet(wanted)
+    return entry

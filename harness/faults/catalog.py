@@ -1,0 +1,167 @@
+"""The seeded faults by name, and the stack that a set of them gives."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from harness.errors import UsageError
+from harness.faults import parts
+from kernel_compiler.stack import Stack
+from kernel_language.types import BOOL, F32, I32, NUMBERS
+
+Change = Callable[[Stack], Stack]
+
+
+@dataclass(frozen=True, slots=True)
+class Fault:
+    name: str
+    stage: str  # what triage should blame
+    description: str
+    origin: str
+    change: Change
+
+
+def _mixed(wrong: type, real: type) -> Any:
+    return type(wrong.__name__, (wrong, real), {}) if not issubclass(wrong, real) else wrong
+
+
+def _lowering(wrong: type) -> Change:
+    return lambda stack: replace(stack, lowering=_mixed(wrong, stack.lowering))
+
+
+def _allocator(wrong: type) -> Change:
+    return lambda stack: replace(stack, allocator=_mixed(wrong, stack.allocator))
+
+
+def _pass(name: str, wrong: type) -> Change:
+    return lambda stack: replace(stack, passes={**stack.passes, name: _mixed(wrong, stack.passes[name])})
+
+
+def _cuda(wrong: type) -> Change:
+    return lambda stack: replace(
+        stack, emitters={**stack.emitters, "cuda": _mixed(wrong, stack.emitters["cuda"])}
+    )
+
+
+def _row(operation: str, **templates: Mapping[Any, str]) -> Change:
+    """Replaces some templates in one row of each named emitter."""
+
+    def change(stack: Stack) -> Stack:
+        emitters = dict(stack.emitters)
+        for language, wrong in templates.items():
+            real = emitters[language]
+            row = real.operations[operation]
+            entries = dict.fromkeys(NUMBERS, row) if isinstance(row, str) else row
+            operations = {**real.operations, operation: {**entries, **wrong}}
+            emitters[language] = type(real.__name__, (real,), {"operations": operations})
+        return replace(stack, emitters=emitters)
+
+    return change
+
+
+FAULTS = {
+    fault.name: fault
+    for fault in (
+        Fault(
+            "mutable-as-immutable",
+            "allocator",
+            "A local that is assigned once more is allocated as immutable.",
+            "CubeCL 388",
+            _allocator(parts.MutableAsImmutable),
+        ),
+        Fault(
+            "lane-keeps-line-type",
+            "lowering",
+            "`line[k] += x` gives the loaded lane the type of its line.",
+            "CubeCL 388",
+            _lowering(parts.LaneKeepsLineType),
+        ),
+        Fault(
+            "undeclared-result",
+            "cuda emitter",
+            "CUDA assigns the min, max or clamp of lines to a name that it never declared.",
+            "CubeCL 388",
+            _cuda(parts.UndeclaredResult),
+        ),
+        Fault(
+            "misspelt-const",
+            "cuda emitter",
+            "CUDA misspells `const` for the floored remainder of lines.",
+            "review of CubeCL 388",
+            _cuda(parts.MisspeltConst),
+        ),
+        Fault(
+            "slot-reused-in-loop",
+            "allocator",
+            "A slot is freed at its last use inside a loop, though the next pass needs it.",
+            "CubeCL 121",
+            _allocator(parts.SlotReusedInLoop),
+        ),
+        Fault(
+            "negate-as-not",
+            "cuda emitter",
+            "CUDA prints `-x` as `!x`.",
+            "CubeCL 409",
+            _row("negate", cuda={I32: "(int)!{0}", F32: "(float)!{0}"}),
+        ),
+        Fault(
+            "bool-cast-equals-one",
+            "emitters",
+            "A cast to bool tests for one, not for non-zero.",
+            "CubeCL 303",
+            _row(
+                "cast",
+                cuda={(source, BOOL): "{0} == 1" for source in NUMBERS},
+                wgsl={(source, BOOL): "{0} == {S}(1)" for source in NUMBERS},
+            ),
+        ),
+        Fault(
+            "logical-right-shift",
+            "emitters",
+            "A signed right shift fills with zeros.",
+            "CubeCL 894",
+            _row(
+                "shift_right",
+                cuda={I32: "(int)((unsigned){0} >> ({1} & 31u))"},
+                wgsl={I32: "{T}({U}({0}) >> ({1} & {U}(31)))"},
+            ),
+        ),
+        Fault(
+            "floored-remainder-truncates",
+            "emitters",
+            "The floored remainder truncates, which is wrong for mixed signs.",
+            "CubeCL 1033",
+            _row("floor_mod", cuda={I32: "{0} % safe_divisor({0}, {1})"}, wgsl={I32: "{0} % {1}"}),
+        ),
+        Fault(
+            "load-moved-past-store",
+            "subexpressions",
+            "A load is reused across a write to its array.",
+            "CubeCL 1161",
+            _pass("subexpressions", parts.LoadMovedPastStore),
+        ),
+        Fault(
+            "merge-ignores-type",
+            "subexpressions",
+            "Equal expressions are merged although their result types differ.",
+            "CubeCL 764",
+            _pass("subexpressions", parts.MergeIgnoresType),
+        ),
+        Fault(
+            "no-short-circuit",
+            "lowering",
+            "`and` and `or` always evaluate their right side.",
+            "CubeCL 1348",
+            _lowering(parts.NoShortCircuit),
+        ),
+    )
+}
+
+
+def stack_with(faults: Iterable[str]) -> Stack:
+    stack = Stack()
+    for name in dict.fromkeys(faults):
+        if name not in FAULTS:
+            raise UsageError(f"unknown fault {name!r}; `cubesmith faults list` names them")
+        stack = FAULTS[name].change(stack)
+    return stack

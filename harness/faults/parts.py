@@ -1,0 +1,70 @@
+"""The wrong parts. Each overrides one method of a real part, so that several can be stacked."""
+
+from collections.abc import Hashable
+
+from kernel_compiler import ir
+from kernel_compiler.allocator import Allocator
+from kernel_compiler.emitters.cuda import CudaEmitter
+from kernel_compiler.lifetimes import Lifetime
+from kernel_compiler.lowering import Lowering
+from kernel_compiler.passes.subexpressions import CommonSubexpressions
+from kernel_language import syntax as s
+from kernel_language.types import BOOL, Line, Type, element_of
+
+
+class MutableAsImmutable(Allocator):
+    def kind(self, lifetime: Lifetime) -> ir.Kind:
+        return ir.Kind.IMMUTABLE if lifetime.writes == 2 else super().kind(lifetime)
+
+
+class SlotReusedInLoop(Allocator):
+    def last_position(self, lifetime: Lifetime) -> int:
+        return lifetime.end
+
+
+class LaneKeepsLineType(Lowering):
+    def loaded_type(self, place: s.Place) -> Type:
+        if not (place.path and isinstance(place.path[-1], s.Lane)):
+            return place.type
+        line = self.names[place.root].root.type
+        while not isinstance(line, Line):
+            line = element_of(line)
+        return line
+
+
+class NoShortCircuit(Lowering):
+    def short_circuit(self, logic: s.ShortCircuit) -> ir.Operand:
+        left, right = self.expression(logic.left), self.expression(logic.right)
+        return self.builder.compute(BOOL, f"bit_{logic.operator}", left, right)
+
+
+class LoadMovedPastStore(CommonSubexpressions):
+    def note_write(self, instruction: ir.Instruction) -> None:
+        if not isinstance(instruction, ir.Store) or isinstance(instruction.root.type, Line):
+            super().note_write(instruction)
+
+
+class MergeIgnoresType(CommonSubexpressions):
+    def key(self, instruction: ir.Compute | ir.Load) -> Hashable:
+        return getattr(instruction, "operation", "load"), ir.reads(instruction)
+
+
+def _is_line_operation(instruction: ir.Compute | ir.Load, names: tuple[str, ...]) -> bool:
+    return (
+        isinstance(instruction, ir.Compute)
+        and isinstance(instruction.out.type, Line)
+        and instruction.operation in names
+    )
+
+
+class UndeclaredResult(CudaEmitter):
+    def result(self, compute: ir.Compute | ir.Load) -> str:
+        if _is_line_operation(compute, ("min", "max", "clamp")):
+            return compute.out.name
+        return super().result(compute)
+
+
+class MisspeltConst(CudaEmitter):
+    def result(self, compute: ir.Compute | ir.Load) -> str:
+        text = super().result(compute)
+        return text.replace("const ", "cosnt ") if _is_line_operation(compute, ("floor_mod",)) else text

@@ -1,0 +1,113 @@
+"""Small changes to a case that several passes make."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import count
+
+from kernel_language import syntax as s
+from kernel_language.case import Argument, Case
+from kernel_language.traversal import rewrite, used_helpers, walk
+from kernel_language.types import Type
+
+
+def names_used(node: s.Node) -> set[str]:
+    return {
+        found.root if isinstance(found, s.Place) else found.buffer
+        for found in walk(node)
+        if isinstance(found, s.Place | s.Length)
+    }
+
+
+def fresh_names(case: Case) -> Iterator[str]:
+    taken = names_used(case)
+    for node in walk(case):
+        if isinstance(node, s.Function):
+            taken.update([node.name, *(parameter.name for parameter in node.parameters)])
+        elif isinstance(node, s.Declare | s.For):
+            taken.add(node.name if isinstance(node, s.Declare) else node.counter)
+    return (name for number in count() if (name := f"x{number}") not in taken)
+
+
+def with_parameter(case: Case, type_: Type, argument: Argument) -> tuple[Case, s.Place]:
+    name = next(fresh_names(case))
+    kernel = replace(case.kernel, parameters=(*case.kernel.parameters, s.Parameter(name, type_)))
+    return with_argument(replace(case, kernel=kernel), name, argument), s.Place(type_, name)
+
+
+def with_argument(case: Case, name: str, argument: Argument) -> Case:
+    launches = tuple(
+        replace(launch, arguments={**launch.arguments, name: argument}) for launch in case.launches
+    )
+    return replace(case, launches=launches)
+
+
+def without_parameters(case: Case, names: Iterable[str]) -> Case:
+    if not (dropped := set(names)):
+        return case
+    kernel = replace(
+        case.kernel, parameters=tuple(p for p in case.kernel.parameters if p.name not in dropped)
+    )
+    launches = tuple(
+        replace(
+            launch, arguments={name: value for name, value in launch.arguments.items() if name not in dropped}
+        )
+        for launch in case.launches
+    )
+    return Case(case.helpers, kernel, launches)
+
+
+def unused_parameters(case: Case) -> set[str]:
+    return {parameter.name for parameter in case.kernel.parameters} - names_used(case.kernel)
+
+
+def tidied(candidate: Case, original: Case) -> Case:
+    """Drops the helpers that nothing calls, and the parameters that this change has left unused."""
+    candidate = replace(candidate, helpers=used_helpers(candidate.kernel, candidate.helpers))
+    return without_parameters(candidate, unused_parameters(candidate) - unused_parameters(original))
+
+
+def without_statements(case: Case, doomed: Iterable[s.Statement]) -> Case:
+    identities = set(map(id, doomed))
+
+    def prune(node: s.Node) -> s.Node | tuple[()]:
+        return () if id(node) in identities else node
+
+    return rewrite(case, prune, top_down=True)
+
+
+def without_unused_locals(case: Case) -> Case:
+    """Also drops the loops and branches that end up empty."""
+    while True:
+        used = names_used(case)
+        idle = [
+            node
+            for node in walk(case)
+            if (isinstance(node, s.Declare) and node.name not in used)
+            or (isinstance(node, s.If | s.For | s.While | s.Switch) and not any(blocks_of(node)))
+        ]
+        if not idle:
+            return case
+        case = without_statements(case, idle)
+
+
+def blocks_of(statement: s.Statement) -> list[s.Block]:
+    match statement:
+        case s.If(_, then, otherwise):
+            return [then, otherwise]
+        case s.For() | s.While():
+            return [statement.body]
+        case s.Switch(_, arms, default):
+            return [*(arm.body for arm in arms), default]
+    return []
+
+
+def one_pass_of(loop: s.For | s.While) -> s.Block:
+    """The body as straight code, without the jumps that belonged to the loop."""
+
+    def strip(node: s.Node) -> s.Node | tuple[s.Node, ...]:
+        if isinstance(node, s.Break | s.Continue):
+            return ()
+        return (node,) if isinstance(node, s.For | s.While) else node
+
+    body = rewrite(s.Arm((), loop.body), strip, top_down=True).body
+    return (s.Declare(loop.counter, False, loop.start), *body) if isinstance(loop, s.For) else body

@@ -1,0 +1,94 @@
+"""Canonical names, so that equal reduced cases read the same. It also ends all shadowing."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+
+from harness.reduction.state import Reduction
+from kernel_language import syntax as s
+from kernel_language.case import Case
+from kernel_language.traversal import field_names, rewrite
+from kernel_language.types import Buffer
+
+# Gives the next name for a kind of thing: a prefix such as "v" or "out".
+Namer = Callable[[str], str]
+
+
+def _parameter_prefix(parameter: s.Parameter) -> str:
+    if isinstance(parameter.type, Buffer):
+        return "out" if parameter.type.writable else "in"
+    return "r" if parameter.by_reference else "x"
+
+
+def renamed_function(function: s.Function, namer: Namer) -> s.Function:
+    names = {parameter.name: namer(_parameter_prefix(parameter)) for parameter in function.parameters}
+    parameters = tuple(replace(parameter, name=names[parameter.name]) for parameter in function.parameters)
+    return replace(function, parameters=parameters, body=_renamed_block(function.body, names, namer))
+
+
+def _renamed_block(block: s.Block, outer: dict[str, str], namer: Namer) -> s.Block:
+    names = dict(outer)
+
+    def rename(node: s.Node) -> s.Node:
+        if isinstance(node, s.Place):
+            return replace(node, root=names[node.root])
+        return s.Length(names[node.buffer]) if isinstance(node, s.Length) else node
+
+    renamed = []
+    for statement in block:
+        changes: dict[str, object] = {}
+        inner = names
+        if isinstance(statement, s.For):
+            inner = names | {statement.counter: namer("i")}
+            changes["counter"] = inner[statement.counter]
+        for field in field_names(type(statement)):
+            value = getattr(statement, field)
+            if isinstance(value, s.Node):
+                changes[field] = rewrite(value, rename)
+            elif field == "arms":
+                changes[field] = tuple(
+                    replace(arm, body=_renamed_block(arm.body, names, namer)) for arm in value
+                )
+            elif isinstance(value, tuple):
+                changes[field] = _renamed_block(value, inner, namer)
+        if isinstance(statement, s.Declare):
+            changes["name"] = names[statement.name] = namer("v")
+        renamed.append(replace(statement, **changes))  # type: ignore[arg-type]
+    return tuple(renamed)
+
+
+def canonical(case: Case) -> Case:
+    counts: Counter[str] = Counter()
+
+    def namer(prefix: str) -> str:
+        counts[prefix] += 1
+        return f"{prefix}{counts[prefix] - 1}"
+
+    order = ("in", "x", "out")
+    parameters = tuple(
+        sorted(case.kernel.parameters, key=lambda parameter: order.index(_parameter_prefix(parameter)))
+    )
+    kernel = replace(renamed_function(replace(case.kernel, parameters=parameters), namer), name="main")
+    launches = tuple(
+        replace(
+            launch,
+            arguments={
+                new.name: launch.arguments[old.name]
+                for old, new in zip(parameters, kernel.parameters, strict=True)
+            },
+        )
+        for launch in case.launches
+    )
+    functions = {helper.name: namer("helper") for helper in case.helpers}
+    helpers = tuple(
+        replace(renamed_function(helper, namer), name=functions[helper.name]) for helper in case.helpers
+    )
+    return rewrite(
+        Case(helpers, kernel, launches),
+        lambda node: replace(node, function=functions[node.function]) if isinstance(node, s.Call) else node,
+    )
+
+
+def rename_canonically(reduction: Reduction) -> None:
+    if (renamed := canonical(reduction.case)) != reduction.case:
+        reduction.attempt(renamed, must_shrink=False)

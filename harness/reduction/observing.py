@@ -1,0 +1,58 @@
+"""What each expression of a case evaluates to, for one unit."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from kernel_language import syntax as s
+from kernel_language.case import Case
+from kernel_language.types import VOID, Number, nearest_f32
+from oracles.interpreter import Interpreter
+from oracles.values import Values, numbers_of
+
+Scalars = tuple[Number, ...]
+
+
+@dataclass(slots=True)
+class Observations:
+    # By the identity of the node: its first value, and its last if that differs.
+    values: dict[int, list[Scalars]] = field(default_factory=dict)
+    # Each operation that ran, compound assignments too, with the values of its operands.
+    applications: list[tuple[s.Operation, tuple[Scalars, ...]]] = field(default_factory=list)
+
+
+class _Observer(Interpreter):
+    def __init__(self, case: Case, unit: int) -> None:
+        super().__init__(case.helpers, case.kernel.parameters, case.launches[0])
+        self.unit = unit
+        self.seen = Observations()
+
+    def _scalars(self, value: Values) -> Scalars:
+        unit = self.unit if self.active[self.unit] else self.active.argmax()
+        scalars = numbers_of(value)[unit].ravel().tolist()
+        if value.dtype == np.float64:
+            scalars = [rounded if math.isfinite(rounded := nearest_f32(x)) else 0.0 for x in scalars]
+        return tuple(scalars)
+
+    def evaluate(self, expression: s.Expression) -> Values:
+        value = super().evaluate(expression)
+        if expression.type != VOID:
+            values = self.seen.values.setdefault(id(expression), [])
+            if (scalars := self._scalars(value)) not in values:
+                values[1:] = [scalars]
+        return value
+
+    def operate(self, operation: s.Operation, values: list[Values]) -> Values:
+        self.seen.applications.append((operation, tuple(map(self._scalars, values))))
+        return super().operate(operation, values)
+
+
+def observe(case: Case, unit: int | None) -> Observations:
+    """Runs the first launch. Where `unit` is not active, another unit's values stand in."""
+    if not (units := case.launches[0].units):
+        return Observations()
+    with np.errstate(all="ignore"):
+        observer = _Observer(case, (unit or 0) % units)
+        observer.run_block(case.kernel.body)
+    return observer.seen

@@ -1,0 +1,63 @@
+"""Runs the passes until none makes progress, or the budget of candidates is spent."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+from harness.artifact import Failure
+from harness.reduction import expressions, functions, launches, names, statements, widths
+from harness.reduction.state import OutOfBudget, Reduction, Test
+from kernel_language.case import Case
+
+DEFAULT_BUDGET = 1000
+
+Pass = Callable[[Reduction], None]
+
+# Cheap passes that remove a lot. They go first, because every later candidate is then quicker to compile.
+OPENING: tuple[Pass, ...] = (
+    launches.drop_launches,
+    names.rename_canonically,
+    launches.keep_one_unit,
+    statements.delete_effects,
+)
+
+STRUCTURE: tuple[Pass, ...] = (
+    statements.unwrap_blocks,
+    statements.delete_statements,
+    expressions.isolate_operation,
+    functions.inline_calls,
+    expressions.store_early,
+    expressions.replace_expressions,
+    statements.inline_locals,
+    statements.hoist_statements,
+    functions.drop_parameters,
+    widths.narrow_lines,
+    launches.drop_launches,
+    launches.keep_one_unit,
+)
+
+POLISH: tuple[Pass, ...] = (
+    launches.shrink_launches,
+    launches.shrink_buffers,
+    statements.simplify_statements,
+    launches.simplify_values,
+)
+
+
+def _improves(reduction: Reduction, passes: tuple[Pass, ...]) -> bool:
+    before = reduction.size
+    for run_pass in passes:
+        run_pass(reduction)
+    return reduction.size < before
+
+
+def reduce(
+    case: Case, failure: Failure, test: Test, budget: int, on_better: Callable[[Case], None]
+) -> Reduction:
+    """`on_better` is called with each new best case, which has just been seen to fail."""
+    reduction = Reduction(case, failure, test, budget, on_better)
+    with suppress(OutOfBudget):
+        _improves(reduction, OPENING)
+        while _improves(reduction, STRUCTURE) or _improves(reduction, POLISH):
+            pass
+    names.rename_canonically(reduction)
+    return reduction

@@ -1,0 +1,78 @@
+"""The best case so far, and the one gate that every candidate passes through."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
+
+from harness.artifact import Failure
+from harness.reduction.edits import tidied
+from harness.reduction.order import size_of
+from harness.subjects import Subject, vetted
+from kernel_language.case import Case
+from kernel_language.errors import CaseError
+from kernel_language.text.reader import read_case
+from kernel_language.text.writer import write_case
+
+Site = TypeVar("Site")
+
+# Gives the failure, if the subject fails in the way that is being kept.
+Test = Callable[[Subject], Failure | None]
+
+
+class OutOfBudget(Exception):
+    pass
+
+
+class Reduction:
+    def __init__(
+        self, case: Case, failure: Failure, test: Test, budget: int, on_better: Callable[[Case], None]
+    ) -> None:
+        self.case = case
+        self.failure = failure
+        self.size = size_of(case)
+        self.tested = 0
+        self._test = test
+        self._budget = budget
+        self._on_better = on_better
+        self._seen: set[str] = set()
+
+    def attempt(self, candidate: Case, *, must_shrink: bool = True) -> bool:
+        """Only a candidate that the oracle calls valid reaches a compiler, and only those use up the budget."""
+        candidate = tidied(candidate, self.case)
+        if must_shrink and size_of(candidate) >= self.size:
+            return False
+        try:
+            subject = vetted(candidate)
+        except CaseError:
+            return False
+        text = write_case(candidate)
+        if must_shrink and text in self._seen:
+            return False
+        self._seen.add(text)
+        if self.tested >= self._budget and must_shrink:
+            raise OutOfBudget
+        self.tested += 1
+        failure = self._test(subject)
+        if failure is None:
+            return False
+        # What is kept is what the file will hold. Reading it back also leaves no node shared.
+        self.case, self.failure = read_case(text), failure
+        self.size = size_of(self.case)
+        self._on_better(self.case)
+        return True
+
+    def attempt_any(self, candidates: Iterable[Case]) -> bool:
+        try:
+            return any(map(self.attempt, candidates))
+        except CaseError:  # a candidate whose types do not even let it be built
+            return False
+
+    def sweep(
+        self, sites: Callable[[Case], Sequence[Site]], options: Callable[[Site], Iterable[Case]]
+    ) -> None:
+        """Tries the options at each site. After a success it goes on from the same position in the new case."""
+        position, found = 0, sites(self.case)
+        while position < len(found):
+            if self.attempt_any(options(found[position])):
+                found = sites(self.case)
+            else:
+                position += 1

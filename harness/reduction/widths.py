@@ -1,0 +1,124 @@
+"""Narrows every line or array of one size at once, since their types must go on agreeing."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from harness.reduction.state import Reduction
+from kernel_language import syntax as s
+from kernel_language.case import Argument, Case, Contents
+from kernel_language.traversal import rewrite, walk
+from kernel_language.types import Array, Buffer, Line, Type, element_of, shape_of
+
+
+@dataclass(frozen=True, slots=True)
+class _Narrowing:
+    """Keeps `size` items from `first` on. A size of 0 keeps one item, without its container."""
+
+    kind: type[Line] | type[Array]
+    old: int
+    size: int
+    first: int
+
+    def applies(self, type_: Type) -> bool:
+        return isinstance(type_, self.kind) and isinstance(type_, Line | Array) and type_.size == self.old
+
+    def retyped(self, type_: Type) -> Type:
+        if not isinstance(type_, Line | Array | Buffer):
+            return type_
+        element = self.retyped(type_.element)
+        if not self.applies(type_):
+            return replace(type_, element=element)  # type: ignore[arg-type]
+        return self.kind(element, self.size) if self.size else element  # type: ignore[arg-type]
+
+    @property
+    def window(self) -> slice:
+        return slice(self.first, self.first + max(self.size, 1))
+
+    def index(self, index: s.Expression) -> s.Expression:
+        return (
+            replace(index, value=(index.value - self.first) % self.size)
+            if isinstance(index, s.Literal)
+            else index
+        )
+
+    def case(self, case: Case) -> Case:
+        # Names are unique by now, so a root's type can be looked up without scopes.
+        roots: dict[str, Type] = {}
+        for node in walk(case):
+            if isinstance(node, s.Function):
+                roots |= {parameter.name: parameter.type for parameter in node.parameters}
+            elif isinstance(node, s.Declare):
+                roots[node.name] = node.value.type
+        launches = tuple(
+            replace(
+                launch,
+                arguments={
+                    name: self.argument(value, roots[name]) for name, value in launch.arguments.items()
+                },
+            )
+            for launch in case.launches
+        )
+        return replace(self.code(case, roots), launches=launches)
+
+    def argument(self, argument: Argument, type_: Type) -> Argument:
+        if not (isinstance(argument, Contents) and argument.scalars and self.applies(element_of(type_))):
+            return argument
+        scalars = argument.scalars
+        lines = (scalars[at : at + self.old] for at in range(0, len(scalars), self.old))
+        return Contents(argument.length, tuple(lane for line in lines for lane in line[self.window]))
+
+    def code(self, root: Case, roots: dict[str, Type]) -> Case:
+        def change(node: s.Node) -> s.Node:
+            match node:
+                case s.Function(_, parameters, returns):
+                    retyped = tuple(replace(p, type=self.retyped(p.type)) for p in parameters)
+                    return replace(node, parameters=retyped, returns=self.retyped(returns))
+                case s.Place():
+                    return self.place(node, roots.get(node.root, node.type))
+                case s.Operation():
+                    return self.operation(node)
+                case s.Conditional() | s.Call():
+                    return replace(node, type=self.retyped(node.type))
+            return node
+
+        return rewrite(root, change)
+
+    def place(self, place: s.Place, container: Type) -> s.Place:
+        path = []
+        for step in place.path:
+            if not self.applies(container):
+                path.append(step)
+            elif self.size:
+                path.append(replace(step, index=self.index(step.index)))
+            container = element_of(container) if isinstance(container, Line | Array | Buffer) else container
+        return s.Place(self.retyped(place.type), place.root, tuple(path))
+
+    def operation(self, operation: s.Operation) -> s.Expression:
+        """Its operands have been narrowed already."""
+        name, operands = operation.name, operation.operands
+        if name in ("fill", "compose") and self.applies(operation.type):
+            operands = operands[self.window] if name == "compose" else operands
+            if not self.size:
+                return operands[0]
+            name = "fill" if len(operands) == 1 else name
+        elif name in ("lane", "any", "all", "dot") and not isinstance(operands[0].type, Line):
+            if name != "dot":
+                return operands[0]
+            name = "multiply"
+        elif name == "lane" and self.kind is Line and shape_of(operands[0].type) == (self.size,):
+            operands = (operands[0], self.index(operands[1]))
+        return s.Operation(self.retyped(operation.type), name, operands)
+
+
+def narrow_lines(reduction: Reduction) -> None:
+    def sites(case: Case) -> list[tuple[type[Line] | type[Array], int]]:
+        types = [node.type for node in walk(case) if isinstance(node, s.Expression)]
+        return list(dict.fromkeys((type(t), t.size) for t in types if isinstance(t, Line | Array)))
+
+    def options(site: tuple[type[Line] | type[Array], int]) -> Iterator[Case]:
+        kind, old = site
+        for size in (size for size in (0, 1, 2, 4) if size < old):
+            for first in range(0, old - max(size, 1) + 1, max(size, 1)):
+                yield _Narrowing(kind, old, size, first).case(reduction.case)
+
+    reduction.sweep(sites, options)

@@ -1,0 +1,59 @@
+"""A finding: one cause, with its smallest case and a count of the programs that showed it."""
+
+from dataclasses import dataclass, field
+
+from harness.artifact import Failure
+from harness.targets import Target
+from harness.triage.symptoms import BACK_END, Symptom
+from harness.triage.traits import Trigger, untyped
+from kernel_language.case import Case
+
+
+@dataclass(slots=True, eq=False)
+class Finding:
+    id: str
+    target: Target
+    failure: Failure
+    case: Case
+    first_program: int
+    seconds_to_find: float = 0.0
+    stage: str = ""
+    programs: set[int] = field(default_factory=set)
+    targets: list[Target] = field(default_factory=list)  # every target that the case fails on
+    symptoms: set[Symptom] = field(default_factory=set)
+    traits: list[str] = field(default_factory=list)  # the essential ones
+    cured_by: list[str] = field(default_factory=list)
+    known: str | None = None
+    flaky: bool = False
+    reduced: bool = False
+    candidates: int = 0
+    seconds_to_reduce: float = 0.0
+    merges: int = 0  # reductions that turned out to be this finding again
+
+    @property
+    def trigger(self) -> Trigger:
+        return tuple(frozenset([name]) for name in dict.fromkeys(map(untyped, self.traits)))
+
+    def shared_traits(self, other: "Finding") -> list[str]:
+        theirs = set(map(untyped, other.traits))
+        return [trait for trait in self.traits if untyped(trait) in theirs]
+
+    def has_same_cause(self, other: "Finding") -> bool:
+        """Both are reduced."""
+        common = self.symptoms & other.symptoms
+        if any(symptom.names_its_cause for symptom in common):
+            return True
+        if self.shared_traits(other):
+            # One emitter bug can draw different complaints, depending on what surrounds it.
+            rejected_alike = (
+                self.failure.kind == other.failure.kind == "rejected" and self.target == other.target
+            )
+            return bool(common) or rejected_alike
+        # With no operation to tell them apart, one stage is one cause. A toolchain is too large for that.
+        if any(symptom.stage != BACK_END for symptom in common):
+            return not (self.operations or other.operations)
+        return bool(common) and not (self.traits or other.traits)
+
+    @property
+    def operations(self) -> list[str]:
+        return [trait for trait in self.traits if ":" in trait]

@@ -1,0 +1,175 @@
+"""Groups failures by cause, in program order, and reduces only those that no earlier finding explains."""
+
+import time
+from collections.abc import Sequence
+from typing import Protocol
+
+from harness.subjects import vetted
+from harness.targets import Target
+from harness.triage.examiner import Evidence, Examiner
+from harness.triage.finding import Finding
+from harness.triage.screening import KnownBug, Screened, explain, set_known_aside
+from harness.triage.symptoms import blamed_stage
+from kernel_language.case import Case
+
+# After this many reductions have ended in one finding, its symptom alone is taken to mean it.
+_MOST_MERGES = 2
+# A finding that claims every failure of its symptom could hide another bug, so these are reduced even so.
+_AUDITED_COUNTS = {8**power for power in range(1, 8)}
+
+
+class Archive(Protocol):
+    def save(self, finding: Finding, original: Case | None = None) -> None: ...
+
+    def discard(self, finding: Finding) -> None: ...
+
+
+class Grouping:
+    def __init__(
+        self, examiner: Examiner, known: Sequence[KnownBug], archive: Archive, budget: int, limit: int | None
+    ) -> None:
+        self.examiner = examiner
+        self.known = known
+        self.archive = archive
+        self.budget = budget
+        self.findings: list[Finding] = []
+        self.limit = limit  # of new findings
+        self._started = time.monotonic()
+
+    @property
+    def new(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.known is None]
+
+    @property
+    def is_full(self) -> bool:
+        return self.limit is not None and len(self.new) >= self.limit
+
+    def add(self, program: int, screened: Screened) -> None:
+        self._count_known(program, screened)
+        if screened.flaky:
+            self._count_flaky(program, screened.flaky)
+        pending = [screened.unexplained]
+        while pending:
+            evidence = self._set_found_aside(program, pending.pop(0))
+            if evidence.symptoms and not self.is_full:
+                pending += [self._screened(program, rest) for rest in self._study(program, evidence)]
+
+    def _open(self, program: int, target: Target, evidence: Evidence) -> Finding:
+        finding = Finding(
+            f"{len(self.findings) + 1:03}", target, evidence.failure(target), evidence.case, program
+        )
+        finding.programs, finding.targets = {program}, list(evidence.symptoms)
+        finding.stage = blamed_stage(evidence.symptoms[target], evidence.symptoms, evidence.verdicts)
+        finding.seconds_to_find = time.monotonic() - self._started
+        self.findings.append(finding)
+        return finding
+
+    def _count_known(self, program: int, screened: Screened) -> None:
+        for name, target in screened.known:
+            finding = next((finding for finding in self.findings if finding.known == name), None)
+            if finding is None:
+                entry = next(bug.entry for bug in self.known if bug.entry.name == name)
+                finding = Finding(
+                    f"{len(self.findings) + 1:03}", target, entry.failure(target), entry.case, program
+                )
+                finding.known, finding.stage, finding.reduced = name, "toolchain", True
+                finding.seconds_to_find = time.monotonic() - self._started
+                self.findings.append(finding)
+            finding.programs.add(program)
+            if target not in finding.targets:
+                finding.targets.append(target)
+                self.archive.save(finding)
+
+    def _count_flaky(self, program: int, evidence: Evidence) -> None:
+        for target, symptom in evidence.symptoms.items():
+            finding = next((f for f in self.findings if f.flaky and symptom in f.symptoms), None)
+            if finding is None:
+                finding = self._open(program, target, evidence)
+                finding.flaky, finding.symptoms = True, {symptom}
+                self.archive.save(finding)
+            finding.programs.add(program)
+
+    def _set_found_aside(self, program: int, evidence: Evidence) -> Evidence:
+        # Findings with a trigger go first: they claim a failure only after an experiment.
+        for finding in sorted((f for f in self.new if not f.flaky), key=lambda finding: not finding.traits):
+            suspects = [
+                target for target, symptom in evidence.symptoms.items() if symptom in finding.symptoms
+            ]
+            if not suspects:
+                continue
+            named = all(evidence.symptoms[target].names_its_cause for target in suspects)
+            trigger = () if named or finding.merges >= _MOST_MERGES else finding.trigger
+            if (
+                not named
+                and not trigger
+                and program not in finding.programs
+                and len(finding.programs) + 1 in _AUDITED_COUNTS
+            ):
+                continue
+            evidence, explained = explain(self.examiner, evidence, trigger, suspects)
+            if explained:
+                finding.programs.add(program)
+        return evidence
+
+    def _study(self, program: int, evidence: Evidence) -> list[Evidence]:
+        """Reduces the first failure. Returns what is left to explain."""
+        examiner, started = self.examiner, time.monotonic()
+        target, symptom = next(iter(evidence.symptoms.items()))
+        finding = self._open(program, target, evidence)
+        self.archive.save(finding, original=evidence.case)
+
+        def keep(better: Case) -> None:
+            finding.case = better
+            self.archive.save(finding)
+
+        reduced = examiner.reduce(evidence, target, self.budget, keep)
+        finding.candidates, finding.seconds_to_reduce = reduced.candidates, time.monotonic() - started
+        witness = examiner.examine(vetted(reduced.case))
+        rest = evidence.excusing(t for t, other in evidence.symptoms.items() if other == symptom)
+        finding.symptoms = {symptom}
+        if target not in witness.symptoms:
+            finding.flaky = True
+            self.archive.save(finding)
+            return [rest, *reduced.others]
+        # Taking a known bug's trigger out of a large case can fail, where on a small one it will not.
+        screened = set_known_aside(examiner, witness, self.known)
+        if screened.known and target not in screened.unexplained.symptoms:
+            self._withdraw(finding)
+            self._count_known(program, screened)
+            return [rest, *reduced.others]
+        self._describe(finding, witness)
+        if earlier := next((f for f in self.new[:-1] if not f.flaky and f.has_same_cause(finding)), None):
+            earlier.symptoms |= finding.symptoms
+            earlier.traits = earlier.shared_traits(finding)
+            earlier.programs.add(program)
+            earlier.merges += 1
+            self._withdraw(finding)
+        else:
+            self.archive.save(finding)
+            # The program may hold a second bug behind the same symptom.
+            if not symptom.names_its_cause and finding.traits:
+                again, _ = explain(examiner, evidence, finding.trigger, [target])
+                rest = rest if again.case is evidence.case else again
+        return [rest, *reduced.others]
+
+    def _describe(self, finding: Finding, witness: Evidence) -> None:
+        target = finding.target
+        symptom = witness.symptoms[target]
+        finding.failure, finding.targets, finding.reduced = (
+            witness.failure(target),
+            list(witness.symptoms),
+            True,
+        )
+        finding.symptoms |= set(witness.symptoms.values())
+        finding.stage = blamed_stage(symptom, witness.symptoms, witness.verdicts)
+        finding.traits = self.examiner.essential_traits(witness.case, target, symptom)
+        finding.cured_by = self.examiner.cures(witness.case, target)
+
+    def _screened(self, program: int, evidence: Evidence) -> Evidence:
+        screened = set_known_aside(self.examiner, evidence, self.known)
+        self._count_known(program, screened)
+        return screened.unexplained
+
+    def _withdraw(self, finding: Finding) -> None:
+        self.findings.remove(finding)
+        self.archive.discard(finding)

@@ -1,0 +1,72 @@
+"""Other ways to say exactly what an operation says, without that operation."""
+
+import ast
+from functools import cache
+
+from kernel_language import syntax as s
+from kernel_language.errors import CaseError
+from kernel_language.text.expression_reader import ExpressionReader
+from kernel_language.types import U32, Type, with_scalar
+
+# Operands are a, b and c. {T} is the result's type, and {U} a u32 of its shape. The first form that fits
+# the types is used.
+_FORMS = {
+    "add": ("a - (0 - b)",),
+    "subtract": ("a + (~b + 1)", "a + b * -1.0"),
+    "multiply": ("fma(a, b, 0.0)",),
+    "remainder": ("select(b == 0, 0, a - (a / b) * b)",),
+    "floor_mod": ("select(b == 0, 0, a - (a / b) * b + select((a != (a / b) * b) & ((a ^ b) < 0), b, 0))",),
+    "negate": ("0 - a",),
+    "abs": ("max(a, 0 - a)",),
+    "sign": ("{T}(a > 0) - {T}(a < 0)",),
+    "min": ("select(a < b, a, b)",),
+    "max": ("select(a > b, a, b)",),
+    "clamp": ("min(max(a, b), c)",),
+    "bit_and": ("~(~a | ~b)", "not ((not a) | (not b))"),
+    "bit_or": ("~(~a & ~b)", "not ((not a) & (not b))"),
+    "bit_xor": ("(a | b) & ~(a & b)", "a != b"),
+    "bit_not": ("(0 - a) - 1",),
+    "not": ("a == False",),
+    "shift_left": ("{T}(reverse_bits(reverse_bits({U}(a)) >> b))",),
+    "shift_right": (
+        "select(a < 0, ~reverse_bits(reverse_bits(~a) << b), reverse_bits(reverse_bits(a) << b))",
+    ),
+    "leading_zeros": ("trailing_zeros(reverse_bits(a))",),
+    "trailing_zeros": ("count_ones(~a & (a - 1))",),
+    "floor": ("0.0 - ceil(0.0 - a)",),
+    "ceil": ("0.0 - floor(0.0 - a)",),
+    "trunc": ("sign(a) * floor(abs(a))",),
+    "fma": ("a * b + c",),
+    "equal": ("not (a != b)",),
+    "not_equal": ("not (a == b)",),
+    "less": ("b > a",),
+    "less_equal": ("b >= a",),
+    "greater": ("b < a",),
+    "greater_equal": ("b <= a",),
+    "any": ("not all(not a)",),
+    "all": ("not any(not a)",),
+    "cast": ("a != 0", "select(a, {T}(1), {T}(0))"),
+}
+
+_OPERAND_NAMES = "abc"
+
+
+@cache
+def respelling(name: str, operands: tuple[Type, ...], result: Type) -> s.Function | None:
+    """As a helper, so that each operand is still evaluated once and in order."""
+    parameters = tuple(
+        s.Parameter(letter, type_) for letter, type_ in zip(_OPERAND_NAMES, operands, strict=False)
+    )
+    for form in _FORMS.get(name, ()):
+        reader = ExpressionReader({})
+        reader.names.update({parameter.name: parameter.type for parameter in parameters})
+        try:
+            value = reader.read(
+                ast.parse(form.format(T=result, U=with_scalar(result, U32)), mode="eval").body
+            )
+        except CaseError:
+            continue
+        if value.type == result:
+            helper_name = "_".join(["respelled", name, *map(str, operands), str(result)])
+            return s.Function(helper_name, parameters, result, (s.Return(value),))
+    return None

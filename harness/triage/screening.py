@@ -1,0 +1,73 @@
+"""The part of triage that needs no other program's result, and so runs in the job that found the failure."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from harness.corpus.entry import Entry
+from harness.judge import Verdicts, failures
+from harness.targets import Target
+from harness.triage.examiner import Evidence, Examiner
+from harness.triage.symptoms import symptoms_of
+from harness.triage.traits import Trigger, has_trigger
+from harness.trial import Trial
+
+
+@dataclass(slots=True)
+class Screened:
+    unexplained: Evidence
+    known: list[tuple[str, Target]] = field(default_factory=list)  # corpus entries that explain a failure
+    flaky: Evidence | None = None  # failures that did not repeat
+
+
+@dataclass(frozen=True, slots=True)
+class KnownBug:
+    entry: Entry
+    targets: frozenset[Target]  # those whose versions here are in the entry's range
+
+
+def screen(examiner: Examiner, trial: Trial, verdicts: Verdicts, known: Sequence[KnownBug]) -> Screened:
+    first = Evidence(trial.case, verdicts, symptoms_of(trial, verdicts))
+    # A crash or a timeout has been repeated already, and the compiler's own failures always repeat.
+    doubtful = [
+        t for t, failure in failures(verdicts).items() if failure.kind in ("wrong-result", "rejected")
+    ]
+    (again,) = examiner.judge.judge([trial], doubtful)
+    vanished = [target for target, verdict in again.items() if verdict is None]
+    screened = set_known_aside(examiner, first.excusing(vanished), known)
+    if vanished:
+        screened.flaky = first.excusing(target for target in first.symptoms if target not in vanished)
+    return screened
+
+
+def set_known_aside(examiner: Examiner, evidence: Evidence, known: Sequence[KnownBug]) -> Screened:
+    screened = Screened(evidence)
+    for bug in known:
+        current = screened.unexplained
+        suspects = [
+            t
+            for t, symptom in current.symptoms.items()
+            if t in bug.targets and bug.entry.shows_as(t, symptom)
+        ]
+        screened.unexplained, explained = explain(examiner, current, bug.entry.trigger, suspects)
+        screened.known += [(bug.entry.name, target) for target in explained]
+    return screened
+
+
+def explain(
+    examiner: Examiner, evidence: Evidence, trigger: Trigger, suspects: Sequence[Target]
+) -> tuple[Evidence, list[Target]]:
+    """Takes one bug out of a failing case. Returns what still fails, and the suspects that the bug explains.
+
+    What still fails is then a case without the trigger, so reducing it cannot slip back to this bug.
+    """
+    if not suspects or not has_trigger(evidence.case, trigger):
+        return evidence, []
+    if not trigger:
+        return evidence.excusing(suspects), list(suspects)
+    variant = examiner.without(evidence, trigger, evidence.symptoms)
+    if variant is None:
+        return evidence, []
+    explained = [target for target in suspects if variant.symptoms.get(target) != evidence.symptoms[target]]
+    if any(target not in suspects and target not in variant.symptoms for target in evidence.symptoms):
+        return evidence.excusing(explained), explained  # the variant would lose another target's failure
+    return variant, explained

@@ -1,0 +1,148 @@
+"""Traits are the operations and constructs of a case. A bug's trigger is the traits that it cannot do without.
+
+To tell whether a failure is a bug already seen, that bug's trigger is taken out of the case and the case
+is run again. If it still fails, something else is wrong.
+"""
+
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+from harness.reduction.edits import fresh_names, one_pass_of
+from harness.subjects import Subject, vetted
+from harness.triage.respellings import respelling
+from kernel_language import syntax as s
+from kernel_language.case import Case
+from kernel_language.errors import CaseError
+from kernel_language.operations import SIGNATURES, Form
+from kernel_language.traversal import rewrite, used_helpers, walk
+from kernel_language.types import BOOL, SCALARS, Array, scalar_of
+
+# A case has a trigger if it has some trait from each group. `remainder` covers `remainder:i32`.
+Trigger = tuple[frozenset[str], ...]
+
+_CONSTRUCTS: dict[type, str] = {
+    s.ShortCircuit: "short-circuit",
+    s.Conditional: "conditional",
+    s.Switch: "switch",
+    s.For: "loop",
+    s.While: "loop",
+}
+# Every case with a line has these, and nothing can stand in for them.
+_UNAVOIDABLE = ("fill", "compose")
+_SUBSTITUTES = ("bit_xor", "add", "subtract", "not_equal", "less", "bit_not", "negate", "bitcast", "cast")
+
+TRAITS = {
+    *_CONSTRUCTS.values(),
+    *(f"{name}{suffix}" for name in SIGNATURES for suffix in ("", *(f":{scalar}" for scalar in SCALARS))),
+}
+
+
+def _as_operation(node: s.Node) -> s.Operation | None:
+    if isinstance(node, s.Assign) and node.operator:
+        return s.Operation(node.place.type, node.operator, (node.place, node.value))
+    return node if isinstance(node, s.Operation) and node.name not in _UNAVOIDABLE else None
+
+
+def _trait_of(node: s.Node) -> str | None:
+    if operation := _as_operation(node):
+        compares = SIGNATURES[operation.name].form is Form.COMPARE
+        return f"{operation.name}:{scalar_of(operation.operands[0].type if compares else operation.type)}"
+    return _CONSTRUCTS.get(node.__class__)
+
+
+def untyped(trait: str) -> str:
+    """Conversions keep their result type: they are as different from each other as operations are."""
+    name = trait.partition(":")[0]
+    return trait if name in SIGNATURES and SIGNATURES[name].form is Form.CONVERT else name
+
+
+def traits_of(case: Case) -> list[str]:
+    return list(dict.fromkeys(filter(None, map(_trait_of, walk(case)))))
+
+
+def _among(trait: str | None, traits: Collection[str]) -> bool:
+    return trait is not None and (trait in traits or trait.partition(":")[0] in traits)
+
+
+def has_trigger(case: Case, trigger: Trigger) -> bool:
+    present = traits_of(case)
+    return all(any(_among(trait, group) for trait in present) for group in trigger)
+
+
+def variants_without(case: Case, traits: Collection[str]) -> Iterator[Subject]:
+    """Valid cases like this one that lack the traits. The first computes the same, where that can be done."""
+    seen = []
+    for way in range(4):
+        variant = case
+        with suppress(CaseError):
+            # A respelling may itself use one of the traits.
+            for _ in range(3):
+                if any(_among(trait, traits) for trait in traits_of(variant)):
+                    variant = _Removal(variant, traits, way).case()
+            if variant not in seen and not any(_among(trait, traits) for trait in traits_of(variant)):
+                seen.append(variant)
+                yield vetted(variant)
+
+
+class _Removal:
+    def __init__(self, case: Case, traits: Collection[str], way: int) -> None:
+        self.original = case
+        self.traits = traits
+        self.way = way
+        self.names = fresh_names(case)
+        self.helpers: dict[str, s.Function] = {}
+
+    def case(self) -> Case:
+        case = rewrite(self.original, self.change)
+        own = [helper for helper in case.helpers if helper.name not in self.helpers]
+        return replace(case, helpers=used_helpers(case.kernel, [*self.helpers.values(), *own]))
+
+    def change(self, node: s.Node) -> s.Node | s.Block:
+        if not _among(_trait_of(node), self.traits):
+            return node
+        if operation := _as_operation(node):
+            options = self.stand_ins(operation)
+            value = options[min(self.way, len(options) - 1)]
+            return s.Assign(node.place, value) if isinstance(node, s.Assign) else value
+        match node:
+            case s.ShortCircuit("and", left, right):
+                return s.Conditional(BOOL, left, right, s.Literal(BOOL, False))
+            case s.ShortCircuit(_, left, right):
+                return s.Conditional(BOOL, left, s.Literal(BOOL, True), right)
+            case s.Conditional(type_, condition, then, otherwise):
+                return (
+                    then
+                    if self.way or isinstance(type_, Array)
+                    else s.operation("select", condition, then, otherwise)
+                )
+            case s.Switch():
+                return self.chain_of_ifs(node)
+        assert isinstance(node, s.For | s.While)
+        return s.If(s.Literal(BOOL, True), one_pass_of(node)) if self.way == 0 else ()
+
+    def chain_of_ifs(self, switch: s.Switch) -> s.Block:
+        subject, chain = s.Place(switch.selector.type, next(self.names)), switch.default
+        for arm in reversed(switch.arms):
+            test, *rest = (
+                s.operation("equal", subject, s.Literal(scalar_of(subject.type), n)) for n in arm.labels
+            )
+            for other in rest:
+                test = s.operation("bit_or", test, other)
+            chain = (s.If(test, arm.body, chain),)
+        return (s.Declare(subject.root, False, switch.selector), *chain)
+
+    def stand_ins(self, operation: s.Operation) -> list[s.Expression]:
+        """From the most faithful to the least."""
+        operands, result = operation.operands, operation.type
+        found: list[s.Expression] = []
+        if helper := respelling(operation.name, tuple(operand.type for operand in operands), result):
+            self.helpers[helper.name] = helper
+            found.append(s.Call(result, helper.name, operands))
+        others = []
+        for name in _SUBSTITUTES:
+            with suppress(CaseError):
+                others.append(s.operation(name, *operands, to=result))
+        for options in (others, operands):
+            found += [o for o in options if o.type == result and not _among(_trait_of(o), self.traits)][:1]
+        return [*found, s.filled(result, 1)]
