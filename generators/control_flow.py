@@ -30,7 +30,7 @@ def _require_room(draft: Draft, *, loop: bool = False) -> None:
 def _add_jump(draft: Draft) -> None:
     block = draft.block
     if block.can_break and draft.choices.chance(0.85):
-        draft.emit(draft.choices.pick((s.Break(), s.Continue())))
+        draft.emit(s.Continue() if draft.choices.below(2) else s.Break())
     else:
         draft.emit(s.Return(None if block.returns == VOID else draft.expression(block.returns).expression))
 
@@ -91,7 +91,7 @@ def switch(draft: Draft) -> None:
     selector = (
         draft.expression(scalar, 1) if choices.chance(0.3) else _few(draft, scalar, choices.between(3, 6))
     )
-    arms, used, rest = [], set(), draft.active
+    arms, used, rest = [], set[int](), draft.active
     for _ in range(choices.between(1, 3)):
         drawn = [
             draft.literal(scalar) if choices.chance(0.15) else observed_literal(draft, selector)

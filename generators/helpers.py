@@ -94,7 +94,9 @@ def _call_new(draft: Draft, returns: Type, depth: int) -> s.Call:
             and (not buffer.plan or buffer.plan.portable)
             and choices.chance(0.2)
         ):
-            inside = replace(buffer, name=draft.fresh_name("b"), base=buffer.plan and buffer.plan.base)
+            inside = replace(
+                buffer, name=draft.fresh_name("b"), base=buffer.plan.base if buffer.plan else None
+            )
             passed.append((buffer.place, inside))
     if returns == VOID and not any(variable.writable for _, variable in passed):
         raise DeadEnd

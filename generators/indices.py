@@ -30,8 +30,9 @@ def draw_index(
 
 def _already_in_bounds(draft: Draft, length: int) -> Sample | None:
     """A local or a position that needs no guard, such as a loop counter."""
-    candidates: list[s.Expression] = [v.place for v in draft.visible() if v.type in INTEGERS][-4:]
-    candidates += [s.Position("ABSOLUTE_POS"), s.Position(draft.choices.pick(s.POSITIONS))]
+    latest = [v.place for v in draft.visible() if v.type in INTEGERS][-4:]
+    other = s.Position(draft.choices.pick(s.POSITIONS))
+    candidates: list[s.Expression] = [*latest, s.Position("ABSOLUTE_POS"), other]
     for candidate in draft.choices.shuffled(candidates):
         numbers = (sample := draft.sample(candidate)).numbers(draft.active)
         if numbers.min() >= 0 and numbers.max() < length:

@@ -53,7 +53,7 @@ def _wide(choices: Choices, scalar: Scalar) -> Number:
     if scalar is F32:
         return nearest_f32(math.ldexp(choices.below(2**24) / 2**23 - 1, choices.between(-2, 6)))
     if choices.chance(0.25):
-        bits = (2 ** choices.below(32) + choices.pick((0, -1, 1))) % 2**32
+        bits = ((1 << choices.below(32)) + choices.pick((0, -1, 1))) % 2**32
     else:
         bits = choices.below(2**32)
     return bits if bits in INTEGER_RANGE[scalar] else bits - 2**32

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 from generators.choices import Choices
 from kernel_language import syntax as s
@@ -31,7 +32,7 @@ def _linearized(choices: Choices, digits: list[tuple[s.Expression, s.Expression]
 
 
 def draw_owner(choices: Choices, form: str, units: int) -> Owner:
-    at, literal = s.Position, lambda value: s.Literal(U32, value)
+    at, literal = s.Position, partial(s.Literal, U32)
     unit, cube = (at("UNIT_POS"), at("CUBE_DIM")), (at("CUBE_POS"), at("CUBE_COUNT"))
     linear = _linearized(choices, [cube, unit]) if choices.chance(0.3) else at("ABSOLUTE_POS")
     match form:

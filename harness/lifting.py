@@ -11,7 +11,7 @@ from kernel_language.types import BOOL
 from oracles.expectation import ExpectedOutput, outputs_in
 from oracles.interpreter import Interpreter
 
-_JUMPS = {ir.BREAK: s.Break(), ir.CONTINUE: s.Continue(), ir.RETURN: s.Return()}
+_JUMPS: dict[ir.Jump, s.Statement] = {ir.BREAK: s.Break(), ir.CONTINUE: s.Continue(), ir.RETURN: s.Return()}
 
 
 def run_ir(

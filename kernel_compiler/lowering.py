@@ -42,7 +42,8 @@ class Lowering:
         self.result: ir.Local | None = None
 
     def expand(self) -> Expansion:
-        buffers, scalars = {}, {}
+        buffers: dict[str, ir.Binding] = {}
+        scalars: dict[str, ir.Local] = {}
         for parameter in self.kernel.parameters:
             root: ir.Root
             if isinstance(parameter.type, Buffer):

@@ -2,7 +2,6 @@
 
 import dataclasses
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache
 from itertools import chain
 from typing import Any, TypeVar
 
@@ -11,14 +10,20 @@ from kernel_language.syntax import Call, Function, Node, Statement
 AnyNode = TypeVar("AnyNode", bound=Node)
 
 
-@cache
-def field_names(kind: type) -> tuple[str, ...]:
-    return tuple(field.name for field in dataclasses.fields(kind) if field.name not in ("type", "line"))
+_FIELD_NAMES: dict[type, tuple[str, ...]] = {}
+
+
+def field_names(node: Node) -> tuple[str, ...]:
+    """The fields that may hold other nodes."""
+    if node.__class__ not in _FIELD_NAMES:
+        names = tuple(field.name for field in dataclasses.fields(node) if field.name not in ("type", "line"))
+        _FIELD_NAMES[node.__class__] = names
+    return _FIELD_NAMES[node.__class__]
 
 
 def children(node: Node) -> list[Node]:
     found: list[Node] = []
-    for name in field_names(node.__class__):
+    for name in field_names(node):
         value = getattr(node, name)
         if isinstance(value, Node):
             found.append(value)
@@ -62,7 +67,7 @@ def rewrite(node: AnyNode, change: Callable[[Any], Any], *, top_down: bool = Fal
     if top_down and (rebuilt := change(node)) is not node:
         return rebuilt
     changed: dict[str, Any] = {}
-    for name in field_names(node.__class__):
+    for name in field_names(node):
         value = getattr(node, name)
         if isinstance(value, Node):
             if (new := rewrite(value, change, top_down=top_down)) is not value:
@@ -73,7 +78,7 @@ def rewrite(node: AnyNode, change: Callable[[Any], Any], *, top_down: bool = Fal
                 spliced = (result if isinstance(result, tuple) else (result,) for result in results)
                 changed[name] = tuple(chain.from_iterable(spliced))
     rebuilt = dataclasses.replace(node, **changed) if changed else node
-    return rebuilt if top_down else change(rebuilt)  # type: ignore[no-any-return]
+    return rebuilt if top_down else change(rebuilt)
 
 
 def substitute(root: AnyNode, old: Node, new: Node | tuple[Node, ...]) -> AnyNode:

@@ -28,6 +28,7 @@ ULP = 2.0**-23  # relative size of one rounding in either direction
 TINY = 2.0**-126  # anything smaller may be flushed to zero
 HUGE = 2.0**126  # WGSL bounds no division past this, and sums of such values overflow
 _EXACT_SPAN = 2.0**24
+_NEGATION: Floats = np.array([-1.0, 1, 1, 1, 1, 1])
 
 
 def _leaf(value: Floats, error: Floats | float, quantum: Floats | float) -> Floats:
@@ -86,7 +87,7 @@ def add(a: Floats, b: Floats) -> Floats:
 
 
 def negate(x: Floats) -> Floats:
-    return x * np.array([-1.0, 1, 1, 1, 1, 1])
+    return x * _NEGATION
 
 
 def subtract(a: Floats, b: Floats) -> Floats:

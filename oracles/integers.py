@@ -31,7 +31,8 @@ def shift_left(value: Values, count: Values) -> Values:
 
 
 def shift_right(value: Values, count: Values) -> Values:
-    return value >> (count & 31).astype(value.dtype)
+    shifted: Values = value >> (count & 31).astype(value.dtype)
+    return shifted
 
 
 def count_ones(value: Values) -> Values:
@@ -49,7 +50,7 @@ def trailing_zeros(value: Values) -> Values:
 
 
 def reverse_bits(value: Values) -> Values:
-    bits = value.astype(np.uint32).byteswap()
+    bits: Values = value.astype(np.uint32).byteswap()
     for width, low_halves in ((4, 0x0F0F0F0F), (2, 0x33333333), (1, 0x55555555)):
         bits = ((bits & low_halves) << width) | ((bits >> width) & low_halves)
     return bits.astype(value.dtype)

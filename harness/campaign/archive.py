@@ -21,6 +21,7 @@ from kernel_language.traversal import statements
 
 FORMAT = 1
 FINDING_FILE = "finding.json"
+_PROGRAMS_LISTED = 20
 _SUFFIXES = {"ir": "ir", "cuda": "cu", "wgsl": "wgsl"}
 
 
@@ -47,6 +48,7 @@ class FolderArchive:
             "statements": len(statements(finding.case)),
             "case": self.case_path(finding).relative_to(self.plan.out).as_posix(),
             "known": finding.known,
+            "programs": sorted(finding.programs)[:_PROGRAMS_LISTED],
             "stage": finding.stage,
             "message": finding.failure.message,
             "targets": list(map(str, finding.targets)),
@@ -60,10 +62,11 @@ class FolderArchive:
             "command": self.command(finding),
         }
 
-    def save(self, finding: Finding, original: Case | None = None) -> None:
+    def save_beside(self, finding: Finding, name: str, case: Case) -> None:
+        write_atomically(self.case_path(finding).with_stem(name), write_case(case))
+
+    def save(self, finding: Finding) -> None:
         path, plan = self.case_path(finding), self.plan
-        if original:
-            write_atomically(path.with_name("original.case"), write_case(original))
         write_atomically(path, write_case(finding.case))
         compilation = Compilation(finding.case, stack_with(plan.faults))
         for language in dict.fromkeys(["ir", *(target.language for target in finding.targets)]):
@@ -71,7 +74,11 @@ class FolderArchive:
                 write_atomically(path.with_suffix(f".{_SUFFIXES[language]}"), compilation.listing(language))
         record = {
             "format": FORMAT,
-            **{key: value for key, value in self.record(finding).items() if key not in ("count", "case")},
+            **{
+                key: value
+                for key, value in self.record(finding).items()
+                if key not in ("count", "programs", "case")
+            },
             "seed": plan.seed,
             "profile": plan.profile,
             "faults": list(plan.faults),

@@ -51,7 +51,7 @@ def _row(operation: str, **templates: Mapping[Any, str]) -> Change:
         for language, wrong in templates.items():
             real = emitters[language]
             row = real.operations[operation]
-            entries = dict.fromkeys(NUMBERS, row) if isinstance(row, str) else row
+            entries: Mapping[Any, str] = dict.fromkeys(NUMBERS, row) if isinstance(row, str) else row
             operations = {**real.operations, operation: {**entries, **wrong}}
             emitters[language] = type(real.__name__, (real,), {"operations": operations})
         return replace(stack, emitters=emitters)

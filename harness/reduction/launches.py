@@ -52,8 +52,8 @@ def _as_unit(case: Case, unit: int) -> Case:
 def _smaller_extents(extent: Extent) -> Iterator[Extent]:
     x, y, z = extent
     yield (1, 1, 1)
-    for shrink in (lambda n: 1, lambda n: (n + 1) // 2, lambda n: max(n - 1, 1)):
-        yield from ((shrink(x), y, z), (x, shrink(y), z), (x, y, shrink(z)))
+    for a, b, c in ((1, 1, 1), [(size + 1) // 2 for size in extent], [max(size - 1, 1) for size in extent]):
+        yield from ((a, y, z), (x, b, z), (x, y, c))
 
 
 def shrink_launches(reduction: Reduction) -> None:

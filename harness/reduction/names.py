@@ -41,7 +41,7 @@ def _renamed_block(block: s.Block, outer: dict[str, str], namer: Namer) -> s.Blo
         if isinstance(statement, s.For):
             inner = names | {statement.counter: namer("i")}
             changes["counter"] = inner[statement.counter]
-        for field in field_names(type(statement)):
+        for field in field_names(statement):
             value = getattr(statement, field)
             if isinstance(value, s.Node):
                 changes[field] = rewrite(value, rename)

@@ -56,7 +56,7 @@ class Examiner:
     def without(self, evidence: Evidence, trigger: Trigger, targets: Iterable[Target]) -> Evidence | None:
         """What `targets` make of the case once the trigger is taken out, or None if it cannot be."""
         variant = next(variants_without(evidence.case, frozenset().union(*trigger)), None)
-        return variant and self.examine(variant, targets)
+        return self.examine(variant, targets) if variant else None
 
     def reduce(
         self, evidence: Evidence, target: Target, budget: int, on_better: Callable[[Case], None]

@@ -9,7 +9,7 @@ from harness.targets import Target
 from harness.triage.examiner import Evidence, Examiner
 from harness.triage.finding import Finding
 from harness.triage.screening import KnownBug, Screened, explain, set_known_aside
-from harness.triage.symptoms import blamed_stage
+from harness.triage.symptoms import BACK_END, Symptom, blamed_stage
 from kernel_language.case import Case
 
 # After this many reductions have ended in one finding, its symptom alone is taken to mean it.
@@ -19,9 +19,20 @@ _AUDITED_COUNTS = {8**power for power in range(1, 8)}
 
 
 class Archive(Protocol):
-    def save(self, finding: Finding, original: Case | None = None) -> None: ...
+    def save(self, finding: Finding) -> None: ...
+
+    def save_beside(self, finding: Finding, name: str, case: Case) -> None: ...
 
     def discard(self, finding: Finding) -> None: ...
+
+
+def _may_claim_unseen(finding: Finding, symptom: Symptom, program: int) -> bool:
+    """Whether a failure may be put down to a finding with no experiment. One symptom of a toolchain can
+    have many causes, so there the claim has to be earned."""
+    if program in finding.programs:
+        return True
+    earned = symptom.stage != BACK_END or finding.merges >= _MOST_MERGES
+    return earned and len(finding.programs) + 1 not in _AUDITED_COUNTS
 
 
 class Grouping:
@@ -97,15 +108,13 @@ class Grouping:
             ]
             if not suspects:
                 continue
-            named = all(evidence.symptoms[target].names_its_cause for target in suspects)
-            trigger = () if named or finding.merges >= _MOST_MERGES else finding.trigger
-            if (
-                not named
-                and not trigger
-                and program not in finding.programs
-                and len(finding.programs) + 1 in _AUDITED_COUNTS
-            ):
-                continue
+            symptom, trigger = evidence.symptoms[suspects[0]], finding.trigger
+            if symptom.names_its_cause:
+                trigger = ()
+            elif not trigger or finding.merges >= _MOST_MERGES:
+                trigger = ()
+                if not _may_claim_unseen(finding, symptom, program):
+                    continue
             evidence, explained = explain(self.examiner, evidence, trigger, suspects)
             if explained:
                 finding.programs.add(program)
@@ -116,7 +125,8 @@ class Grouping:
         examiner, started = self.examiner, time.monotonic()
         target, symptom = next(iter(evidence.symptoms.items()))
         finding = self._open(program, target, evidence)
-        self.archive.save(finding, original=evidence.case)
+        self.archive.save(finding)
+        self.archive.save_beside(finding, "original", evidence.case)
 
         def keep(better: Case) -> None:
             finding.case = better
@@ -143,6 +153,7 @@ class Grouping:
             earlier.traits = earlier.shared_traits(finding)
             earlier.programs.add(program)
             earlier.merges += 1
+            self.archive.save_beside(earlier, f"also-{earlier.merges}", finding.case)
             self._withdraw(finding)
         else:
             self.archive.save(finding)

@@ -16,7 +16,7 @@ from kernel_language.case import Case
 from kernel_language.errors import CaseError
 from kernel_language.operations import SIGNATURES, Form
 from kernel_language.traversal import rewrite, used_helpers, walk
-from kernel_language.types import BOOL, SCALARS, Array, scalar_of
+from kernel_language.types import BOOL, SCALARS, U32, Array, scalar_of
 
 # A case has a trigger if it has some trait from each group. `remainder` covers `remainder:i32`.
 Trigger = tuple[frozenset[str], ...]
@@ -30,9 +30,12 @@ _CONSTRUCTS: dict[type, str] = {
 }
 # Every case with a line has these, and nothing can stand in for them.
 _UNAVOIDABLE = ("fill", "compose")
+_LEAST_NORMAL = 2.0**-126
 _SUBSTITUTES = ("bit_xor", "add", "subtract", "not_equal", "less", "bit_not", "negate", "bitcast", "cast")
 
 TRAITS = {
+    "subnormal",
+    "run-time-lane",
     *_CONSTRUCTS.values(),
     *(f"{name}{suffix}" for name in SIGNATURES for suffix in ("", *(f":{scalar}" for scalar in SCALARS))),
 }
@@ -48,6 +51,10 @@ def _trait_of(node: s.Node) -> str | None:
     if operation := _as_operation(node):
         compares = SIGNATURES[operation.name].form is Form.COMPARE
         return f"{operation.name}:{scalar_of(operation.operands[0].type if compares else operation.type)}"
+    if isinstance(node, s.Literal) and 0 < abs(node.value) < _LEAST_NORMAL:
+        return "subnormal"
+    if isinstance(node, s.Lane) and not isinstance(node.index, s.Literal):
+        return "run-time-lane"
     return _CONSTRUCTS.get(node.__class__)
 
 
@@ -106,6 +113,10 @@ class _Removal:
             value = options[min(self.way, len(options) - 1)]
             return s.Assign(node.place, value) if isinstance(node, s.Assign) else value
         match node:
+            case s.Literal():
+                return replace(node, value=0.0)  # any target may flush it to that
+            case s.Lane():
+                return s.Lane(s.Literal(U32, self.way % 2))
             case s.ShortCircuit("and", left, right):
                 return s.Conditional(BOOL, left, right, s.Literal(BOOL, False))
             case s.ShortCircuit(_, left, right):

@@ -98,7 +98,8 @@ _POSITIONS = {
 }
 
 _SUPPORT = {
-    "Line<": "template <typename T, int N>\nstruct alignas(sizeof(T) * N < 16 ? sizeof(T) * N : 16) Line { T at[N]; };",
+    "Line<": "template <typename T, int N>\n"
+    "struct alignas(sizeof(T) * N < 16 ? sizeof(T) * N : 16) Line { T at[N]; };",
     "Array<": "template <typename T, int N>\nstruct Array { T at[N]; };",
     "safe_divisor(": """\
 __device__ inline int safe_divisor(int a, int b) {
@@ -131,7 +132,7 @@ class CudaEmitter(Printer):
 
     def header(self) -> str:
         parameters = ",".join(
-            f"\n    {'' if binding.type.writable else 'const '}{type_name(binding.type.element)}* {binding.name}"
+            f"\n    {'const ' * (not binding.type.writable)}{type_name(binding.type.element)}* {binding.name}"
             for binding in self.definition.bindings
         )
         return f'extern "C" __global__ void {ENTRY_POINT}({parameters}\n)'

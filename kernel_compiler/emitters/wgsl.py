@@ -89,7 +89,8 @@ _POSITIONS = {
     "UNIT_POS": "unit_index",
     "CUBE_POS": "((cube_pos.z * cube_count.y + cube_pos.y) * cube_count.x + cube_pos.x)",
     "CUBE_COUNT": "(cube_count.x * cube_count.y * cube_count.z)",
-    "ABSOLUTE_POS": "((absolute_pos.z * cube_count.y * {y}u + absolute_pos.y) * cube_count.x * {x}u + absolute_pos.x)",
+    "ABSOLUTE_POS": "((absolute_pos.z * cube_count.y * {y}u + absolute_pos.y)"
+    " * cube_count.x * {x}u + absolute_pos.x)",
 }
 
 _ENTRY_PARAMETERS = """
@@ -139,7 +140,8 @@ class WgslEmitter(Printer):
             f"{binding.name}: {type_name(binding.type)};\n"
             for number, binding in enumerate(self.definition.bindings)
         )
-        return f"{bindings}\n@compute @workgroup_size{self.definition.cube_dim}\nfn {ENTRY_POINT}({_ENTRY_PARAMETERS})"
+        attributes = f"@compute @workgroup_size{self.definition.cube_dim}"
+        return f"{bindings}\n{attributes}\nfn {ENTRY_POINT}({_ENTRY_PARAMETERS})"
 
     def constant(self, constant: ir.Constant) -> str:
         value = constant.value

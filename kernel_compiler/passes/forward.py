@@ -1,4 +1,4 @@
-"""The walk that the propagating passes share: facts flow forward, and die when what they rest on is written."""
+"""The walk that the propagating passes share: facts flow forward until what they rest on is written."""
 
 from collections import Counter
 from collections.abc import Hashable, Iterable

@@ -7,9 +7,8 @@ from kernel_language.types import LINE_SIZES, SCALARS, Line, Scalar
 
 FORMAT = 1
 
-NAMED_TYPES: dict[str, Scalar | Line] = {
-    str(type_): type_ for scalar in SCALARS for type_ in (scalar, *(Line(scalar, n) for n in LINE_SIZES))
-}
+NAMED_TYPES: dict[str, Scalar | Line] = {str(scalar): scalar for scalar in SCALARS}
+NAMED_TYPES |= {f"{scalar}x{size}": Line(scalar, size) for scalar in SCALARS for size in LINE_SIZES}
 
 # Wider than NAMED_TYPES, so that a stored helper never collides with a type added later.
 RESERVED_FOR_TYPES = re.compile(r"(bool|[iuf]\d+)(x\d+)?|bitcast")

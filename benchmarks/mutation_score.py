@@ -1,0 +1,135 @@
+"""Faults that nobody designed: mutates the passes, allocator and emitters, with a short campaign as the only test.
+
+Cosmic Ray supplies the mutations of Python. It leaves strings alone, and the emitters are mostly templates,
+so small changes to the CUDA and WGSL inside strings are added here.
+"""
+
+import difflib
+import json
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from cosmic_ray import plugins
+from cosmic_ray.ast import ast_nodes, get_ast
+from cosmic_ray.mutating import mutate_code
+
+from generators.choices import SeededChoices
+
+ROOT = Path(__file__).parents[1]
+PACKAGES = ("cubesmith", "generators", "harness", "kernel_compiler", "kernel_language", "oracles")
+MUTATED = ("passes/*.py", "allocator.py", "lifetimes.py", "emitters/*.py")
+
+_SWAPS = {
+    " + ": " - ", " - ": " + ", " * ": " + ", " / ": " * ", " % ": " / ", " & ": " | ", " | ": " & ",
+    " ^ ": " | ", " < ": " <= ", " <= ": " < ", " > ": " >= ", " >= ": " > ", " == ": " != ", " != ": " == ",
+    " && ": " || ", " || ": " && ", " << ": " >> ", " >> ": " << ", "min(": "max(", "max(": "min(",
+    "31": "15", "32 ": "31 ", "{1}": "{0}", "(unsigned){": "{", ".x": ".y", ".y": ".z", ".z": ".x",
+    "2147483520": "2147483648", "4294967040": "4294967296", "rintf": "roundf", "truncf": "floorf",
+}  # fmt: skip
+
+Place = tuple[str, int, int]  # file, line and column
+Mutate = Callable[[], str]
+
+
+def _python_mutations(source: str) -> Iterator[tuple[int, int, Mutate]]:
+    nodes = list(ast_nodes(get_ast(source)))
+    for name in plugins.operator_names():
+        if not (kind := plugins.get_operator(name)).arguments():
+            places = [(node, start) for node in nodes for start, _ in kind().mutation_positions(node)]
+            for occurrence, (node, start) in enumerate(places):
+                # A union of types is no code of the compiler's, and any change to one fails at import.
+                if not (getattr(node, "value", "") == "|" or "Decorator" in name):
+                    yield *start, partial(mutate_code, source, kind(), occurrence)
+
+
+def _template_mutations(source: str) -> Iterator[tuple[int, int, Mutate]]:
+    lines = source.splitlines(keepends=True)
+    for node in ast_nodes(get_ast(source)):
+        is_docstring = node.parent is not None and node.parent.type == "simple_stmt"
+        if node.type in ("string", "fstring_string") and not is_docstring:
+            start = sum(map(len, lines[: node.start_pos[0] - 1])) + node.start_pos[1]
+            for found in re.finditer("|".join(map(re.escape, _SWAPS)), node.value):
+                mutated = source[: start + found.start()] + _SWAPS[found[0]] + source[start + found.end() :]
+                yield node.start_pos[0], node.start_pos[1] + found.start(), partial(str, mutated)
+
+
+def sample(count: int, seed: int) -> list[tuple[str, str]]:
+    """Files and their mutated text. Places are drawn first, so that none counts more for having many operators."""
+    places: defaultdict[Place, list[Mutate]] = defaultdict(list)
+    for path in sorted(path for pattern in MUTATED for path in (ROOT / "kernel_compiler").glob(pattern)):
+        source, name = path.read_text(), str(path.relative_to(ROOT))
+        for line, column, mutate in (*_python_mutations(source), *_template_mutations(source)):
+            places[name, line, column].append(mutate)
+    choices = SeededChoices(str(seed))
+    return [(place[0], choices.pick(places[place])()) for place in choices.shuffled(sorted(places))[:count]]
+
+
+def is_killed(tree: Path, programs: int, seed: int) -> bool:
+    """A finding, an error or a hang of the campaign all count."""
+    with tempfile.TemporaryDirectory() as out:
+        command = [sys.executable, "-m", "cubesmith", "fuzz", "--targets", "wgpu,cuda-host", "--jobs", "1"]
+        command += [
+            "--seed",
+            str(seed),
+            "--programs",
+            str(programs),
+            "--max-findings",
+            "1",
+            "--reduce-budget",
+            "0",
+        ]
+        try:
+            done = subprocess.run(
+                [*command, "--out", out], cwd=tree, capture_output=True, timeout=120 + 3 * programs
+            )
+        except subprocess.TimeoutExpired:
+            return True
+        return bool(done.returncode or json.loads(Path(out, "summary.json").read_text())["errors"])
+
+
+def main(
+    mutants: int = 150,
+    programs: int = 100,
+    seed: int = 1,
+    only: Annotated[str, typer.Option(help="Run just these mutants of the sample, as 3,17.")] = "",
+) -> None:
+    chosen = dict(enumerate(sample(mutants, seed)))
+    if only:
+        chosen = {int(number): chosen[int(number)] for number in only.split(",")}
+    killed = 0
+    with tempfile.TemporaryDirectory() as scratch:
+        tree = Path(scratch)
+        for package in PACKAGES:
+            shutil.copytree(ROOT / package, tree / package, ignore=shutil.ignore_patterns("__pycache__"))
+        if is_killed(tree, programs, seed):
+            sys.exit("The campaign fails without any mutation.")
+        for number, (name, mutated) in chosen.items():
+            original = (ROOT / name).read_text()
+            _replace(tree / name, mutated)
+            dead = is_killed(tree, programs, seed)
+            _replace(tree / name, original)
+            killed += dead
+            print(f"{number} {'killed' if dead else 'SURVIVED'} {name}", flush=True)
+            if not dead:
+                changes = difflib.unified_diff(original.splitlines(), mutated.splitlines(), n=0, lineterm="")
+                print(*list(changes)[2:], sep="\n", flush=True)
+    print(f"{killed} of {len(chosen)} killed")
+
+
+def _replace(path: Path, text: str) -> None:
+    path.write_text(text)
+    # Cached bytecode is trusted if the size and the second of the last change agree.
+    shutil.rmtree(path.parent / "__pycache__", ignore_errors=True)
+
+
+if __name__ == "__main__":
+    typer.run(main)
