@@ -1,4 +1,4 @@
-"""Faults that nobody designed: mutates the passes, allocator and emitters, with a short campaign as the only test.
+"""Mutates the passes, the allocator and the emitters, with a short campaign as the only test.
 
 Cosmic Ray supplies the mutations of Python. It leaves strings alone, and the emitters are mostly templates,
 so small changes to the CUDA and WGSL inside strings are added here.
@@ -48,7 +48,7 @@ def _python_mutations(source: str) -> Iterator[tuple[int, int, Mutate]]:
             for occurrence, (node, start) in enumerate(places):
                 # A union of types is no code of the compiler's, and any change to one fails at import.
                 if not (getattr(node, "value", "") == "|" or "Decorator" in name):
-                    yield *start, partial(mutate_code, source, kind(), occurrence)
+                    yield start[0], start[1], partial(mutate_code, source, kind(), occurrence)
 
 
 def _template_mutations(source: str) -> Iterator[tuple[int, int, Mutate]]:
@@ -63,7 +63,7 @@ def _template_mutations(source: str) -> Iterator[tuple[int, int, Mutate]]:
 
 
 def sample(count: int, seed: int) -> list[tuple[str, str]]:
-    """Files and their mutated text. Places are drawn first, so that none counts more for having many operators."""
+    """Files and their mutated text. Places are drawn first, so one with many operators counts once."""
     places: defaultdict[Place, list[Mutate]] = defaultdict(list)
     for path in sorted(path for pattern in MUTATED for path in (ROOT / "kernel_compiler").glob(pattern)):
         source, name = path.read_text(), str(path.relative_to(ROOT))

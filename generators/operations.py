@@ -63,7 +63,7 @@ def draw_operation(draft: Draft, type_: Type, depth: int) -> Sample:
 
 
 def sound_result(draft: Draft, name: str, operands: list[Sample], type_: Type) -> Sample | None:
-    """The operation, if it is valid and tight and, as a rule, does not erase the differences between units."""
+    """The operation, if it is valid and tight and, as a rule, keeps the units different."""
     active = draft.active
     try:
         result = draft.apply(name, *operands, to=type_)

@@ -26,7 +26,9 @@ OPERATIONS = {
 INDICES = {"literal": 8, "remainder": 5, "mask": 3, "min": 2, "signed": 2, "unguarded": 8, "stray": 4}
 
 # Maps from units to the part of an output that each one owns.
-OWNERS = {"linear": 4, "interleaved": 2, "axes": 3, "reversed": 1, "affine": 2, "xor": 1, "spaced": 1, "table": 2}
+OWNERS = {
+    "linear": 4, "interleaved": 2, "axes": 3, "reversed": 1, "affine": 2, "xor": 1, "spaced": 1, "table": 2,
+}
 
 SCALARS = {"i32": 10, "u32": 8, "f32": 8, "bool": 2}
 

@@ -1,8 +1,10 @@
-"""A campaign's `findings` folder: for each finding its case, the generated source, and how to run it again."""
+"""A campaign's `findings` folder: each finding's case, its generated source, and how to run it again."""
 
 import json
+import os
 import shlex
 import shutil
+import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -25,6 +27,15 @@ _PROGRAMS_LISTED = 20
 _SUFFIXES = {"ir": "ir", "cuda": "cu", "wgsl": "wgsl"}
 
 
+def _launcher() -> list[str]:
+    """How to start this very cubesmith, which tox does not put on the user's PATH."""
+    script = Path(sys.executable).with_name("cubesmith")
+    if script.exists():
+        return [str(script)]
+    paths = filter(None, [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH")])
+    return ["env", f"PYTHONPATH={os.pathsep.join(paths)}", sys.executable, "-m", "cubesmith"]
+
+
 class FolderArchive:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
@@ -36,7 +47,7 @@ class FolderArchive:
         faults = [word for fault in self.plan.faults for word in ("--inject", fault)]
         targets = ",".join(map(str, finding.targets))
         path = self.case_path(finding).absolute()
-        return shlex.join(["cubesmith", "run", str(path), "--targets", targets, *faults])
+        return shlex.join([*_launcher(), "run", str(path), "--targets", targets, *faults])
 
     def record(self, finding: Finding) -> dict[str, Any]:
         return {

@@ -33,7 +33,8 @@ def conclude(campaign: Campaign) -> int:
     for finding in grouping.new:
         _show(campaign, finding)
     say(
-        f"{counted(summary.programs, 'program')} in {summary.wall_seconds:.0f} s, {summary.discarded} discarded"
+        f"{counted(summary.programs, 'program')} in {summary.wall_seconds:.0f} s, "
+        f"{summary.discarded} discarded"
     )
     for target, counts in summary.verdicts.items():
         say(f"  {target}: " + ", ".join(f"{count} {status}" for status, count in counts.items()))
@@ -41,13 +42,9 @@ def conclude(campaign: Campaign) -> int:
         if finding.known:
             say(f"Known bug {finding.known}: {counted(len(finding.programs), 'program')}")
     if summary.lost_workers:
-        note(
-            f"{counted(summary.lost_workers, 'worker')} died or hung for no case's fault; the work was done again."
-        )
+        note(f"{counted(summary.lost_workers, 'worker')} died or hung; the work was done again, and passed.")
     if summary.errors:
-        note(
-            f"cubesmith itself failed on {counted(len(summary.errors), 'program')}: see `errors` in summary.json."
-        )
+        note(f"cubesmith itself failed on {counted(len(summary.errors), 'program')}: see summary.json.")
     say(f"{counted(len(grouping.new), 'new finding')}. Results are in {campaign.plan.out}")
     return 1 if grouping.new else 2 if summary.errors and not summary.programs else 0
 
@@ -55,9 +52,7 @@ def conclude(campaign: Campaign) -> int:
 def _show(campaign: Campaign, finding: Finding) -> None:
     targets = ", ".join(map(str, finding.targets))
     say(f"Finding {finding.id}: {finding.failure.kind}{' (flaky)' * finding.flaky} on {targets}")
-    say(
-        f"  blamed: {finding.stage}; {counted(len(finding.programs), 'program')}, first {finding.first_program}"
-    )
+    say(f"  blamed: {finding.stage}; seen in {counted(len(finding.programs), 'program')}")
     say(textwrap.indent("\n".join(finding.failure.message.splitlines()[:_MOST_MESSAGE_LINES]), "  "))
     lines = write_case(finding.case).splitlines()[2:]
     if len(lines) <= _MOST_CASE_LINES:

@@ -44,7 +44,7 @@ def score(
     timeout: options.Timeout = options.DEFAULT_TIMEOUT,
     system_toolchains: options.SystemToolchains = False,
 ) -> None:
-    """Run campaigns with one fault each, to the first finding. Exit status 1 if any campaign finds nothing."""
+    """Run campaigns with one fault each, to the first finding. Exit status 1 if one finds nothing."""
     from harness.campaign.plan import Plan
     from harness.corpus.collection import known_bugs
     from harness.faults.catalog import FAULTS, stack_with
@@ -57,15 +57,20 @@ def score(
     first, limit = fresh_seed() if seed is None else seed, options.seconds_in(timeout, "--timeout")
     installations = choose_targets(options.target_names(targets), not system_toolchains, note)
     note(f"Seeds {first} to {first + seeds - 1}. Each figure is the median, then the worst.")
-    rows, missed = (
-        [("fault", "found", "programs", "seconds", "statements", "seconds to reduce", "blamed right")],
-        0,
-    )
+    rows = [["fault", "found", "programs", "seconds", "statements", "seconds to reduce", "blamed right"]]
+    missed = 0
     with tempfile.TemporaryDirectory(prefix="cubesmith-") as scratch:
         base = Plan(
-            first, profile, installations, out or Path(scratch), programs, None, jobs or available_cores(), limit,
+            seed=first,
+            profile=profile,
+            installations=installations,
+            out=out or Path(scratch),
+            programs=programs,
+            seconds=None,
+            jobs=jobs or available_cores(),
+            timeout=limit,
             known=known_bugs(None, installations),
-        )  # fmt: skip
+        )
         for name in names or FAULTS:
             found = [hit for number in range(first, first + seeds) if (hit := detect(base, name, number))]
             misses = seeds - len(found)
@@ -75,9 +80,7 @@ def score(
                 for figure in ("programs", "seconds", "statements", "seconds_to_reduce")
             ]
             blamed = f"{sum(hit.blamed_right for hit in found)}/{len(found)}"
-            rows.append(
-                (name, f"{len(found)}/{seeds}", figures[0], figures[1], figures[2], figures[3], blamed)
-            )
+            rows.append((name, f"{len(found)}/{seeds}", *figures, blamed))
             note("  ".join(rows[-1]))
     say_table(rows)
     raise typer.Exit(1 if missed else 0)

@@ -1,0 +1,80 @@
+"""Cases, and the ways to get one."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from harness.builtin import Compilation
+from harness.errors import UsageError
+from harness.files import write_atomically
+from harness.subjects import Subject, check_profile, generated, load_subject, vetted
+from kernel_compiler.stack import Stack
+from kernel_language.text.reader import read_case
+from kernel_language.text.writer import write_case
+from kernel_language.traversal import statements as statements_in
+
+if TYPE_CHECKING:
+    from hypothesis.strategies import SearchStrategy
+
+_MOST_STATEMENTS = 40  # Hypothesis caps the number of choices in one example
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Case:
+    """A kernel with its launches, known to be valid. Get one from `parse`, `load`, `generate` or `cases`."""
+
+    _subject: Subject
+
+    @staticmethod
+    def parse(text: str) -> "Case":
+        """Raises CaseError if the text is malformed, ill-typed, past a limit or invalid when run."""
+        return Case(vetted(read_case(text)))
+
+    @staticmethod
+    def load(path: str | os.PathLike[str]) -> "Case":
+        """As `parse`, from a file."""
+        return Case(load_subject(Path(path)))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        write_atomically(Path(path), self.text)
+
+    @cached_property
+    def text(self) -> str:
+        return write_case(self._subject.case)
+
+    @property
+    def statements(self) -> int:
+        return len(statements_in(self._subject.case))
+
+    def emit(self, to: str) -> str:
+        """What the built-in compiler makes of the case, as "ir", "cuda" or "wgsl"."""
+        if to not in ("ir", "cuda", "wgsl"):
+            raise UsageError(f"cannot emit {to!r}; the choices are ir, cuda and wgsl")
+        return Compilation(self._subject.case, Stack()).listing(to)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Case) and self.text == other.text
+
+    def __hash__(self) -> int:
+        return hash(self.text)
+
+    def __repr__(self) -> str:
+        return f'Case.parse("""\n{self.text}""")'
+
+
+def generate(seed: int, *, profile: str = "default", program: int = 0) -> Case:
+    """The case that a campaign with this seed and profile runs as its program number `program`."""
+    check_profile(profile)
+    return Case(generated(seed, profile, program)[0])
+
+
+def cases(*, profile: str = "default", statements: int = 12) -> "SearchStrategy[Case]":
+    """A Hypothesis strategy for valid cases of up to about `statements` statements, plus their final stores."""
+    from generators.strategies import case_strategy
+
+    check_profile(profile)
+    if not 1 <= statements <= _MOST_STATEMENTS:
+        raise UsageError(f"statements must be from 1 to {_MOST_STATEMENTS}, not {statements}")
+    return case_strategy(profile, statements).map(lambda case: Case(vetted(case)))

@@ -1,0 +1,74 @@
+"""Runs cases on targets."""
+
+import logging
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+from cubesmith._cases import Case
+from harness.artifact import Failure, Unsupported
+from harness.faults.catalog import stack_with
+from harness.judge import Judge, Verdict
+from harness.targets import Target, choose_targets
+from harness.trial import Trial
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    """What one target made of one case."""
+
+    target: str
+    status: str  # passed, failed or unsupported
+    kind: str | None = None  # of a failure
+    message: str = ""
+
+
+class Runner:
+    """Keeps its worker processes from case to case. Use it in a `with` block, or call `close`."""
+
+    def __init__(
+        self,
+        targets: Iterable[str] | None = None,
+        *,
+        inject: Iterable[str] = (),
+        system_toolchains: bool = False,
+    ) -> None:
+        names = None if targets is None else _names(targets)
+        self._stack = stack_with(_names(inject))
+        self._judge = Judge(
+            choose_targets(names, not system_toolchains, logging.getLogger("cubesmith").warning)
+        )
+
+    @property
+    def targets(self) -> list[str]:
+        return list(map(str, self._judge.installations))
+
+    def run(self, case: Case) -> list[Result]:
+        (verdicts,) = self._judge.judge([Trial(case._subject, self._stack)])
+        return [_result(target, verdict) for target, verdict in verdicts.items()]
+
+    def check(self, case: Case) -> None:
+        """Raises AssertionError if the case fails on any target."""
+        if failed := [result for result in self.run(case) if result.status == "failed"]:
+            raise AssertionError("\n".join(f"{r.target}: {r.kind}: {r.message}" for r in failed))
+
+    def close(self) -> None:
+        self._judge.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _names(given: Iterable[str]) -> list[str]:
+    return given.split(",") if isinstance(given, str) else list(given)
+
+
+def _result(target: Target, verdict: Verdict) -> Result:
+    if isinstance(verdict, Failure):
+        return Result(target=str(target), status="failed", kind=verdict.kind, message=verdict.message)
+    if isinstance(verdict, Unsupported):
+        return Result(target=str(target), status="unsupported", message=verdict.reason)
+    return Result(target=str(target), status="passed")
