@@ -11,6 +11,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -73,32 +74,30 @@ def sample(count: int, seed: int) -> list[tuple[str, str]]:
     return [(place[0], choices.pick(places[place])()) for place in choices.shuffled(sorted(places))[:count]]
 
 
-def is_killed(tree: Path, programs: int, seed: int) -> bool:
-    """A finding, an error or a hang of the campaign all count."""
+def cause_of_death(tree: Path, programs: int, seed: int) -> str | None:
+    """The kind of the campaign's first finding, without waiting for triage; or that it broke."""
     with tempfile.TemporaryDirectory() as out:
         command = [sys.executable, "-m", "cubesmith", "fuzz", "--targets", "wgpu,cuda-host", "--jobs", "1"]
-        command += [
-            "--seed",
-            str(seed),
-            "--programs",
-            str(programs),
-            "--max-findings",
-            "1",
-            "--reduce-budget",
-            "0",
-        ]
-        try:
-            done = subprocess.run(
-                [*command, "--out", out], cwd=tree, capture_output=True, timeout=120 + 3 * programs
-            )
-        except subprocess.TimeoutExpired:
-            return True
-        return bool(done.returncode or json.loads(Path(out, "summary.json").read_text())["errors"])
+        command += ["--seed", str(seed), "--programs", str(programs), "--timeout", "12s", "--out", out]
+        finding = Path(out, "findings/001/finding.json")
+        with subprocess.Popen(
+            command, cwd=tree, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        ) as campaign:
+            while campaign.poll() is None and not finding.exists():
+                time.sleep(0.1)
+            campaign.terminate()
+        if finding.exists():
+            return str(json.loads(finding.read_text())["kind"])
+        return (
+            "error"
+            if campaign.returncode or json.loads(Path(out, "summary.json").read_text())["errors"]
+            else None
+        )
 
 
 def main(
     mutants: int = 150,
-    programs: int = 100,
+    programs: int = 64,
     seed: int = 1,
     only: Annotated[str, typer.Option(help="Run just these mutants of the sample, as 3,17.")] = "",
 ) -> None:
@@ -110,15 +109,15 @@ def main(
         tree = Path(scratch)
         for package in PACKAGES:
             shutil.copytree(ROOT / package, tree / package, ignore=shutil.ignore_patterns("__pycache__"))
-        if is_killed(tree, programs, seed):
+        if cause_of_death(tree, programs, seed):
             sys.exit("The campaign fails without any mutation.")
         for number, (name, mutated) in chosen.items():
             original = (ROOT / name).read_text()
             _replace(tree / name, mutated)
-            dead = is_killed(tree, programs, seed)
+            dead = cause_of_death(tree, programs, seed)
             _replace(tree / name, original)
-            killed += dead
-            print(f"{number} {'killed' if dead else 'SURVIVED'} {name}", flush=True)
+            killed += dead is not None
+            print(f"{number} {f'killed ({dead})' if dead else 'SURVIVED'} {name}", flush=True)
             if not dead:
                 changes = difflib.unified_diff(original.splitlines(), mutated.splitlines(), n=0, lineterm="")
                 print(*list(changes)[2:], sep="\n", flush=True)

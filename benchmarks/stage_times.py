@@ -41,7 +41,8 @@ def main(programs: int = 200, seed: int = 1, profile: str = "default") -> None:
     for stage, seconds in {**totals, "all ours": sum(totals.values())}.items():
         print(f"{stage:9} {seconds / nvrtc:.2f} of NVRTC's time")
     print(
-        f"median case {statistics.median(ratios):.2f}; below 1 in {sum(r < 1 for r in ratios)} of {programs} cases"
+        f"median case {statistics.median(ratios):.2f}; "
+        f"below 1 in {sum(r < 1 for r in ratios)} of {programs} cases"
     )
     print(f"NVRTC took {1000 * nvrtc / programs:.0f} ms a case")
 

@@ -1,4 +1,4 @@
-"""A differential fuzzer for GPU kernel compilers. The names here are the whole public API: see docs/api.md."""
+"""A differential fuzzer for GPU kernel compilers. These names are the whole public API."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

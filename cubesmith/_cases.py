@@ -71,7 +71,7 @@ def generate(seed: int, *, profile: str = "default", program: int = 0) -> Case:
 
 
 def cases(*, profile: str = "default", statements: int = 12) -> "SearchStrategy[Case]":
-    """A Hypothesis strategy for valid cases of up to about `statements` statements, plus their final stores."""
+    """A Hypothesis strategy for valid cases of up to about `statements` statements, and final stores."""
     from generators.strategies import case_strategy
 
     check_profile(profile)

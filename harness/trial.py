@@ -1,4 +1,4 @@
-"""A valid case and what one stack makes of it, with the means to tell which stage first changed its meaning."""
+"""A valid case and what one stack makes of it, and which stage first changed its meaning."""
 
 from bisect import bisect_left
 from dataclasses import replace

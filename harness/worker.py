@@ -76,12 +76,12 @@ class Worker:
         with theirs, (self._scratch / "log").open("ab") as log:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "harness.worker_main", str(theirs.fileno())],
-                stdin=subprocess.PIPE,  # never written: it closes when this process ends, however that happens
+                stdin=subprocess.PIPE,  # never written: it closes however this process ends
                 stdout=log,
                 stderr=log,
                 pass_fds=[theirs.fileno()],
                 env=environment,
-                start_new_session=True,
+                process_group=0,  # so that its children die with it, and Ctrl-C reaches only us
             )
         self._connection = Connection(ours.detach())
         try:

@@ -91,7 +91,8 @@ class Memory:
         if some(clash):
             at = clash.argmax()
             raise InvalidCase(
-                f"race: unit {units[at]} {ours} `{self.name}[{elements[at]}]`, which unit {others[at]} {theirs}",
+                f"race: unit {units[at]} {ours} `{self.name}[{elements[at]}]`, "
+                f"which unit {others[at]} {theirs}",
             )
 
 

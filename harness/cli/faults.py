@@ -80,7 +80,7 @@ def score(
                 for figure in ("programs", "seconds", "statements", "seconds_to_reduce")
             ]
             blamed = f"{sum(hit.blamed_right for hit in found)}/{len(found)}"
-            rows.append((name, f"{len(found)}/{seeds}", *figures, blamed))
+            rows.append([name, f"{len(found)}/{seeds}", *figures, blamed])
             note("  ".join(rows[-1]))
     say_table(rows)
     raise typer.Exit(1 if missed else 0)

@@ -22,7 +22,7 @@ def reduce(
     timeout: options.Timeout = options.DEFAULT_TIMEOUT,
     system_toolchains: options.SystemToolchains = False,
 ) -> None:
-    """Minimize a failing case. The best case so far is always in FILE, and exit status 1 says that it fails."""
+    """Minimize a failing case. The best case so far is always in FILE."""
     from harness.cli.progress import live_status
     from harness.faults.catalog import stack_with
     from harness.files import write_atomically
@@ -68,7 +68,8 @@ def reduce(
     else:
         say(f"{target}: the failure is flaky: it did not repeat on the last run.")
     say(
-        f"From {sizes[0]} to {counted(sizes[-1], 'statement')} in {counted(reduced.candidates, 'candidate')}: {path}"
+        f"From {sizes[0]} to {counted(sizes[-1], 'statement')} "
+        f"in {counted(reduced.candidates, 'candidate')}: {path}"
     )
     for number, other in enumerate(reduced.others, start=1):
         write_atomically(other_path := path.with_stem(f"{path.stem}.other-{number}"), write_case(other.case))

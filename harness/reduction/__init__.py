@@ -1,1 +1,1 @@
-"""Shrinks a failing case. Passes propose candidates, and the reducer keeps the smaller ones that fail alike."""
+"""Shrinks a failing case. Passes propose candidates, and smaller ones that fail alike are kept."""

@@ -36,7 +36,7 @@ class Reduction:
         self._seen: set[str] = set()
 
     def attempt(self, candidate: Case, *, must_shrink: bool = True) -> bool:
-        """Only a candidate that the oracle calls valid reaches a compiler, and only those use up the budget."""
+        """Only a candidate that the oracle calls valid reaches a compiler and uses up budget."""
         candidate = tidied(candidate, self.case)
         if must_shrink and size_of(candidate) >= self.size:
             return False
@@ -69,7 +69,7 @@ class Reduction:
     def sweep(
         self, sites: Callable[[Case], Sequence[Site]], options: Callable[[Site], Iterable[Case]]
     ) -> None:
-        """Tries the options at each site. After a success it goes on from the same position in the new case."""
+        """Tries the options at each site. A success goes on from the same position in the new case."""
         position, found = 0, sites(self.case)
         while position < len(found):
             if self.attempt_any(options(found[position])):

@@ -25,6 +25,7 @@ class RuntimeClient:
         self.lost_workers = 0  # to causes that did not recur, such as a kill from outside
         self._served = 0
         self._has_hung = False
+        self._hang_confirmed = False  # from then on, the first try's short limit is believed
 
     def run(
         self, artifacts: Sequence[Artifact], never_ends: Callable[[int], bool] = _nobody
@@ -56,9 +57,13 @@ class RuntimeClient:
                     if never_ends(len(outcomes)):
                         outcomes.append(_ENDLESS)
                         continue
+                    if self._hang_confirmed:
+                        outcomes.append(Failure("timeout", str(error)))
+                        continue
                 suspects = [artifacts[len(outcomes)]] if built else pending
                 retried = [self._run_alone(artifact, tries=min(len(suspects), 2)) for artifact in suspects]
                 self.lost_workers += not any(map(_is_fatal, retried))
+                self._hang_confirmed |= built and getattr(retried[0], "kind", "") == "timeout"
                 outcomes += retried
         return outcomes
 

@@ -27,7 +27,7 @@ def cache_folder() -> Path:
 
 
 def fetched(bundle: Bundle, why: str, notify: Callable[[str], None]) -> Path:
-    """The folder that holds the bundle. Only a finished install leaves the marker, so a broken one is redone."""
+    """The bundle's folder. Only a finished install leaves the marker, so a broken one is redone."""
     prefix = cache_folder() / bundle.folder
     marker = prefix / ".complete"
     if marker.exists():

@@ -1,4 +1,4 @@
-"""Traits are the operations and constructs of a case. A bug's trigger is the traits that it cannot do without.
+"""Traits are a case's operations and constructs. A bug's trigger is the traits that it cannot do without.
 
 To tell whether a failure is a bug already seen, that bug's trigger is taken out of the case and the case
 is run again. If it still fails, something else is wrong.
