@@ -120,7 +120,12 @@ class Draft:
         return self._draw_expression(self, type_, depth)
 
     def sample(self, expression: s.Expression) -> Sample:
-        return Sample(expression, self.interpreter.evaluate(expression))
+        checkpoint = self.interpreter.checkpoint()
+        try:
+            return Sample(expression, self.interpreter.evaluate(expression))
+        except InvalidCase:
+            self.interpreter.restore(checkpoint)  # it may have stopped inside a helper or a branch
+            raise
 
     def apply(self, name: str, *operands: Sample, to: Type | None = None) -> Sample:
         operation = s.operation(name, *[operand.expression for operand in operands], to=to)

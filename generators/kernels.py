@@ -22,7 +22,7 @@ from oracles.expectation import expect
 from oracles.interpreter import Interpreter
 from oracles.invalid import InvalidCase
 
-STATEMENTS = 34
+STATEMENTS = 37
 
 
 def seeded_case(seed: int, profile: str, program: int = 0, attempt: int = 0) -> Case:

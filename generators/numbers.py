@@ -27,18 +27,12 @@ _EDGES: dict[Scalar, tuple[Number, ...]] = {
     U32: (0, 1, 2, 31, 32, 33, 255, 256, 65535, 65536, 2**24 + 1, 2**31 - 1, 2**31, 2**32 - 1, 2**32 - 2),
     F32: (0.0, 1.0, -1.0, 2.0, 0.5, -0.5, 1.5, 2.5, -2.5, -0.0, 0.49999997019767761, 255.0, 8388607.5),
 }
-# These make most arithmetic on them unknown, so they are kept rare.
-_EXTREME_FLOATS = (
-    2.0**24,
-    2.0**31,
-    -(2.0**31),
-    2.0**32,
-    4294967040.0,
-    2.0**70,
-    -(2.0**40),
-    2.0**-126,
-    2.0**-140,
-)
+# The ends of each range. Those of f32 make most arithmetic on them unknown, so they are kept rare.
+_EXTREMES: dict[Scalar, tuple[Number, ...]] = {
+    I32: (-(2**31), 2**31 - 1),
+    U32: (2**32 - 1, 2**31),
+    F32: (2.0**24, 2.0**31, -(2.0**31), 2.0**32, 4294967040.0, 2.0**70, -(2.0**40), 2.0**-126, 2.0**-140),
+}
 
 
 def _small(choices: Choices, scalar: Scalar) -> Number:
@@ -63,8 +57,9 @@ def draw_number(choices: Choices, scalar: Scalar, edge_rate: float, wide_rate: f
     if scalar is BOOL:
         return choices.chance(0.5)
     if choices.chance(edge_rate):
-        extreme = scalar is F32 and choices.chance(wide_rate / 4)
-        return choices.pick(_EXTREME_FLOATS if extreme else _EDGES[scalar])
+        return choices.pick(
+            _EXTREMES[scalar] if choices.chance(wide_rate / 4 if scalar is F32 else 0.2) else _EDGES[scalar]
+        )
     return _wide(choices, scalar) if choices.chance(wide_rate) else _small(choices, scalar)
 
 

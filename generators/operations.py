@@ -165,7 +165,11 @@ def _lane(draft: Draft, signature: Signature, type_: Type, depth: int) -> list[S
 def _convert(draft: Draft, signature: Signature, type_: Type, depth: int) -> list[Sample]:
     others = tuple(scalar for scalar in signature.scalars if scalar is not scalar_of(type_))
     source = _neighbour_scalar(draft, signature.scalars if draft.choices.chance(0.05) else others)
-    return [draft.expression(with_scalar(type_, source), depth)]
+    value = draft.expression(with_scalar(type_, source), depth)
+    if source is F32 and signature.name == "cast" and draft.choices.chance(0.3):
+        # Scaling by a power of two is exact, and takes some units past the range of an integer.
+        value = draft.apply("multiply", value, draft.constant(F32, 2.0 ** draft.choices.between(26, 32)))
+    return [value]
 
 
 def _fill(draft: Draft, signature: Signature, type_: Type, depth: int) -> list[Sample]:

@@ -62,7 +62,7 @@ _FOCUSED = (
     Profile(
         "arithmetic",
         {
-            "statement": _times(3, "declare store compound"),
+            "statement": _times(3, "declare store compound constants"),
             "scalar": _times(2, "f32"),
             "leaf": _times(2, "literal"),
         },

@@ -38,7 +38,7 @@ def draw_signature(choices: Choices, swarm: Swarm, statements: int) -> tuple[lis
             Variable(f"s{number}", choices.pick((swarm.draw_scalar(choices), scalar_of(swarm.types[0]))))
         )
     for number, type_ in enumerate(swarm.types):
-        slots = 3 + statements // (3 * len(swarm.types))
+        slots = 4 + statements // (3 * len(swarm.types))
         output = _draw_output(choices, swarm, f"out{number}", type_, units, slots, checked)
         variables.append(output)
         arguments[output.name] = _output_contents(choices, output)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from generators import assignments, control_flow, helpers, indexing, mutability
+from generators import assignments, constants, control_flow, helpers, indexing, mutability
 from generators.draft import Draft
 
 STATEMENTS: dict[str, Callable[[Draft], object]] = {
@@ -11,6 +11,7 @@ STATEMENTS: dict[str, Callable[[Draft], object]] = {
     "compound": assignments.compound,
     "lane-write": assignments.lane_write,
     "store": assignments.store_expression,
+    "constants": constants.store_constants,
     "declare-array": assignments.declare_array,
     "element-write": assignments.element_write,
     "call": helpers.call_statement,

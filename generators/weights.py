@@ -5,7 +5,7 @@ STATEMENTS = {
     "declare": 14, "assign": 8, "compound": 12, "lane-write": 6, "store": 6, "declare-array": 2,
     "element-write": 5, "call": 3, "if": 6, "for": 4, "while": 2, "switch": 2, "jump": 4,
     "copy-then-write": 3, "rotate": 1, "short-lives": 2, "branch-assigned": 2, "loop-carried": 2,
-    "scatter": 3, "reload": 2,
+    "scatter": 3, "reload": 2, "constants": 8,
 }
 
 EXPRESSIONS = {"leaf": 14, "operation": 60, "conditional": 3, "short-circuit": 25, "call": 3, "repeat": 5}

@@ -4,6 +4,7 @@ from bisect import bisect_left
 from dataclasses import replace
 from functools import cached_property
 
+from harness import heartbeat
 from harness.builtin import Compilation
 from harness.lifting import run_ir
 from harness.subjects import Subject
@@ -47,6 +48,7 @@ class Trial:
             self.case.launches, self.compilation.launched, self.subject.expectation.launches, strict=True
         )
         for launch, kernel, expected in runs:
+            heartbeat.beat()
             if not launch.units:
                 continue
             try:

@@ -151,5 +151,7 @@ class Worker:
 
 def _limit_sending(connection: Connection, timeout: float) -> None:
     channel = socket.socket(fileno=connection.fileno())
-    channel.setsockopt(socket.SOL_SOCKET, socket.SO_SNDTIMEO, struct.pack("ll", int(timeout) + 1, 0))
+    channel.setsockopt(
+        socket.SOL_SOCKET, socket.SO_SNDTIMEO, struct.pack("ll", int(min(timeout, 2**30)) + 1, 0)
+    )
     channel.detach()

@@ -8,8 +8,9 @@ from harness.campaign.plan import Plan
 from harness.faults.catalog import stack_with
 from harness.judge import Judge, Verdicts, failures
 from harness.subjects import Subject, generated
-from harness.triage.examiner import Examiner
+from harness.triage.examiner import Evidence, Examiner
 from harness.triage.screening import Screened, screen
+from harness.triage.symptoms import BACK_END, Symptom
 from harness.trial import Trial
 
 
@@ -56,8 +57,18 @@ class Job:
             screened = None
             if failures(verdicts):
                 with self.judge.stopwatch.timing_only("reduce"):
-                    screened = screen(self.examiner, trial, verdicts, plan.known)
+                    screened = self._screen(program, trial, verdicts, batch)
             features = trial.subject.expectation.features
             batch.judged.append(Judged(program, drawn[program][1], features, verdicts, screened))
         batch.seconds, batch.lost_workers = self.judge.stopwatch.take(), self.judge.take_lost_workers()
         return batch
+
+    def _screen(self, program: int, trial: Trial, verdicts: Verdicts, batch: Batch) -> Screened:
+        try:
+            return screen(self.examiner, trial, verdicts, self.plan.known)
+        except Exception:  # whatever goes wrong in triage, the failure itself must not be lost
+            batch.errors[program] = traceback.format_exc()
+            symptoms = {
+                t: Symptom(failure.kind, BACK_END, target=t) for t, failure in failures(verdicts).items()
+            }
+            return Screened(Evidence(trial.case, verdicts, symptoms))

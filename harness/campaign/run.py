@@ -1,6 +1,7 @@
 """Runs a campaign from its first program to its summary."""
 
 import time
+import traceback
 from contextlib import closing
 from pathlib import Path
 
@@ -53,7 +54,12 @@ class Campaign:
         self.summary.add_program(judged)
         if judged.screened:
             with self.summary.stopwatch.timing("reduce"):
-                self.grouping.add(judged.program, judged.screened)
+                try:
+                    self.grouping.add(judged.program, judged.screened)
+                except OSError:
+                    raise
+                except Exception:  # a finding is on disk before its reduction starts, so none is lost
+                    self.summary.errors[judged.program] = traceback.format_exc()
         if time.monotonic() - self._saved > _SECONDS_BETWEEN_SAVES:
             self._save()
 

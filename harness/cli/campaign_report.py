@@ -46,7 +46,7 @@ def conclude(campaign: Campaign) -> int:
     if summary.errors:
         note(f"cubesmith itself failed on {counted(len(summary.errors), 'program')}: see summary.json.")
     say(f"{counted(len(grouping.new), 'new finding')}. Results are in {campaign.plan.out}")
-    return 1 if grouping.new else 2 if summary.errors and not summary.programs else 0
+    return 1 if grouping.new else 0 if summary.programs else 2  # judging nothing is no pass
 
 
 def _show(campaign: Campaign, finding: Finding) -> None:

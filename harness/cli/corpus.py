@@ -98,11 +98,14 @@ def replay(
     from harness.corpus.collection import all_entries, entries_in
     from harness.corpus.replay import FAILED, Replayer, plain_cases_in
     from harness.faults.catalog import stack_with
+    from harness.subjects import load_subject
 
     stack, files = stack_with(inject or ()), plain_cases_in(path) if path else []
     entries = entries_in(path) if path else all_entries(corpus)
     if not entries and not files:
         raise UsageError(f"{path} holds no corpus entry and no .case file")
+    for file in files:
+        load_subject(file)  # a bad file is reported before any toolchain starts
     counts: Counter[str] = Counter()
     with options.judge_for(targets, timeout, system_toolchains) as judge:
         replayer = Replayer(judge)

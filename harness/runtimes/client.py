@@ -25,7 +25,7 @@ class RuntimeClient:
         self.lost_workers = 0  # to causes that did not recur, such as a kill from outside
         self._served = 0
         self._has_hung = False
-        self._hang_confirmed = False  # from then on, the first try's short limit is believed
+        self._hang_confirmed = False  # from then on, the second try gets the short limit too
 
     def run(
         self, artifacts: Sequence[Artifact], never_ends: Callable[[int], bool] = _nobody
@@ -57,9 +57,6 @@ class RuntimeClient:
                     if never_ends(len(outcomes)):
                         outcomes.append(_ENDLESS)
                         continue
-                    if self._hang_confirmed:
-                        outcomes.append(Failure("timeout", str(error)))
-                        continue
                 suspects = [artifacts[len(outcomes)]] if built else pending
                 retried = [self._run_alone(artifact, tries=min(len(suspects), 2)) for artifact in suspects]
                 self.lost_workers += not any(map(_is_fatal, retried))
@@ -68,15 +65,19 @@ class RuntimeClient:
         return outcomes
 
     def _run_alone(self, artifact: Artifact, tries: int) -> Outcome:
+        step = "building"
         try:
             self.worker.call("build", [artifact], timeout=self.timeout)
-            outcome: Outcome = self.worker.call("run", 0, timeout=self.timeout)
+            step, limit = "launching", self.timeout * (_FIRST_TRY if self._hang_confirmed else 1)
+            outcome: Outcome = self.worker.call("run", 0, timeout=limit)
         except (WorkerLost, WorkerRaised) as error:
             self.worker.stop()
             if tries > 1:
                 return self._run_alone(artifact, tries - 1)
             message = error.summary if isinstance(error, WorkerRaised) else str(error)
-            return Failure("timeout" if isinstance(error, WorkerTimedOut) else "crash", message)
+            return Failure(
+                "timeout" if isinstance(error, WorkerTimedOut) else "crash", f"while {step}: {message}"
+            )
         return outcome
 
     def close(self) -> None:

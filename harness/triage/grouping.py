@@ -12,7 +12,7 @@ from harness.triage.screening import KnownBug, Screened, explain, set_known_asid
 from harness.triage.symptoms import BACK_END, Symptom, blamed_stage
 from kernel_language.case import Case
 
-# After this many reductions have ended in one finding, its symptom alone is taken to mean it.
+# After this many reductions have ended in one finding with no trigger, its symptom alone is taken to mean it.
 _MOST_MERGES = 2
 # A finding that claims every failure of its symptom could hide another bug, so these are reduced even so.
 _AUDITED_COUNTS = {8**power for power in range(1, 8)}
@@ -111,10 +111,8 @@ class Grouping:
             symptom, trigger = evidence.symptoms[suspects[0]], finding.trigger
             if symptom.names_its_cause:
                 trigger = ()
-            elif not trigger or finding.merges >= _MOST_MERGES:
-                trigger = ()
-                if not _may_claim_unseen(finding, symptom, program):
-                    continue
+            elif not trigger and not _may_claim_unseen(finding, symptom, program):
+                continue
             evidence, explained = explain(self.examiner, evidence, trigger, suspects)
             if explained:
                 finding.programs.add(program)
@@ -138,8 +136,8 @@ class Grouping:
         rest = evidence.excusing(t for t, other in evidence.symptoms.items() if other == symptom)
         finding.symptoms = {symptom}
         if target not in witness.symptoms:
-            finding.flaky = True
-            self.archive.save(finding)
+            self._withdraw(finding)
+            self._count_flaky(program, evidence.excusing(t for t in evidence.symptoms if t != target))
             return [rest, *reduced.others]
         # Taking a known bug's trigger out of a large case can fail, where on a small one it will not.
         screened = set_known_aside(examiner, witness, self.known)

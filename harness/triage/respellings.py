@@ -14,6 +14,9 @@ _FORMS = {
     "add": ("a - (0 - b)",),
     "subtract": ("a + (~b + 1)", "a + b * -1.0"),
     "multiply": ("fma(a, b, 0.0)",),
+    "divide": (
+        "select((a ^ b) < 0, -{T}(1), 1) * {T}({U}(select(a < 0, 0 - a, a)) / {U}(select(b < 0, 0 - b, b)))",
+    ),
     "remainder": ("select(b == 0, 0, a - (a / b) * b)",),
     "floor_mod": ("select(b == 0, 0, a - (a / b) * b + select((a != (a / b) * b) & ((a ^ b) < 0), b, 0))",),
     "negate": ("0 - a",),

@@ -162,7 +162,8 @@ class WgslEmitter(Printer):
         text = root.name
         container: Type = root.type
         for index in path:
-            beyond = isinstance(index, ir.Constant) and index.value >= (*shape_of(container), 2**32)[0]
+            # naga also refuses the highest u32 as a constant index into a buffer.
+            beyond = isinstance(index, ir.Constant) and index.value >= (*shape_of(container), 2**32 - 1)[0]
             position = self.opaque(index) if beyond else self.operand(index)
             if _is_split(container):
                 text += f"[{position} / 4u][{position} % 4u]"

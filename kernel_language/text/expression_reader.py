@@ -3,6 +3,7 @@
 import ast
 from collections import ChainMap
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 from kernel_language import limits
 from kernel_language import syntax as s
@@ -70,8 +71,7 @@ class ExpressionReader:
                 return self._name(name)
             case ast.Subscript(base_node, index_node):
                 base = self.read(base_node)
-                negative = (bare_number(index_node) or 0) < 0
-                index = self.read(index_node, I32 if negative else U32)
+                index = self._index(index_node)
                 return (
                     s.indexed(base, index) if isinstance(base, s.Place) else s.operation("lane", base, index)
                 )
@@ -103,6 +103,9 @@ class ExpressionReader:
                 return self._call(name, arguments, hint)
         raise CaseError(f"{quoted(node)} is not an expression of the language")
 
+    def _index(self, node: ast.expr) -> s.Expression:
+        return self.read(node, I32 if (bare_number(node) or 0) < 0 else U32)
+
     def _name(self, name: str) -> s.Expression:
         if name in self.names:
             return s.Place(self.names[name], name)
@@ -130,6 +133,8 @@ class ExpressionReader:
             return s.Call(helper.returns, name, tuple(self.read(node, next(hints, None)) for node in nodes))
         if name in NAMED_TYPES:
             return self._construct(NAMED_TYPES[name], nodes)
+        if name == "lane" and len(nodes) == 2:
+            return s.operation(name, self.read(nodes[0], hint), self._index(nodes[1]))
         if name in FUNCTION_NAMES:
             return self._operation(name, nodes, hint)
         match name, nodes:
@@ -145,7 +150,8 @@ class ExpressionReader:
         """`u32(5)` is a literal, `u32(x)` a cast, `u32x4(x)` a fill or a cast, `u32x2(x, y)` a compose."""
         scalar = scalar_of(type_)
         if isinstance(type_, Scalar) and len(nodes) == 1 and bare_number(nodes[0]) is not None:
-            return s.Literal(scalar, read_number(nodes[0], scalar))
+            with suppress(CaseError):  # a number of another type is cast, as in `i32(1.5)`
+                return s.Literal(scalar, read_number(nodes[0], scalar))
         operands = [self.read(node, scalar if isinstance(type_, Line) else None) for node in nodes]
         if isinstance(type_, Scalar) or (len(operands) == 1 and isinstance(operands[0].type, Line)):
             return s.operation("cast", *operands, to=type_)

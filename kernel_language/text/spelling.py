@@ -11,7 +11,7 @@ NAMED_TYPES: dict[str, Scalar | Line] = {str(scalar): scalar for scalar in SCALA
 NAMED_TYPES |= {f"{scalar}x{size}": Line(scalar, size) for scalar in SCALARS for size in LINE_SIZES}
 
 # Wider than NAMED_TYPES, so that a stored helper never collides with a type added later.
-RESERVED_FOR_TYPES = re.compile(r"(bool|[iuf]\d+)(x\d+)?|bitcast")
+RESERVED_FOR_TYPES = re.compile(r"(bool|(?:[iuf]|bf)(?:8|16|32|64|128))(x\d+)?|bitcast")
 
 BINARY_SYMBOLS = {row.symbol: row.name for row in SIGNATURES.values() if row.symbol and row.arity == 2}
 UNARY_SYMBOLS = {row.symbol: row.name for row in SIGNATURES.values() if row.symbol and row.arity == 1}

@@ -1,0 +1,63 @@
+"""Operations on literals alone, most of them edge values: work for constant folders."""
+
+from generators.choices import Table
+from generators.conversions import convert, mixer
+from generators.draft import DeadEnd, Draft
+from generators.numbers import draw_number
+from generators.observation import store
+from generators.samples import Sample
+from kernel_language.operations import SIGNATURES, Form
+from kernel_language.types import BOOL, F32, I32, U32, Scalar, scalar_of
+from oracles.invalid import InvalidCase
+
+_FORMS = (Form.UNIFORM, Form.COMPARE, Form.SHIFT, Form.SELECT, Form.CONVERT)
+# Every operation on every type that it takes, evenly, since a folder has a rule for each.
+_APPLICATIONS = Table(
+    ((row.name, scalar), 2 if scalar is I32 else 1)
+    for row in SIGNATURES.values()
+    for scalar in row.scalars
+    if row.form in _FORMS
+)
+
+
+def _constant_operation(draft: Draft) -> Sample:
+    choices = draft.choices
+    name, scalar = choices.weighted(_APPLICATIONS)
+    signature, operands = SIGNATURES[name], list[Sample]()
+    for position in range(signature.arity):
+        own = signature.fixed_scalar(position) or scalar
+        if operands and operands[-1].type is own and choices.chance(0.15):
+            operands.append(operands[-1])
+        else:
+            operands.append(draft.constant(own, draw_number(choices, own, edge_rate=0.4, wide_rate=0.3)))
+    return draft.apply(
+        name, *operands, to=choices.pick(signature.scalars) if signature.form is Form.CONVERT else None
+    )
+
+
+def _without_loss(draft: Draft, value: Sample, target: Scalar) -> Sample:
+    """Converts so that a wrong low bit or fraction still shows."""
+    if value.type is F32 and target is not F32:
+        value = draft.apply("multiply", value, draft.constant(F32, 7.0))
+    elif value.type in (I32, U32) and target in (F32, BOOL):
+        digest = draft.apply("cast", value, to=U32)
+        value = draft.apply("remainder", digest, draft.constant(U32, 1021 if target is F32 else 2))
+    return convert(draft, value, target)
+
+
+def store_constants(draft: Draft) -> None:
+    type_ = draft.local_type()
+    total = None
+    for _ in range(draft.choices.between(3, 6)):
+        try:
+            part = _without_loss(draft, _constant_operation(draft), scalar_of(type_))
+            mixed = draft.apply(mixer(draft, part.type), total, part) if total else part
+        except InvalidCase:
+            continue
+        if mixed.is_tight(draft.active):
+            total = mixed
+    if total is None:
+        raise DeadEnd
+    cost = draft.cost
+    store(draft, convert(draft, total, type_))
+    draft.cost = cost  # it all folds away, so it costs a toolchain nothing

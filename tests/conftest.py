@@ -1,0 +1,43 @@
+from contextlib import closing
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from harness.judge import Judge
+from harness.runtimes.catalog import RUNTIMES, Installation
+from harness.targets import Target, choose_targets, survey
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=25,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def installations():
+    """The CPU runtimes. A missing one is an error, never a skip."""
+    return choose_targets([name for name in RUNTIMES if name != "cuda"], True, print)
+
+
+@pytest.fixture(scope="session")
+def judge(installations):
+    with closing(Judge(installations)) as judge:
+        yield judge
+
+
+@pytest.fixture(
+    scope="session", params=[pytest.param(n, marks=[pytest.mark.gpu] * (n == "cuda")) for n in RUNTIMES]
+)
+def runtime(request, installations):
+    """A judge for each runtime in turn, with its target."""
+    target = Target("builtin", request.param)
+    found = installations.get(target) or survey([target], True, print)[target]
+    if not isinstance(found, Installation):
+        pytest.skip(f"needs an NVIDIA GPU: {found}")
+    with closing(Judge({target: found})) as judge:
+        yield judge, target

@@ -1,0 +1,49 @@
+"""Short ways to write cases and to run the command line."""
+
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+from harness.subjects import vetted
+from kernel_language.text.reader import read_case
+from oracles.expectation import expect
+
+ROOT = Path(__file__).parents[1]
+COMMAND = [sys.executable, "-m", "cubesmith"]
+ENVIRONMENT = {
+    **os.environ,
+    "PYTHONPATH": os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")])),
+}
+
+
+def case_text(body, parameters="out: Output[i32]", arguments="out=unwritten(1)", settings="", helpers=""):
+    """Without helpers, the body starts on line 4."""
+    body = textwrap.indent(textwrap.dedent(body).strip("\n"), "    ")
+    return (
+        f"format = 1\n{textwrap.dedent(helpers)}@kernel\ndef main({parameters}):\n{body}\n"
+        f"launch(main({arguments}), {settings})\n"
+    )
+
+
+def case_of(*parts, **named):
+    return read_case(case_text(*parts, **named))
+
+
+def subject_of(*parts, **named):
+    return vetted(case_of(*parts, **named))
+
+
+def output_of(*parts, **named):
+    return expect(case_of(*parts, **named)).launches[0]["out"]
+
+
+def cubesmith(*arguments, cwd=None, **environment):
+    return subprocess.run(
+        [*COMMAND, *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        cwd=cwd,
+        env=ENVIRONMENT | environment,
+    )

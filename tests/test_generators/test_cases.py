@@ -1,0 +1,94 @@
+from collections import Counter
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from benchmarks.generator_quality import measure
+from generators.choices import SeededChoices
+from generators.draft import Draft
+from generators.kernels import draw_case, seeded_case
+from generators.profiles import PROFILES
+from generators.strategies import HypothesisChoices
+from generators.swarm import Swarm
+from harness.subjects import generated, vetted
+from kernel_language.operations import SIGNATURES
+from kernel_language.text.writer import write_case
+from kernel_language.types import LINE_SIZES
+from oracles.interpreter import Interpreter
+from oracles.invalid import InvalidCase
+from support import case_of, cubesmith
+
+
+@pytest.mark.parametrize("profile", PROFILES)
+@given(data=st.data())
+def test_whatever_hypothesis_chooses_the_case_is_valid(profile, data):
+    subject = vetted(draw_case(HypothesisChoices(data.draw), PROFILES[profile], 8))
+    assert len(subject.expectation.launches) == len(subject.case.launches)
+
+
+def test_a_seed_gives_the_same_case_in_any_process():
+    printed = {
+        cubesmith("generate", "--seed", 3, "--program", 2, PYTHONHASHSEED=str(n)).stdout for n in range(2)
+    }
+    assert printed == {write_case(seeded_case(3, "default", 2))}
+    assert seeded_case(3, "default", 2) != seeded_case(3, "default", 3)
+
+
+def features_of(profile, programs):
+    return Counter(name for n in range(programs) for name in generated(1, profile, n)[0].expectation.features)
+
+
+def test_the_default_mix_executes_the_whole_language():
+    statements = (
+        "assign break compound continue declare evaluate for if "
+        "lane-compound lane-write return shadow switch while"
+    )
+    wanted = {
+        *(f"operation:{name}" for name in SIGNATURES),
+        *(f"statement:{name}" for name in statements.split()),
+        *(f"expression:{name}" for name in ("and", "or", "if", "call")),
+        *(f"index:{kind}:{how}" for kind in ("lane", "array", "buffer") for how in ("constant", "run-time")),
+        *(f"type:f32x{size}" for size in LINE_SIZES),
+        *(
+            "index:out-of-bounds",
+            "call:reference",
+            "call:buffer",
+            "type:array",
+            "launch:checked",
+            "launch:unchecked",
+        ),
+    }
+    assert wanted - set(features_of("default", 120)) == set()
+
+
+@pytest.mark.parametrize(
+    ("profile", "feature"),
+    [("lines", "statement:lane-write"), ("control-flow", "statement:switch"), ("indexing", "type:array")],
+)
+def test_a_profile_leans_on_its_features(profile, feature):
+    assert features_of(profile, 30)[feature] > features_of("arithmetic", 30)[feature]
+
+
+def test_cases_are_valid_large_observable_and_tightly_bounded():
+    figures = measure("default", programs=80, deletions=3, seed=2)
+    assert figures["discarded %"] <= 5
+    assert figures["median statements"] >= 40
+    assert figures["deletions that show %"] >= 50
+    assert figures["floats tight %"] >= 90
+
+
+def test_a_sample_that_trips_inside_a_helper_leaves_the_caller_as_it_was():
+    case = case_of(
+        "out[0] = stray(out)",
+        settings="checked=False",
+        helpers="def stray(o: Output[i32]) -> i32:\n    return o[9]\n",
+    )
+    interpreter, choices = (
+        Interpreter(case.helpers, case.kernel.parameters, case.launches[0]),
+        SeededChoices("1"),
+    )
+    draft = Draft(choices, Swarm(choices, PROFILES["lines"]), interpreter, [], None, None)
+    with pytest.raises(InvalidCase):
+        draft.sample(case.kernel.body[0].value)
+    assert list(interpreter.names) == ["out"]

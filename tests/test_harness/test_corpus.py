@@ -1,0 +1,98 @@
+import json
+import shutil
+from dataclasses import replace
+
+import pytest
+
+from harness.corpus.collection import SHIPPED, entries_in, known_bugs
+from harness.corpus.entry import CASE_FILE, ENTRY_FILE, SEEDED, TOOLCHAIN, Entry, load_entry
+from harness.corpus.replay import FAILED, FIXED, KNOWN, OK, Replayer
+from harness.errors import UsageError
+from harness.faults.catalog import FAULTS, stack_with
+from harness.targets import parse_target
+from kernel_compiler.stack import Stack
+
+ENTRIES = entries_in(SHIPPED)
+HOST = parse_target("cuda-host")
+
+
+@pytest.mark.parametrize("entry", ENTRIES, ids=lambda entry: entry.name)
+def test_the_shipped_corpus_replays(runtime, entry):
+    result = Replayer(runtime[0]).entry(entry, Stack())
+    assert result.status != FAILED, result.remarks
+
+
+def test_every_fault_has_an_entry_that_fails_with_it():
+    failing = {
+        entry.faults
+        for entry in ENTRIES
+        if entry.origin == SEEDED and set(entry.expected.values()) != {"pass"}
+    }
+    assert failing == {(name,) for name in FAULTS}
+
+
+def test_an_entry_whose_fault_no_longer_shows_fails_replay(judge):
+    entry = replace(load_entry(SHIPPED / "negate-as-not"), faults=("misspelt-const",))
+    assert Replayer(judge).entry(entry, Stack()).status == FAILED
+
+
+@pytest.fixture
+def open_bug(tmp_path):
+    """With the fault injected, this stands for a bug in the host's compiler."""
+    entry = Entry(tmp_path / "bug", "arithmetic", "Wrong.", TOOLCHAIN, {str(HOST): "wrong-result"})
+    entry = replace(entry, trigger=(frozenset(["negate", "abs:i32"]),), upstream="https://example.com/1")
+    entry.save((SHIPPED / "negate-as-not" / CASE_FILE).read_text())
+    return entry
+
+
+def test_an_entry_round_trips(open_bug):
+    assert load_entry(open_bug.folder) == open_bug
+
+
+def test_replay_tells_known_from_fixed_from_unexpected(judge, open_bug):
+    replayer, broken = Replayer(judge), stack_with(["negate-as-not"])
+    elsewhere = replace(open_bug, versions={"no-such-component": "*"})
+    assert replayer.entry(open_bug, broken).status == KNOWN
+    assert replayer.entry(open_bug, Stack()).status == FIXED
+    assert replayer.entry(elsewhere, Stack()).status == OK
+    assert replayer.entry(elsewhere, broken).status == FAILED
+    assert replayer.entry(replace(open_bug, is_open=False), broken).status == FAILED
+
+
+@pytest.mark.parametrize(
+    ("wanted", "found", "affected"),
+    [
+        (">=13.0,<13.3", "13.2", True),
+        (">=13.0,<13.3", "13.10", False),
+        (">=1", "unknown", False),
+        ("Vulkan", "Metal", False),
+    ],
+)
+def test_versions_are_ranges(open_bug, wanted, found, affected):
+    assert replace(open_bug, versions={"part": wanted}).affects(HOST, {"part": found}) == affected
+
+
+def test_only_open_toolchain_bugs_are_known(installations, open_bug, tmp_path):
+    shutil.copytree(SHIPPED / "negate-as-not", tmp_path / "seeded")
+    replace(open_bug, folder=tmp_path / "closed", is_open=False).save(
+        (open_bug.folder / CASE_FILE).read_text()
+    )
+    assert [bug.entry.name for bug in known_bugs(tmp_path, {HOST: installations[HOST]})] == ["bug"]
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda record: record.update(format=2), "format 2"),
+        (lambda record: record.pop("cause"), "`cause` must be a string"),
+        (lambda record: record["expected"].update(x="explodes"), "not 'explodes'"),
+        (lambda record: record["origin"].update(trigger=["negat"]), "'negat' is no operation"),
+        (lambda record: record["origin"].update(versions={"gcc": ">=banana"}), ">=banana"),
+    ],
+)
+def test_a_bad_entry_is_named(open_bug, change, cause):
+    path = open_bug.folder / ENTRY_FILE
+    change(record := json.loads(path.read_text()))
+    path.write_text(json.dumps(record))
+    with pytest.raises(UsageError, match=f"entry.json: .*{cause}"):
+        load_entry(open_bug.folder)

@@ -1,0 +1,75 @@
+"""The reducer against stand-in failures, which need no compiler."""
+
+import pytest
+
+from harness.artifact import Failure
+from harness.reduction.names import canonical
+from harness.reduction.order import size_of
+from harness.reduction.reducer import reduce
+from harness.subjects import generated, vetted
+from kernel_language.text.writer import write_case
+from kernel_language.traversal import statements
+from support import case_of
+
+FAILURE = Failure("wrong-result", "stand-in")
+
+
+def executes(*features):
+    return lambda subject: FAILURE if set(features) <= subject.expectation.features else None
+
+
+def first_case_that(test):
+    return next(s.case for n in range(200) if test(s := generated(4, "default", n)[0]))
+
+
+@pytest.mark.parametrize(
+    ("features", "most"),
+    [
+        (["operation:tanh"], 1),
+        (["operation:shift_right", "type:i32x4"], 2),
+        (["statement:lane-compound"], 2),
+        (["statement:continue"], 3),
+        (["call:reference"], 3),
+        (["index:out-of-bounds"], 1),
+    ],
+)
+def test_a_case_shrinks_to_what_the_failure_needs(features, most):
+    test = executes(*features)
+    kept = [first_case_that(test)]
+    reduction = reduce(kept[0], FAILURE, test, 1000, kept.append)
+    assert len(statements(reduction.case)) <= most, write_case(reduction.case)
+    assert [launch.units for launch in reduction.case.launches] == [1]
+    assert reduction.case == kept[-1] == canonical(reduction.case)
+    assert all(test(vetted(case)) for case in kept)
+    assert list(map(size_of, kept)) == sorted(map(size_of, kept), reverse=True)
+
+
+def test_the_budget_bounds_the_candidates_and_the_result_repeats():
+    test, tried = executes("operation:fma"), []
+    case = first_case_that(test)
+
+    def counting(subject):
+        tried.append(subject)
+        return test(subject)
+
+    first = reduce(case, FAILURE, counting, 12, lambda _: None)
+    assert len(tried) <= 12 + 1  # the final renaming is free
+    assert size_of(first.case) < size_of(case)
+    assert reduce(case, FAILURE, test, 12, lambda _: None).case == first.case
+
+
+def test_lines_narrow_and_values_shrink():
+    def negates_to_a_negative(subject):
+        outputs = subject.expectation.launches[0].values()
+        negative = any((output.values[output.written] < 0).any() for output in outputs)
+        return FAILURE if negative and "operation:negate" in subject.expectation.features else None
+
+    parameters = "out: Output[i32x8], a: Input[i32x8]"
+    case = case_of("out[3] = -a[1]", parameters, "out=unwritten(9), a=[(0, 0, 0, 0, 0, 777, 0, 0)] * 2")
+    reduced = reduce(case, FAILURE, negates_to_a_negative, 1000, lambda _: None).case
+    assert reduced == case_of("out0[0] = -i32(1)", "out0: Output[i32]", "out0=unwritten(1)", "checked=False")
+
+
+def test_renaming_keeps_the_meaning_of_shadowed_names():
+    case = case_of("v1: i32 = 1\nif True:\n    v1: i32 = v1 + 1\n    out[0] = v1\nout[0] += v1")
+    assert vetted(canonical(case)).expectation.launches[0]["out0"].values.tolist() == [3]

@@ -1,0 +1,154 @@
+"""Blame, grouping and known bugs, on real runtimes with real wrong compilers."""
+
+from dataclasses import replace
+
+import pytest
+
+from edges import EXACT, edge_case
+from harness.campaign.archive import FolderArchive
+from harness.campaign.plan import Plan
+from harness.corpus.collection import SHIPPED
+from harness.corpus.entry import CASE_FILE, TOOLCHAIN, Entry
+from harness.faults.catalog import FAULTS, stack_with
+from harness.subjects import load_subject
+from harness.targets import parse_target
+from harness.triage.examiner import Examiner
+from harness.triage.grouping import Grouping
+from harness.triage.screening import KnownBug, screen
+from harness.triage.symptoms import blamed_stage, gist
+from harness.triage.traits import traits_of, variants_without
+from harness.trial import Trial
+from kernel_compiler.emitters.cuda import CudaEmitter
+from kernel_compiler.stack import Stack
+from kernel_language.text.reader import read_case
+from kernel_language.traversal import statements
+from support import case_text, subject_of
+
+HOST = parse_target("cuda-host")
+
+
+@pytest.mark.parametrize("fault", FAULTS.values(), ids=FAULTS)
+def test_each_fault_is_blamed_on_its_own_stage(judge, fault):
+    evidence = Examiner(judge, stack_with([fault.name])).examine(
+        load_subject(SHIPPED / fault.name / CASE_FILE)
+    )
+    assert {blamed_stage(s, evidence.symptoms, evidence.verdicts) for s in evidence.symptoms.values()} == {
+        fault.stage
+    }
+
+
+def test_switching_off_slot_reuse_cures_the_allocator_fault(judge):
+    case = load_subject(SHIPPED / "slot-reused-in-loop" / CASE_FILE).case
+    assert "slot-reuse" in Examiner(judge, stack_with(["slot-reused-in-loop"])).cures(case, HOST)
+
+
+@pytest.mark.parametrize(("expression", "types", "values", "result", "expected"), EXACT)
+def test_a_respelling_computes_the_same(expression, types, values, result, expected):
+    case = read_case(edge_case(expression, types, values, result))
+    for trait in traits_of(case):
+        variant = next(variants_without(case, {trait}))
+        assert trait not in traits_of(variant.case)
+        if variant.case.helpers:
+            assert variant.expectation.launches[0]["out"].values.tolist() == [expected]
+
+
+def test_messages_lose_what_varies_and_keep_what_differs():
+    assert gist('kernel.cu(12): error: identifier "l_0_5" is undefined\n  l_0_5 = 1;') == gist(
+        'kernel.cu(7): error: identifier "l_2_19" is undefined\n'
+    )
+    assert gist("<stdin>:3:5: error: 'cosnt' does not name a type") != gist(
+        "<stdin>:3:5: error: expected a brace"
+    )
+
+
+def program(*values):
+    body = "\n".join(f"out[{slot}] = {value}" for slot, value in enumerate(values))
+    return subject_of(body, "out: Output[i32], a: i32, b: i32", f"out=unwritten({len(values)}), a=-20, b=3")
+
+
+@pytest.fixture
+def triage(judge, tmp_path):
+    def run(stack, subjects, known=()):
+        examiner, plan = (
+            Examiner(judge, stack),
+            Plan(1, "default", judge.installations, tmp_path, 1, None, 1, 30),
+        )
+        grouping = Grouping(examiner, known, FolderArchive(plan), 1000, None)
+        reductions, reduce = [], examiner.reduce
+        examiner.reduce = lambda *arguments: reductions.append(arguments) or reduce(*arguments)
+        for number, subject in enumerate(subjects):
+            (verdicts,) = judge.judge([trial := Trial(subject, stack)], [HOST])
+            grouping.add(number, screen(examiner, trial, verdicts, known))
+        return grouping.findings, len(reductions)
+
+    return run
+
+
+TWO_BUGS = ["negate-as-not", "logical-right-shift"]
+
+
+def test_one_bug_is_one_finding_and_is_reduced_once(triage):
+    findings, reductions = triage(
+        stack_with(TWO_BUGS), [program("-a + b"), program("b", "a * -b"), program("i32(-f32(a))")]
+    )
+    assert [(finding.traits, finding.programs) for finding in findings] == [(["negate:i32"], {0, 1, 2})]
+    assert reductions == 1
+
+
+def test_two_bugs_in_one_stage_and_one_program_stay_two(triage):
+    findings, _ = triage(stack_with(TWO_BUGS), [program("-a", "a >> 1")])
+    assert sorted(finding.traits for finding in findings) == [["negate:i32"], ["shift_right:i32"]]
+    assert [len(statements(finding.case)) for finding in findings] == [1, 1]
+
+
+def test_a_different_failure_met_while_reducing_is_a_finding_too(triage):
+    # The refusal hides the wrong result until the reducer deletes its statement.
+    subject = program("-a", "lane(min(i32x2(a), i32x2(b)), 0)")
+    findings, _ = triage(stack_with(["undeclared-result", "negate-as-not"]), [subject])
+    assert [finding.failure.kind for finding in findings] == ["rejected", "wrong-result"]
+
+
+@pytest.fixture
+def known_negation(tmp_path):
+    entry = Entry(tmp_path / "negation", "arithmetic", "Wrong.", TOOLCHAIN, {str(HOST): "wrong-result"})
+    entry = replace(entry, trigger=(frozenset(["negate:i32"]),))
+    entry.save(case_text("out[0] = -out[0]", arguments="out=[2]"))
+    return [KnownBug(entry, frozenset([HOST]))]
+
+
+def test_a_known_bug_is_counted_and_never_reduced(triage, known_negation):
+    findings, reductions = triage(stack_with(TWO_BUGS), [program("-a"), program("-b * a")], known_negation)
+    assert [(finding.known, finding.programs) for finding in findings] == [("negation", {0, 1})]
+    assert reductions == 0
+
+
+def test_a_known_bug_does_not_hide_another_in_the_same_program(triage, known_negation):
+    findings, _ = triage(stack_with(TWO_BUGS), [program("-a + (a >> 1)")], known_negation)
+    assert [(finding.known, finding.traits) for finding in findings] == [(None, ["shift_right:i32"])]
+
+
+def test_a_known_bug_does_not_claim_another_type(triage, known_negation):
+    findings, _ = triage(stack_with(TWO_BUGS), [program("i32(-f32(a))")], known_negation)
+    assert [(finding.known, finding.traits) for finding in findings] == [(None, ["negate:f32"])]
+
+
+def test_a_failure_that_does_not_repeat_is_flaky(triage, tmp_path):
+    marker = tmp_path / "has-run"
+
+    class WrongOnce(CudaEmitter):
+        def source(self):
+            once = f'output_0[0] += mkdir("{marker}", 0700) == 0;\n}}'
+            return (
+                'extern "C" int mkdir(const char*, unsigned);\n' + super().source().removesuffix("}\n") + once
+            )
+
+    findings, reductions = triage(replace(Stack(), emitters={"cuda": WrongOnce}), [program("a")])
+    assert [finding.flaky for finding in findings] == [True]
+    assert reductions == 0
+
+
+def test_an_endless_loop_in_the_ir_is_seen_without_running_it():
+    body = "n: Mut[i32] = 2\nwhile n != 0:\n    n -= 1\n    y: Mut[i32] = out[0]\n    y |= 4\n    out[0] = y"
+    subject = subject_of(body, arguments="out=[0]", settings="checked=False")
+    assert Trial(subject, stack_with(["slot-reused-in-loop"])).never_ends
+    assert not Trial(subject, Stack()).never_ends

@@ -1,0 +1,139 @@
+"""A lost worker costs at most one case."""
+
+import json
+import os
+import signal
+import subprocess
+import tempfile
+import time
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from harness.artifact import Artifact, Binding, Dispatch, Module, Ran
+from harness.runtimes.client import RuntimeClient
+from harness.targets import parse_target
+from support import COMMAND, ENVIRONMENT
+
+
+def kernel(body, declarations=""):
+    source = f'{declarations} extern "C" __global__ void entry(int* sink) {{ {body} }}'
+    return Artifact(
+        (Module(source, "entry"),), (Dispatch(0, (1, 1, 1), (1, 1, 1), (Binding(bytes(4), True),)),)
+    )
+
+
+GOOD = kernel("*sink = 1;")
+
+
+@pytest.fixture
+def client(installations):
+    with closing(RuntimeClient(installations[parse_target("cuda-host")], timeout=5)) as client:
+        yield client
+
+
+@pytest.mark.parametrize(
+    ("body", "kind"),
+    [
+        ("*sink = 2147483647; *sink += 1;", "crash"),
+        ("*sink = 1 / *sink;", "crash"),
+        ("while (*sink == 0) {}", "timeout"),
+    ],
+)
+def test_a_kernel_that_traps_or_hangs_fails_alone(client, body, kind):
+    first, bad, last = client.run([GOOD, kernel(body), GOOD])
+    assert bad.kind == kind
+    assert first == last == Ran(({0: b"\1\0\0\0"},))
+    assert client.lost_workers == 0
+
+
+@pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGSTOP])
+def test_a_blow_from_outside_is_no_finding(client, blow):
+    expected = client.run([GOOD, GOOD])
+    os.kill(client.worker.pid, blow)
+    assert client.run([GOOD, GOOD]) == expected
+    assert client.lost_workers == 1
+
+
+def test_a_stopped_worker_is_no_finding_even_after_a_real_hang(client):
+    assert client.run([kernel("while (*sink == 0) {}"), GOOD])[0].message.startswith("while launching")
+    stop_once = f'if (mkdir("{{}}", 0700) == 0) raise({int(signal.SIGSTOP)}); *sink = 1;'
+    with tempfile.TemporaryDirectory() as folder:
+        stalls = kernel(
+            stop_once.format(f"{folder}/once"), 'extern "C" int mkdir(const char*, unsigned), raise(int);'
+        )
+        assert client.run([stalls]) == client.run([GOOD])
+
+
+def children_of(pid):
+    try:
+        return [
+            int(n)
+            for task in Path(f"/proc/{pid}/task").iterdir()
+            for n in (task / "children").read_text().split()
+        ]
+    except OSError:
+        return []
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except OSError:
+        return False
+
+
+def wait_for(condition):
+    for _ in range(1200):
+        if found := condition():
+            return found
+        time.sleep(0.05)
+    raise AssertionError("it never happened")
+
+
+@pytest.fixture
+def campaign(tmp_path):
+    """A running campaign, with its job and that job's runtime worker."""
+    arguments = [
+        "fuzz",
+        "--targets",
+        "cuda-host",
+        "--seed",
+        "1",
+        "--programs",
+        "24",
+        "--jobs",
+        "1",
+        "--out",
+        tmp_path,
+    ]
+    with subprocess.Popen([*COMMAND, *arguments], env=ENVIRONMENT) as process:
+        wait_for((tmp_path / "summary.json").exists)
+        job, runtime = wait_for(lambda: [(j, r) for j in children_of(process.pid) for r in children_of(j)])[0]
+        yield process, job, runtime
+        process.kill()
+
+
+def test_a_campaign_survives_the_death_of_a_job(campaign, tmp_path):
+    process, job, _ = campaign
+    os.kill(job, signal.SIGKILL)
+    assert process.wait() == 0
+    summary = json.loads((tmp_path / "summary.json").read_text())
+    assert (summary["programs"], summary["lost_workers"], summary["errors"]) == (24, 1, [])
+
+
+def test_no_worker_outlives_a_killed_campaign(campaign):
+    process, job, runtime = campaign
+    process.kill()
+    assert wait_for(lambda: not is_running(job) and not is_running(runtime))
+
+
+def test_a_terminated_campaign_writes_its_summary(campaign, tmp_path):
+    process, _, _ = campaign
+    process.terminate()
+    status = process.wait()
+    summary = json.loads((tmp_path / "summary.json").read_text())
+    assert status == (0 if summary["programs"] else 2)
+    assert summary["programs"] < 24
+    assert summary["wall_seconds"] > 0

@@ -1,0 +1,153 @@
+import itertools
+import math
+from fractions import Fraction
+from functools import reduce
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from edges import edge_case
+from kernel_language.text.reader import read_case
+from oracles.comparison import compare
+from oracles.expectation import expect
+from oracles.invalid import InvalidCase
+from support import output_of
+
+ULP = 2.0**-23
+INFINITY, NAN = "bitcast(f32, 2139095040)", "bitcast(f32, 2143289344)"
+
+
+def result_of(expression, *values, result="f32"):
+    types = " ".join("i32" if isinstance(value, int) else "f32" for value in values)
+    return expect(read_case(edge_case(expression, types, values, result))).launches[0]["out"]
+
+
+def accepts(output, value):
+    return compare(1, "out", output, np.float32(value).tobytes()) is None
+
+
+# What the WGSL specification allows, and a value that it does not.
+@pytest.mark.parametrize(
+    ("expression", "values", "allowed", "wrong"),
+    [
+        ("f32(a)", (2**24 + 1,), (2.0**24, 2.0**24 + 2), 2.0**24 + 4),
+        ("a + b", (1.0, 2.0**-30), (1.0, 1 + ULP), 1 + 2 * ULP),
+        ("a + b", (1.0, 2.0), (3.0,), 3 + 2 * ULP),
+        ("a * b", (1 + ULP, 1 + ULP), (1 + 2 * ULP, 1 + 3 * ULP), 1 + 4 * ULP),
+        ("(a + b) - b", (1.0, 1e8), (0.0, 1.0, 8.0), 100.0),
+        ("fma(a, a, b)", (1 + 2.0**-12, -1 - 2.0**-11), (0.0, 2.0**-24, ULP), 1e-5),
+        ("a * b + c", (1 + 2.0**-12, 1 + 2.0**-12, -1 - 2.0**-11), (0.0, 2.0**-24), 1e-5),
+        ("a", (1e-40,), (0.0, 1e-40), 1e-38),
+        ("a * b", (1e-20, 1e-20), (0.0, 1e-40), 1e-30),
+        ("floor(a)", (-1e-40,), (-1.0, 0.0), 1.0),
+        ("min(a, b)", (1e-40, 2e-40), (0.0, 1e-40, 2e-40), 1e-38),
+        ("-a", (0.0,), (0.0, -0.0), 1e-40),
+        ("a / b", (6.0, 3.0), (2 - 2 * ULP, 2.0, 2 + 4 * ULP), 2 + 12 * ULP),
+        ("sqrt(a)", (4.0,), (2 - 4 * ULP, 2 + 8 * ULP), 2 + 14 * ULP),
+        ("exp(a)", (0.0,), (1 + 3 * ULP,), 1 + 5 * ULP),
+        ("exp(a)", (10.0,), (math.exp(10) + 22 * 2.0**-9,), math.exp(10) + 40 * 2.0**-9),
+        ("exp(a)", (-100.0,), (0.0,), 1e-30),
+        ("log(a)", (1.0,), (2.0**-21, -(2.0**-21)), 2.0**-20),
+        ("log(a)", (100.0,), (math.log(100) + 10 * ULP,), math.log(100) + 24 * ULP),
+        ("sin(a)", (0.0,), (2.0**-11, -(2.0**-11)), 2.0**-10),
+        ("cos(a)", (3.0,), (math.cos(3) + 0.99 * 2.0**-11,), math.cos(3) + 2.0**-10),
+        ("tanh(a)", (0.0,), (0.99e-5,), 2e-5),
+        ("tanh(a)", (50.0,), (1 - 2e-5,), 1 - 1e-4),
+    ],
+)
+def test_a_bound_admits_what_is_allowed_and_little_more(expression, values, allowed, wrong):
+    output = result_of(expression, *values)
+    assert all(accepts(output, value) for value in allowed)
+    assert not accepts(output, wrong)
+    assert not accepts(output, math.nan)
+
+
+@pytest.mark.parametrize(
+    ("expression", "values"),
+    [
+        ("a * a", (1e20,)),
+        ("(a * b) * a", (1e30, 1e-30)),
+        ("(a - a) + a", (3e38,)),
+        ("1.0 / a", (0.0,)),
+        ("1.0 / a", (-0.0,)),
+        ("1.0 / a", (1e-39,)),
+        ("1.0 / a", (2e38,)),
+        ("sqrt(a)", (-1.0,)),
+        ("sqrt(a)", (0.0,)),
+        ("log(a)", (0.0,)),
+        ("exp(a)", (89.0,)),
+        ("sin(a)", (3.2,)),
+        ("cos(a)", (-3.2,)),
+        ("tanh(a)", (90.0,)),
+        (f"{INFINITY} * a", (0.0,)),
+        (f"{INFINITY} - {INFINITY}", ()),
+        (f"min({NAN}, a)", (1.0,)),
+        (f"sign({NAN})", ()),
+    ],
+)
+def test_a_value_that_wgsl_leaves_open_accepts_anything(expression, values):
+    output = result_of(expression, *values)
+    assert all(accepts(output, value) for value in (0.0, -7.0, math.inf, math.nan))
+
+
+@pytest.mark.parametrize(
+    ("expression", "values"),
+    [
+        (f"i32({NAN})", ()),
+        (f"i32({INFINITY})", ()),
+        (f"i32({NAN} != {NAN})", ()),
+        ("i32(a / b)", (6.0, 3.0)),
+        ("i32(f32(a))", (2**24 + 1,)),
+        ("i32(a / b == 2.0)", (6.0, 3.0)),
+        ("i32((a + b) - b > 0.5)", (1.0, 1e8)),
+        ("i32(bool(a))", (1e-40,)),
+        ("i32(a > 0.0)", (1e-40,)),
+        ("bitcast(i32, a)", (-0.0,)),
+        ("bitcast(i32, a)", (1e-40,)),
+        ("bitcast(i32, sqrt(a))", (4.0,)),
+    ],
+)
+def test_an_undecided_float_makes_the_case_invalid(expression, values):
+    with pytest.raises(InvalidCase, match="undecided"):
+        result_of(expression, *values, result="i32")
+
+
+def test_an_inexact_float_may_decide_when_its_whole_interval_agrees():
+    assert result_of("i32(a / b)", 7.0, 2.0, result="i32").values.tolist() == [3]
+    assert result_of("floor(a / b)", 7.0, 2.0).radius.tolist() == [0]
+
+
+def test_a_bound_follows_a_value_through_memory():
+    body = "out[0] = a + 1e8\nout[0] -= 1e8"
+    assert accepts(output_of(body, "out: Output[f32], a: f32", "out=unwritten(1), a=1.0"), 0.0)
+
+
+def rounded(exact, upward):
+    nearest = np.float32(float(exact))
+    if Fraction(float(nearest)) != exact and (Fraction(float(nearest)) > exact) != upward:
+        nearest = np.nextafter(nearest, np.float32(math.inf if upward else -math.inf))
+    return Fraction(float(nearest))
+
+
+moderate = st.floats(-(2.0**20), 2.0**20, width=32, allow_subnormal=False) | st.integers(-99, 99).map(float)
+
+
+@settings(max_examples=150)
+@given(st.tuples(moderate, moderate, moderate), st.booleans())
+def test_every_order_and_rounding_direction_is_inside_the_bound(values, upward):
+    def add(x, y):
+        return rounded(x + y, upward)
+
+    def multiply(x, y):
+        return rounded(x * y, upward)
+
+    a, b, c = exact = tuple(map(Fraction, values))
+    total, product = result_of("(a + b) + c", *values), result_of("(a * b) * c", *values)
+    for order in itertools.permutations(exact):
+        assert accepts(total, float(reduce(add, order)))
+        assert accepts(product, float(reduce(multiply, order)))
+    factored = result_of("(a + b) * c", *values)
+    for outcome in (multiply(add(a, b), c), add(multiply(a, c), multiply(b, c)), add(a * c, multiply(b, c))):
+        assert accepts(factored, float(outcome))

@@ -1,0 +1,71 @@
+"""An operation is a row in several tables, and none may lack it."""
+
+import pytest
+
+from generators import weights
+from generators.expressions import EXPRESSIONS
+from generators.leaves import LEAVES
+from generators.profiles import PROFILES
+from generators.statements import STATEMENTS
+from harness.subjects import vetted
+from harness.trial import Trial
+from kernel_compiler.stack import Stack
+from kernel_language import syntax as s
+from kernel_language.case import Case, Contents, Launch
+from kernel_language.errors import CaseError
+from kernel_language.operations import SIGNATURES
+from kernel_language.syntax import POSITIONS
+from kernel_language.types import SCALARS, U32, VOID, Buffer, Line, scalar_of
+from support import case_of
+
+
+def applications(name):
+    """The operation on every scalar type that it takes, as a scalar and as a line of 2."""
+    signature, found = SIGNATURES[name], []
+    for scalar in signature.scalars:
+        for shaped in (lambda t: t, lambda t: Line(t, 2)):
+            operands = [
+                s.filled(shaped(signature.fixed_scalar(at) or scalar), 1)
+                for at in range(signature.arity or 2)
+            ]
+            if name == "lane":
+                operands[1] = s.filled(U32, 1)
+            for stated in (*map(shaped, SCALARS), Line(scalar, 2)):
+                try:
+                    found.append(s.operation(name, *operands, to=stated))
+                except CaseError:
+                    continue
+    return list(dict.fromkeys(found))
+
+
+@pytest.mark.parametrize("name", SIGNATURES)
+def test_the_oracle_and_both_emitters_know_the_operation_on_each_of_its_types(name):
+    operations = applications(name)
+    assert {scalar_of(operation.operands[name == "select"].type) for operation in operations} == set(
+        SIGNATURES[name].scalars
+    )
+    for operation in operations:
+        output = s.Place(Buffer(operation.type, writable=True), "out")
+        store = s.Assign(s.indexed(output, s.Literal(U32, 0)), operation)
+        kernel = s.Function("main", (s.Parameter("out", output.type),), VOID, (store,))
+        case = Case((), kernel, (Launch((1, 1, 1), (1, 1, 1), False, {"out": Contents(1)}),))
+        compilation = Trial(vetted(case), Stack().without(["constants"])).compilation
+        assert all("output_0[0u] =" in compilation.listing(language) for language in ("cuda", "wgsl"))
+
+
+@pytest.mark.parametrize("language", ["cuda", "wgsl"])
+def test_each_emitter_knows_every_position(language):
+    case = case_of("\n".join(f"out[0] += i32({name})" for name in POSITIONS), arguments="out=[0]")
+    assert Trial(vetted(case), Stack()).compilation.listing(language).count("output_0[0u] =") == len(
+        POSITIONS
+    )
+
+
+def test_the_weights_match_what_can_be_drawn():
+    assert set(weights.OPERATIONS) == set(SIGNATURES)
+    assert set(weights.STATEMENTS) == set(STATEMENTS)
+    assert set(weights.EXPRESSIONS) == set(EXPRESSIONS)
+    assert set(weights.LEAVES) == set(LEAVES)
+    for profile in PROFILES.values():
+        for group, boosts in profile.boosts.items():
+            assert set(boosts) <= set(weights.GROUPS[group])
