@@ -39,9 +39,10 @@ class Pool:
         last = self.plan.programs
         starts = itertools.count(0, _BATCH) if last is None else iter(range(0, last, _BATCH))
         pending: deque[Future[Batch | None]] = deque()
-        while True:
-            # Enough ahead that one slow batch idles no job.
-            for start in itertools.islice(starts, 4 * self.plan.jobs - len(pending)):
+        for done in itertools.count():
+            # Enough ahead that one slow batch idles no job, but not at first: the campaign may stop early.
+            ahead = min(self.plan.jobs + done, 4 * self.plan.jobs)
+            for start in itertools.islice(starts, ahead - len(pending)):
                 pending.append(
                     self.threads.submit(self._run, range(start, min(start + _BATCH, last or start + _BATCH)))
                 )

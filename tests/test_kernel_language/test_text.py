@@ -65,8 +65,8 @@ def test_layout_changes_nothing(change, tmp_path):
 
 
 def doubling_helpers(count):
-    calls = "".join(f"def f{n + 1}() -> i32:\n    return f{n}() + f{n}()\n" for n in range(count))
-    return "def f0() -> i32:\n    return 1\n" + calls
+    calls = "".join(f"def g{n + 1}() -> i32:\n    return g{n}() + g{n}()\n" for n in range(count))
+    return "def g0() -> i32:\n    return 1\n" + calls
 
 
 BAD = [
@@ -119,7 +119,7 @@ BAD = [
     (case_text("out[0] = " + "1 + " * 30000 + "1"), 4, "nesting limit"),
     (case_text("x: bool = " + "True and " * 3000 + "True"), 4, "nesting limit"),
     (case_text("out[0] = " + "(" * 500 + "1" + ")" * 500), 4, "too many nested"),
-    (case_text("out[0] = f20()", helpers=doubling_helpers(20)), 27, "size limit of 20000 nodes"),
+    (case_text("out[0] = g20()", helpers=doubling_helpers(20)), 27, "size limit of 20000 nodes"),
     (case_text("pass") + "#" * limits.FILE_BYTES, 0, "size limit"),
 ]
 
