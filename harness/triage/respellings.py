@@ -1,12 +1,13 @@
 """Other ways to say exactly what an operation says, without that operation."""
 
 import ast
+from contextlib import suppress
 from functools import cache
 
 from kernel_language import syntax as s
 from kernel_language.errors import CaseError
 from kernel_language.text.expression_reader import ExpressionReader
-from kernel_language.types import U32, Type, with_scalar
+from kernel_language.types import U32, Line, Type, shape_of, with_scalar
 
 # Operands are a, b and c. {T} is the result's type, and {U} a u32 of its shape. The first form that fits
 # the types is used.
@@ -54,22 +55,38 @@ _FORMS = {
 _OPERAND_NAMES = "abc"
 
 
+def _helper(
+    prefix: str, name: str, operands: tuple[Type, ...], result: Type, value: s.Expression
+) -> s.Function:
+    """A helper, so that each operand is still evaluated once and in order."""
+    parameters = tuple(map(s.Parameter, _OPERAND_NAMES, operands))
+    return s.Function(
+        "_".join([prefix, name, *map(str, operands), str(result)]), parameters, result, (s.Return(value),)
+    )
+
+
 @cache
 def respelling(name: str, operands: tuple[Type, ...], result: Type) -> s.Function | None:
-    """As a helper, so that each operand is still evaluated once and in order."""
-    parameters = tuple(
-        s.Parameter(letter, type_) for letter, type_ in zip(_OPERAND_NAMES, operands, strict=False)
-    )
     for form in _FORMS.get(name, ()):
         reader = ExpressionReader({})
-        reader.names.update({parameter.name: parameter.type for parameter in parameters})
-        try:
+        reader.names.update(zip(_OPERAND_NAMES, operands, strict=False))
+        with suppress(CaseError):
             value = reader.read(
                 ast.parse(form.format(T=result, U=with_scalar(result, U32)), mode="eval").body
             )
-        except CaseError:
-            continue
-        if value.type == result:
-            helper_name = "_".join(["respelled", name, *map(str, operands), str(result)])
-            return s.Function(helper_name, parameters, result, (s.Return(value),))
+            if value.type == result:
+                return _helper("respelled", name, operands, result, value)
     return None
+
+
+def lane_by_lane(name: str, operands: tuple[Type, ...], result: Type) -> s.Function | None:
+    """An operation on lines as one on scalars for each lane."""
+    places = list(map(s.Place, operands, _OPERAND_NAMES))
+    lanes = [
+        s.operation(
+            name, *(s.indexed(p, s.Literal(U32, lane)) if isinstance(p.type, Line) else p for p in places)
+        )
+        for lane in range(shape_of(result)[0])
+    ]
+    value = s.operation("compose" if len(lanes) > 1 else "fill", *lanes, to=result)
+    return _helper("unrolled", name, operands, result, value)

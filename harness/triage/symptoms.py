@@ -63,14 +63,22 @@ def blamed_stage(symptom: Symptom, symptoms: Mapping[Target, Symptom], verdicts:
     alike = [
         target for target, other in symptoms.items() if (other.stage, other.kind) == (BACK_END, symptom.kind)
     ]
+    # An unoptimized build by the host's C++ compiler is as near to a reference for CUDA as there is.
+    reference_fails = any(target.runtime == "cuda-host" for target in alike)
     if len({target.language for target in alike}) > 1:
-        return "emitters"
+        # One vendor's CUDA and Vulkan compilers share code, and so can share a bug.
+        if reference_fails:
+            return "emitters"
+        return (
+            "toolchain"
+            if any(v is None and t.executes for t, v in verdicts.items())
+            else "emitters or toolchain"
+        )
     witnesses = [
         target
         for target, verdict in verdicts.items()
         if verdict is None and target.language == language and (target.executes or symptom.kind == "rejected")
     ]
-    # An unoptimized build by the host's C++ compiler is as near to a reference for CUDA as there is.
-    if any(target.runtime == "cuda-host" for target in alike) and not witnesses:
+    if reference_fails and not witnesses:
         return f"{language} emitter"
     return "toolchain" if witnesses else f"{language} emitter or toolchain"

@@ -10,13 +10,13 @@ from dataclasses import replace
 
 from harness.reduction.edits import fresh_names, one_pass_of
 from harness.subjects import Subject, vetted
-from harness.triage.respellings import respelling
+from harness.triage.respellings import lane_by_lane, respelling
 from kernel_language import syntax as s
 from kernel_language.case import Case
 from kernel_language.errors import CaseError
 from kernel_language.operations import SIGNATURES, Form
 from kernel_language.traversal import rewrite, used_helpers, walk
-from kernel_language.types import BOOL, SCALARS, U32, Array, scalar_of
+from kernel_language.types import BOOL, INTEGERS, SCALARS, U32, Array, Line, scalar_of
 
 # A case has a trigger if it has some trait from each group. `remainder` covers `remainder:i32`.
 Trigger = tuple[frozenset[str], ...]
@@ -30,10 +30,13 @@ _CONSTRUCTS: dict[type, str] = {
 }
 # Every case with a line has these, and nothing can stand in for them.
 _UNAVOIDABLE = ("fill", "compose")
+# Narrower than any operation, and only for known bugs: an integer division or remainder by a line.
+_LINE_DIVISION = "line-division"
 _LEAST_NORMAL = 2.0**-126
 _SUBSTITUTES = ("bit_xor", "add", "subtract", "not_equal", "less", "bit_not", "negate", "bitcast", "cast")
 
 TRAITS = {
+    _LINE_DIVISION,
     "subnormal",
     "run-time-lane",
     *_CONSTRUCTS.values(),
@@ -72,9 +75,26 @@ def _among(trait: str | None, traits: Collection[str]) -> bool:
     return trait is not None and (trait in traits or trait.partition(":")[0] in traits)
 
 
+def _divides_by_line(node: s.Node) -> bool:
+    operation = _as_operation(node)
+    return (
+        operation is not None
+        and operation.name in ("divide", "remainder", "floor_mod")
+        and isinstance(divisor := operation.operands[1].type, Line)
+        and divisor.element in INTEGERS
+    )
+
+
+def _shows(node: s.Node, traits: Collection[str]) -> bool:
+    return _among(_trait_of(node), traits) or (_LINE_DIVISION in traits and _divides_by_line(node))
+
+
+def _has_any(case: Case, traits: Collection[str]) -> bool:
+    return any(_shows(node, traits) for node in walk(case))
+
+
 def has_trigger(case: Case, trigger: Trigger) -> bool:
-    present = traits_of(case)
-    return all(any(_among(trait, group) for trait in present) for group in trigger)
+    return all(_has_any(case, group) for group in trigger)
 
 
 def variants_without(case: Case, traits: Collection[str]) -> Iterator[Subject]:
@@ -85,9 +105,9 @@ def variants_without(case: Case, traits: Collection[str]) -> Iterator[Subject]:
         with suppress(CaseError):
             # A respelling may itself use one of the traits.
             for _ in range(3):
-                if any(_among(trait, traits) for trait in traits_of(variant)):
+                if _has_any(variant, traits):
                     variant = _Removal(variant, traits, way).case()
-            if variant not in seen and not any(_among(trait, traits) for trait in traits_of(variant)):
+            if variant not in seen and not _has_any(variant, traits):
                 seen.append(variant)
                 yield vetted(variant)
 
@@ -106,7 +126,7 @@ class _Removal:
         return replace(case, helpers=used_helpers(case.kernel, [*self.helpers.values(), *own]))
 
     def change(self, node: s.Node) -> s.Node | s.Block:
-        if not _among(_trait_of(node), self.traits):
+        if not _shows(node, self.traits):
             return node
         if operation := _as_operation(node):
             options = self.stand_ins(operation)
@@ -147,7 +167,8 @@ class _Removal:
         """From the most faithful to the least."""
         operands, result = operation.operands, operation.type
         found: list[s.Expression] = []
-        if helper := respelling(operation.name, tuple(operand.type for operand in operands), result):
+        spell = respelling if _among(_trait_of(operation), self.traits) else lane_by_lane
+        if helper := spell(operation.name, tuple(operand.type for operand in operands), result):
             self.helpers[helper.name] = helper
             found.append(s.Call(result, helper.name, operands))
         others = []
@@ -155,5 +176,5 @@ class _Removal:
             with suppress(CaseError):
                 others.append(s.operation(name, *operands, to=result))
         for options in (others, operands):
-            found += [o for o in options if o.type == result and not _among(_trait_of(o), self.traits)][:1]
+            found += [o for o in options if o.type == result and not _shows(o, self.traits)][:1]
         return [*found, s.filled(result, 1)]

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from edges import EXACT, edge_case
+from harness.artifact import Failure
 from harness.campaign.archive import FolderArchive
 from harness.campaign.plan import Plan
 from harness.corpus.collection import SHIPPED
@@ -15,8 +16,8 @@ from harness.targets import parse_target
 from harness.triage.examiner import Examiner
 from harness.triage.grouping import Grouping
 from harness.triage.screening import KnownBug, screen
-from harness.triage.symptoms import blamed_stage, gist
-from harness.triage.traits import traits_of, variants_without
+from harness.triage.symptoms import BACK_END, Symptom, blamed_stage, gist
+from harness.triage.traits import has_trigger, traits_of, variants_without
 from harness.trial import Trial
 from kernel_compiler.emitters.cuda import CudaEmitter
 from kernel_compiler.stack import Stack
@@ -152,3 +153,31 @@ def test_an_endless_loop_in_the_ir_is_seen_without_running_it():
     subject = subject_of(body, arguments="out=[0]", settings="checked=False")
     assert Trial(subject, stack_with(["slot-reused-in-loop"])).never_ends
     assert not Trial(subject, Stack()).never_ends
+
+
+def test_a_division_by_a_line_is_taken_out_lane_by_lane():
+    trigger = (frozenset(["line-division"]),)
+    assert not has_trigger(program("lane(i32x2(a) / b, 0)").case, trigger)
+    case = program("dot(a / i32x2(0, b), i32x2(1))").case
+    variant = next(variants_without(case, trigger[0]))
+    assert (has_trigger(case, trigger), has_trigger(variant.case, trigger)) == (True, False)
+    assert variant.expectation.launches[0]["out"].values.tolist() == [-26]
+
+
+@pytest.mark.parametrize(
+    ("failing", "passing", "stage"),
+    [
+        ("wgpu cuda", "", "emitters or toolchain"),
+        ("wgpu cuda", "cuda-host nvrtc", "toolchain"),
+        ("wgpu cuda cuda-host", "nvrtc", "emitters"),
+        ("cuda", "cuda-host", "toolchain"),
+        ("cuda", "wgpu nvrtc", "cuda emitter or toolchain"),
+        ("wgpu", "cuda-host", "wgsl emitter or toolchain"),
+    ],
+)
+def test_back_ends_are_blamed_no_further_than_the_evidence_goes(failing, passing, stage):
+    symptoms = {t: Symptom("wrong-result", BACK_END, target=t) for t in map(parse_target, failing.split())}
+    verdicts = dict.fromkeys(symptoms, Failure("wrong-result", "")) | dict.fromkeys(
+        map(parse_target, passing.split())
+    )
+    assert blamed_stage(next(iter(symptoms.values())), symptoms, verdicts) == stage
