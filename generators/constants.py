@@ -7,13 +7,15 @@ from generators.numbers import draw_number
 from generators.observation import store
 from generators.samples import Sample
 from kernel_language.operations import SIGNATURES, Form
-from kernel_language.types import BOOL, F32, I32, U32, Scalar, scalar_of
+from kernel_language.types import BOOL, F32, I32, U32, Scalar, convert_literal, scalar_of
 from oracles.invalid import InvalidCase
 
 _FORMS = (Form.UNIFORM, Form.COMPARE, Form.SHIFT, Form.SELECT, Form.CONVERT)
-# Every operation on every type that it takes, evenly, since a folder has a rule for each.
+_DIVISIONS = ("divide", "remainder", "floor_mod")
+# Every operation on every type that it takes, since a folder has a rule for each. Signs and divisors
+# multiply the cases of a rule.
 _APPLICATIONS = Table(
-    ((row.name, scalar), 2 if scalar is I32 else 1)
+    ((row.name, scalar), (2 if scalar is I32 else 1) * (4 if row.name in _DIVISIONS else 1))
     for row in SIGNATURES.values()
     for scalar in row.scalars
     if row.form in _FORMS
@@ -28,6 +30,8 @@ def _constant_operation(draft: Draft) -> Sample:
         own = signature.fixed_scalar(position) or scalar
         if operands and operands[-1].type is own and choices.chance(0.15):
             operands.append(operands[-1])
+        elif choices.chance(0.15):  # most rules have a special case for zero
+            operands.append(draft.constant(own, convert_literal(own, 0)))
         else:
             operands.append(draft.constant(own, draw_number(choices, own, edge_rate=0.4, wide_rate=0.3)))
     return draft.apply(

@@ -111,7 +111,9 @@ def second_operand(draft: Draft, name: str, first: Sample, depth: int) -> Sample
     if (signature.form is Form.COMPARE or name in ("min", "max", "clamp")) and choices.chance(0.45):
         return observed_literal(draft, first)
     if name in ("divide", "remainder", "floor_mod", "multiply") and choices.chance(0.35):
-        return draft.literal(scalar_of(first.type))
+        scalar = scalar_of(first.type)
+        by_zero = name != "multiply" and scalar is not F32 and choices.chance(0.15)
+        return draft.constant(scalar, 0) if by_zero else draft.literal(scalar)
     return _maybe_scalar(draft, first.type, depth)
 
 
