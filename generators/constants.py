@@ -11,11 +11,11 @@ from kernel_language.types import BOOL, F32, I32, U32, Scalar, convert_literal, 
 from oracles.invalid import InvalidCase
 
 _FORMS = (Form.UNIFORM, Form.COMPARE, Form.SHIFT, Form.SELECT, Form.CONVERT)
-_DIVISIONS = ("divide", "remainder", "floor_mod")
-# Every operation on every type that it takes, since a folder has a rule for each. Signs and divisors
-# multiply the cases of a rule.
+_MANY_CASED = ("divide", "remainder", "floor_mod", "cast")
+# Every operation on every type that it takes, since a folder has a rule for each. Signs, divisors
+# and result types multiply the cases of a rule.
 _APPLICATIONS = Table(
-    ((row.name, scalar), (2 if scalar is I32 else 1) * (4 if row.name in _DIVISIONS else 1))
+    ((row.name, scalar), (2 if scalar is I32 else 1) * (4 if row.name in _MANY_CASED else 1))
     for row in SIGNATURES.values()
     for scalar in row.scalars
     if row.form in _FORMS
@@ -28,7 +28,9 @@ def _constant_operation(draft: Draft) -> Sample:
     signature, operands = SIGNATURES[name], list[Sample]()
     for position in range(signature.arity):
         own = signature.fixed_scalar(position) or scalar
-        if operands and operands[-1].type is own and choices.chance(0.15):
+        if name == "cast" and own is F32 and choices.chance(0.6):  # around the ends of the integers
+            operands.append(draft.constant(F32, choices.pick((1.0, -1.0)) * 2.0 ** choices.between(30, 35)))
+        elif operands and operands[-1].type is own and choices.chance(0.15):
             operands.append(operands[-1])
         elif choices.chance(0.15):  # most rules have a special case for zero
             operands.append(draft.constant(own, convert_literal(own, 0)))
