@@ -164,11 +164,8 @@ class Grouping:
     def _describe(self, finding: Finding, witness: Evidence) -> None:
         target = finding.target
         symptom = witness.symptoms[target]
-        finding.failure, finding.targets, finding.reduced = (
-            witness.failure(target),
-            list(witness.symptoms),
-            True,
-        )
+        finding.failure, finding.targets = witness.failure(target), list(witness.symptoms)
+        finding.reduced = True
         finding.symptoms |= set(witness.symptoms.values())
         finding.stage = blamed_stage(symptom, witness.symptoms, witness.verdicts)
         finding.traits = self.examiner.essential_traits(witness.case, target, symptom)
