@@ -44,11 +44,11 @@ class Finding:
         if any(symptom.names_its_cause for symptom in common):
             return True
         if self.shared_traits(other):
-            # One emitter bug can draw different complaints, depending on what surrounds it.
-            rejected_alike = (
-                self.failure.kind == other.failure.kind == "rejected" and self.target == other.target
-            )
-            return bool(common) or rejected_alike
+            # One wrong value can also end as a stray index or an endless loop, and one bad line of source
+            # can draw different complaints.
+            same_phase = (self.failure.kind == "rejected") == (other.failure.kind == "rejected")
+            in_back_end = all(symptom.stage == BACK_END for symptom in self.symptoms | other.symptoms)
+            return bool(common) or (in_back_end and same_phase and self.target == other.target)
         # With no operation to tell them apart, one stage is one cause. A toolchain is too large for that.
         if any(symptom.stage != BACK_END for symptom in common):
             return not (self.operations or other.operations)

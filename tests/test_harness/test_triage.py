@@ -96,6 +96,18 @@ def test_one_bug_is_one_finding_and_is_reduced_once(triage):
     assert reductions == 1
 
 
+def test_a_wrong_value_and_the_crash_that_it_causes_are_one_finding(triage):
+    stray = subject_of(
+        "out[0] = lane(i32x2(a), floor_mod(a, 2))",
+        "out: Output[i32], a: i32",
+        "out=[0], a=-1",
+        "checked=False",
+    )
+    findings, _ = triage(stack_with(["floored-remainder-truncates"]), [program("floor_mod(a, b)"), stray])
+    assert [finding.programs for finding in findings] == [{0, 1}]
+    assert {symptom.kind for symptom in findings[0].symptoms} == {"wrong-result", "crash"}
+
+
 def test_two_bugs_in_one_stage_and_one_program_stay_two(triage):
     findings, _ = triage(stack_with(TWO_BUGS), [program("-a", "a >> 1")])
     assert sorted(finding.traits for finding in findings) == [["negate:i32"], ["shift_right:i32"]]
