@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.artifact import Failure, Unsupported
-from harness.corpus.entry import CASE_FILE, ENTRY_FILE, PASS, SEEDED, Entry
+from harness.corpus.entry import CASE_FILE, ENTRY_FILE, PASS, SEEDED, TOOLCHAIN, Entry
 from harness.errors import UsageError
 from harness.faults.catalog import stack_with
 from harness.judge import Judge, Verdict
@@ -65,6 +65,8 @@ class Replayer:
         return Replayed(entry.name, remarks)
 
     def _remark(self, entry: Entry, target: Target, verdict: Verdict) -> tuple[str, str] | None:
+        if entry.origin == TOOLCHAIN and str(target) not in entry.expected:
+            return None  # the case may show another toolchain's bug there, which has an entry of its own
         installation = self.judge.installations[target]
         expected_here = entry.is_open and entry.affects(target, installation.toolchain)
         if not isinstance(verdict, Failure):

@@ -56,6 +56,7 @@ def test_replay_tells_known_from_fixed_from_unexpected(judge, open_bug):
     assert replayer.entry(open_bug, Stack()).status == FIXED
     assert replayer.entry(elsewhere, Stack()).status == OK
     assert replayer.entry(elsewhere, broken).status == FAILED
+    assert replayer.entry(replace(open_bug, expected={"builtin:cuda": "crash"}), broken).status == OK
     assert replayer.entry(replace(open_bug, is_open=False), broken).status == FAILED
 
 
