@@ -9,7 +9,7 @@ import typer
 
 from generators.choices import SeededChoices
 from generators.kernels import seeded_case
-from generators.profiles import PROFILES
+from generators.profiles import PROFILES, REDUCE
 from kernel_language import syntax as s
 from kernel_language.case import Case
 from kernel_language.checks import check_case
@@ -24,7 +24,12 @@ MATH_FUNCTIONS = ("sqrt", "exp", "log", "sin", "cos", "tanh", "fma")
 def visibly_differ(first: Expectation, second: Expectation) -> bool:
     """Whether a target that computed `second` would be caught against `first`."""
     pairs = zip(first.launches, second.launches, strict=True)
-    return any(outputs[name].contradicts(others[name]) for outputs, others in pairs for name in outputs)
+    return any(
+        outputs[name].contradicts(others[name])
+        for outputs, others in pairs
+        if isinstance(outputs, dict) and isinstance(others, dict)
+        for name in outputs
+    )
 
 
 def deletion_shows(case: Case, expected: Expectation, statement: s.Statement) -> bool | None:
@@ -41,6 +46,9 @@ def measure(profile: str, programs: int, deletions: int, seed: int) -> dict[str,
     tally: Counter[str] = Counter()
     for program in range(programs):
         case = seeded_case(seed, profile, program)
+        if not isinstance(case, Case):
+            tally["problems"] += 1  # they have no statements to measure
+            continue
         try:
             check_case(case)
             expected = expect(case)
@@ -49,7 +57,8 @@ def measure(profile: str, programs: int, deletions: int, seed: int) -> dict[str,
             continue
         sizes.append(len(found := statements(case)))
         tally.update(expected.features)
-        for name, output in (item for outputs in expected.launches for item in outputs.items()):
+        accepted = (outputs for outputs in expected.launches if isinstance(outputs, dict))
+        for name, output in (item for outputs in accepted for item in outputs.items()):
             if scalar_of(output.element) is F32:
                 # Elements that still hold their initial value would flatter the figure.
                 initial = case.launches[0].contents(name).scalars or (np.nan,)
@@ -72,6 +81,7 @@ def measure(profile: str, programs: int, deletions: int, seed: int) -> dict[str,
     def share(part: str, whole: str) -> float:
         return 100 * tally[part] / max(tally[whole], 1)
 
+    programs -= tally["problems"]
     return {
         "discarded %": 100 * tally["discarded"] / programs,
         "median statements": statistics.median(sizes),
@@ -86,7 +96,7 @@ def measure(profile: str, programs: int, deletions: int, seed: int) -> dict[str,
 
 
 def main(programs: int = 300, deletions: int = 4, seed: int = 1, profile: str = "") -> None:
-    for name in [profile] if profile else PROFILES:
+    for name in [profile] if profile else [name for name in PROFILES if name != REDUCE]:
         figures = measure(name, programs, deletions, seed)
         print(
             name, ", ".join(f"{label} {value:.1f}" for label, value in figures.items()), sep=": ", flush=True

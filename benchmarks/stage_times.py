@@ -28,9 +28,14 @@ def main(programs: int = 200, seed: int = 1, profile: str = "default") -> None:
             artifact, _ = compilation.artifact("cuda"), compilation.artifact("wgsl")
         with stopwatch.timing("compare"):
             # Nothing has run, so these are mismatches: the comparison's slower path.
-            for dispatch, outputs in zip(artifact.dispatches, subject.expectation.launches, strict=True):
+            for dispatch in artifact.dispatches:
+                outputs = subject.expectation.launches[dispatch.launch]
+                assert isinstance(outputs, dict)
                 for name, expected in outputs.items():
                     compare(1, name, expected, dispatch.bindings[dispatch.outputs[name]].data)
+        if not artifact.modules:  # it was refused, so there is nothing to compare with
+            stopwatch.take()
+            continue
         started = time.perf_counter()
         for module in artifact.modules:
             build_cubin(module.source, "sm_90")
@@ -42,9 +47,9 @@ def main(programs: int = 200, seed: int = 1, profile: str = "default") -> None:
         print(f"{stage:9} {seconds / nvrtc:.2f} of NVRTC's time")
     print(
         f"median case {statistics.median(ratios):.2f}; "
-        f"below 1 in {sum(r < 1 for r in ratios)} of {programs} cases"
+        f"below 1 in {sum(r < 1 for r in ratios)} of {len(ratios)} cases"
     )
-    print(f"NVRTC took {1000 * nvrtc / programs:.0f} ms a case")
+    print(f"NVRTC took {1000 * nvrtc / len(ratios):.0f} ms a case")
 
 
 if __name__ == "__main__":

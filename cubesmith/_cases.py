@@ -11,6 +11,8 @@ from harness.errors import UsageError
 from harness.files import write_atomically
 from harness.subjects import Subject, check_profile, generated, load_subject, vetted
 from kernel_compiler.stack import Stack
+from kernel_language.errors import CaseError
+from kernel_language.problem import AnyCase
 from kernel_language.text.reader import read_case
 from kernel_language.text.writer import write_case
 from kernel_language.traversal import statements as statements_in
@@ -23,7 +25,10 @@ _MOST_STATEMENTS = 40  # Hypothesis caps the number of choices in one example
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Case:
-    """A kernel with its launches, known to be valid. Get one from `parse`, `load`, `generate` or `cases`."""
+    """A kernel with its launches, or a reduce problem, known to be valid.
+
+    Get one from `parse`, `load`, `generate` or `cases`.
+    """
 
     _subject: Subject
 
@@ -72,9 +77,18 @@ def generate(seed: int, *, profile: str = "default", program: int = 0) -> Case:
 
 def cases(*, profile: str = "default", statements: int = 12) -> "SearchStrategy[Case]":
     """A Hypothesis strategy for valid cases of up to about `statements` statements, and final stores."""
+    from hypothesis import reject
+
     from generators.strategies import case_strategy
 
     check_profile(profile)
     if not 1 <= statements <= _MOST_STATEMENTS:
         raise UsageError(f"statements must be from 1 to {_MOST_STATEMENTS}, not {statements}")
-    return case_strategy(profile, statements).map(lambda case: Case(vetted(case)))
+
+    def if_valid(case: AnyCase) -> Case:
+        try:
+            return Case(vetted(case))
+        except CaseError:
+            reject()
+
+    return case_strategy(profile, statements).map(if_valid)

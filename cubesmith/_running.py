@@ -70,5 +70,5 @@ def _result(target: Target, verdict: Verdict) -> Result:
     if isinstance(verdict, Failure):
         return Result(target=str(target), status="failed", kind=verdict.kind, message=verdict.message)
     if isinstance(verdict, Unsupported):
-        return Result(target=str(target), status="unsupported", message=verdict.reason)
+        return Result(target=str(target), status="unsupported", message=str(verdict))
     return Result(target=str(target), status="passed")

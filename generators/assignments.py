@@ -22,7 +22,8 @@ def declare(draft: Draft, type_: Type | None = None, *, mutable: bool | None = N
 
 
 def declare_array(draft: Draft) -> None:
-    choices, element = draft.choices, draft.local_type()
+    choices = draft.choices
+    element: Type = draft.local_type()
     if choices.chance(0.15):
         element = Array(element, 2)
     type_ = Array(element, choices.between(1, 6 if scalar_count(element) < 4 else 3))

@@ -1,53 +1,80 @@
 """Operations on literals alone, most of them edge values: work for constant folders."""
 
+from functools import cache
+
 from generators.choices import Table
 from generators.conversions import convert, mixer
 from generators.draft import DeadEnd, Draft
 from generators.numbers import draw_number
 from generators.observation import store
+from generators.operations import convertible
 from generators.samples import Sample
 from kernel_language.operations import SIGNATURES, Form
-from kernel_language.types import BOOL, F32, I32, U32, Scalar, convert_literal, scalar_of
+from kernel_language.types import (
+    BITS,
+    BOOL,
+    F32,
+    F64,
+    FLOATS,
+    I32,
+    I64,
+    INTEGERS,
+    U32,
+    U64,
+    Scalar,
+    convert_literal,
+    scalar_of,
+)
 from oracles.invalid import InvalidCase
 
 _FORMS = (Form.UNIFORM, Form.COMPARE, Form.SHIFT, Form.SELECT, Form.CONVERT)
 _MANY_CASED = ("divide", "remainder", "floor_mod", "cast")
-# Every operation on every type that it takes, since a folder has a rule for each. Signs, divisors
-# and result types multiply the cases of a rule.
-_APPLICATIONS = Table(
-    ((row.name, scalar), (2 if scalar is I32 else 1) * (4 if row.name in _MANY_CASED else 1))
-    for row in SIGNATURES.values()
-    for scalar in row.scalars
-    if row.form in _FORMS
-)
+
+
+@cache
+def _applications(scalars: tuple[Scalar, ...]) -> Table[tuple[str, Scalar]]:
+    """Every operation on every type that it takes, since a folder has a rule for each.
+
+    Signs, divisors and result types multiply the cases of a rule.
+    """
+    return Table(
+        ((row.name, scalar), (2 if scalar in (I32, I64) else 1) * (4 if row.name in _MANY_CASED else 1))
+        for row in SIGNATURES.values()
+        for scalar in row.scalars
+        if row.form in _FORMS and scalar in scalars
+    )
 
 
 def _constant_operation(draft: Draft) -> Sample:
     choices = draft.choices
-    name, scalar = choices.weighted(_APPLICATIONS)
+    name, scalar = choices.weighted(_applications(draft.swarm.scalars))
     signature, operands = SIGNATURES[name], list[Sample]()
     for position in range(signature.arity):
         own = signature.fixed_scalar(position) or scalar
-        if name == "cast" and own is F32 and choices.chance(0.6):  # around the ends of the integers
-            operands.append(draft.constant(F32, choices.pick((1.0, -1.0)) * 2.0 ** choices.between(30, 35)))
+        if name == "cast" and own in (F32, F64) and choices.chance(0.6):  # around the ends of the integers
+            power = choices.pick((32, 32, 64) if I64 in draft.swarm.scalars else (32,)) + choices.between(
+                -2, 3
+            )
+            operands.append(draft.constant(own, choices.pick((1.0, -1.0)) * 2.0**power))
         elif operands and operands[-1].type is own and choices.chance(0.15):
             operands.append(operands[-1])
         elif choices.chance(0.15):  # most rules have a special case for zero
             operands.append(draft.constant(own, convert_literal(own, 0)))
         else:
             operands.append(draft.constant(own, draw_number(choices, own, edge_rate=0.4, wide_rate=0.3)))
-    return draft.apply(
-        name, *operands, to=choices.pick(signature.scalars) if signature.form is Form.CONVERT else None
-    )
+    results = [result for result in convertible(signature, scalar) if result in draft.swarm.scalars]
+    return draft.apply(name, *operands, to=choices.pick(results) if signature.form is Form.CONVERT else None)
 
 
 def _without_loss(draft: Draft, value: Sample, target: Scalar) -> Sample:
     """Converts so that a wrong low bit or fraction still shows."""
-    if value.type is F32 and target is not F32:
-        value = draft.apply("multiply", value, draft.constant(F32, 7.0))
-    elif value.type in (I32, U32) and target in (F32, BOOL):
-        digest = draft.apply("cast", value, to=U32)
-        value = draft.apply("remainder", digest, draft.constant(U32, 1021 if target is F32 else 2))
+    if (scalar := scalar_of(value.type)) in FLOATS and target not in FLOATS:
+        value = draft.apply("multiply", value, draft.constant(scalar, 7.0))
+    elif scalar in INTEGERS and (target not in INTEGERS or BITS[target] < BITS[scalar]):
+        digest = draft.apply("cast", value, to=U64 if BITS[scalar] == 64 else U32)
+        value = draft.apply(
+            "remainder", digest, draft.constant(scalar_of(digest.type), 2 if target is BOOL else 1021)
+        )
     return convert(draft, value, target)
 
 

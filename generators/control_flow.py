@@ -11,7 +11,7 @@ from generators.operations import observed_literal
 from generators.samples import Sample
 from generators.scope import Variable
 from kernel_language import syntax as s
-from kernel_language.types import BOOL, I32, INTEGER_RANGE, INTEGERS, U32, VOID, Scalar
+from kernel_language.types import BOOL, I32, INDICES, INTEGER_RANGE, U32, VOID, Scalar
 from oracles.values import Mask
 
 Filler = Callable[[Draft], object]
@@ -20,7 +20,7 @@ Filler = Callable[[Draft], object]
 _STEPS_FOR_LOOPS = 1500
 
 
-def _require_room(draft: Draft, *, loop: bool = False) -> None:
+def require_room(draft: Draft, *, loop: bool = False) -> None:
     if draft.block.depth >= draft.swarm.profile.block_depth:
         raise DeadEnd
     if loop and (draft.block.loops >= 2 or draft.interpreter.steps > _STEPS_FOR_LOOPS):
@@ -31,11 +31,11 @@ def _add_jump(draft: Draft) -> None:
     block = draft.block
     if block.can_break and draft.choices.chance(0.85):
         draft.emit(s.Continue() if draft.choices.below(2) else s.Break())
-    else:
+    elif block.can_return:
         draft.emit(s.Return(None if block.returns == VOID else draft.expression(block.returns).expression))
 
 
-def _fill(draft: Draft, most: int, first: Filler | None = None) -> None:
+def fill_block(draft: Draft, most: int, first: Filler | None = None) -> None:
     if first:
         draft.attempt(first)
     draft.add_statements(draft.choices.between(0 if first else 1, most))
@@ -49,7 +49,7 @@ def _branch(draft: Draft, taken: Mask, first: Filler | None = None, *, jump_rate
     may_jump = share <= (0.7 if draft.block.can_break or draft.block.calls else 0.35)
     with draft.nested(taken) as block:
         if jump_rate < 1 or draft.choices.chance(0.4):
-            _fill(draft, 3 if share else 1, first)
+            fill_block(draft, 3 if share else 1, first)
         if may_jump and draft.choices.chance(jump_rate):
             draft.attempt(_add_jump)
     return tuple(block.statements)
@@ -57,7 +57,7 @@ def _branch(draft: Draft, taken: Mask, first: Filler | None = None, *, jump_rate
 
 def branch(draft: Draft, each: Filler | None = None) -> None:
     """An `if`. `each` starts both sides."""
-    _require_room(draft)
+    require_room(draft)
     condition = draw_condition(draft)
     then = _branch(draft, condition.values, each)
     otherwise = _branch(draft, ~condition.values, each) if each or draft.choices.chance(0.5) else ()
@@ -67,7 +67,8 @@ def branch(draft: Draft, each: Filler | None = None) -> None:
 
 
 def guarded_jump(draft: Draft) -> None:
-    if not (draft.block.can_break or draft.block.calls or draft.choices.chance(0.3)):
+    block = draft.block
+    if not (block.can_break or (block.can_return and (block.calls or draft.choices.chance(0.3)))):
         raise DeadEnd
     condition = draw_condition(draft)
     if condition.numbers(draft.active).mean() > 0.5:
@@ -86,8 +87,8 @@ def _few(draft: Draft, scalar: Scalar, count: int) -> Sample:
 
 
 def switch(draft: Draft) -> None:
-    _require_room(draft)
-    choices, scalar = draft.choices, draft.choices.pick(INTEGERS)
+    require_room(draft)
+    choices, scalar = draft.choices, draft.choices.pick(INDICES)
     selector = (
         draft.expression(scalar, 1) if choices.chance(0.3) else _few(draft, scalar, choices.between(3, 6))
     )
@@ -130,7 +131,7 @@ def _range(draft: Draft, scalar: Scalar) -> tuple[Sample, Sample, Sample]:
 
 
 def for_loop(draft: Draft, first: Filler | None = None) -> None:
-    _require_room(draft, loop=True)
+    require_room(draft, loop=True)
     scalar = draft.choices.pick((U32, I32))
     start, stop, step = _range(draft, scalar)
     trips = -((start.values.astype(np.int64) - stop.values) // step.values)
@@ -141,7 +142,7 @@ def for_loop(draft: Draft, first: Filler | None = None) -> None:
         draft.interpreter.bind(counter, (start.values + passes * step.values).astype(start.values.dtype))
         draft.introduce(Variable(counter, scalar))
         draft.settle()
-        _fill(draft, 5, first)
+        fill_block(draft, 5, first)
     if not block.statements:
         raise DeadEnd
     draft.emit(s.For(counter, start.expression, stop.expression, step.expression, tuple(block.statements)))
@@ -149,7 +150,7 @@ def for_loop(draft: Draft, first: Filler | None = None) -> None:
 
 def while_loop(draft: Draft, first: Filler | None = None) -> None:
     """Runs on fuel that only the head of the body touches, so `continue` cannot make it endless."""
-    _require_room(draft, loop=True)
+    require_room(draft, loop=True)
     choices, scalar = draft.choices, draft.choices.pick((U32, I32))
     amount = draft.apply("add", _few(draft, scalar, 4), draft.constant(scalar, 1))
     fuel = draft.declare(amount, mutable=True, name=draft.fresh_name("n"))
@@ -164,6 +165,6 @@ def while_loop(draft: Draft, first: Filler | None = None) -> None:
         if tests_inside:
             draft.emit(s.If(s.operation("not", test), (s.Break(),)))
         draft.emit(s.Assign(fuel.place, s.Literal(scalar if operator == "subtract" else U32, 1), operator))
-        _fill(draft, 4, first)
+        fill_block(draft, 4, first)
     draft.emit(s.While(s.Literal(BOOL, True) if tests_inside else test, tuple(block.statements)))
     fuel.writable, fuel.pinned, fuel.unread = True, False, False

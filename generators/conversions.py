@@ -5,7 +5,7 @@ from generators.samples import Sample
 from kernel_language import syntax as s
 from kernel_language.types import (
     BOOL,
-    F32,
+    FLOATS,
     U32,
     Array,
     Line,
@@ -22,7 +22,7 @@ def mixer(draft: Draft, type_: Type) -> str:
     scalar = scalar_of(type_)
     if scalar is BOOL:
         return "bit_xor"
-    return draft.choices.pick(("add", "subtract") if scalar is F32 else ("add", "bit_xor", "subtract"))
+    return draft.choices.pick(("add", "subtract") if scalar in FLOATS else ("add", "bit_xor", "subtract"))
 
 
 def whole(draft: Draft, place: s.Place) -> Sample:

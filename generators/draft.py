@@ -16,10 +16,11 @@ from generators.samples import Sample
 from generators.scope import Variable
 from generators.swarm import Swarm
 from kernel_language import syntax as s
+from kernel_language.operations import PLANE_OPERATIONS
 from kernel_language.traversal import children, walk
-from kernel_language.types import VOID, Buffer, Number, Scalar, Type, scalar_count
+from kernel_language.types import VOID, Buffer, Line, Number, Scalar, Type, scalar_count
 from oracles.interpreter import Checkpoint, Interpreter
-from oracles.invalid import InvalidCase
+from oracles.invalid import InvalidCase, Race
 from oracles.values import Mask
 
 _STEPS_PER_STATEMENT = 2500
@@ -40,7 +41,10 @@ class OpenBlock:
     checkpoint: Checkpoint
     depth: int = 0  # counted from the kernel, through calls
     loops: int = 0  # likewise
+    uniform: bool = False  # whole cubes get here together, so barriers and plane operations may come
+    in_uniform_loop: bool = False  # likewise for each pass of the loop directly around it
     can_break: bool = False
+    can_return: bool = True
     returns: Type = VOID
     calls: int = 0  # how many helpers deep
     statements: list[s.Statement] = field(default_factory=list)
@@ -66,6 +70,10 @@ class Draft:
         self._add_statement = add_statement
         self._draw_expression = draw_expression
         self.block = OpenBlock({variable.name: variable for variable in parameters}, interpreter.checkpoint())
+        self.block.uniform, self.block.can_return = swarm.is_collective, not swarm.is_collective
+        # The same launch with other plane sizes. These run only the kernel's outermost statements.
+        self.twins: list[Interpreter] = []
+        self.collective_helpers: set[str] = set()
         self.statement_count = 0
         self.cost = 0
         self.helper_costs: dict[str, int] = {}
@@ -91,7 +99,7 @@ class Draft:
     def draw(self, group: str) -> str:
         return self.choices.weighted(self.swarm.tables[group])
 
-    def local_type(self) -> Type:
+    def local_type(self) -> Scalar | Line:
         return self.choices.pick(self.swarm.types)
 
     # Names
@@ -153,6 +161,11 @@ class Draft:
             self.rewind()
             try:
                 interpreter.execute(statement)
+                if not interpreter.active.any() and not isinstance(
+                    statement, s.Break | s.Continue | s.Return
+                ):
+                    raise DeadEnd  # everything after it would be dead
+                self._run_on_twins(statement)
                 break
             except InvalidCase as invalid:
                 if (mended := repaired(statement, invalid)) is None:
@@ -160,12 +173,38 @@ class Draft:
                 statement = mended
         else:
             raise DeadEnd
-        if not interpreter.active.any() and not isinstance(statement, s.Break | s.Continue | s.Return):
-            raise DeadEnd  # everything after it would be dead
         block.checkpoint = interpreter.checkpoint()
         block.statements.append(statement)
         self.statement_count += 1
         self._note_uses(statement)
+
+    def _run_on_twins(self, statement: s.Statement) -> None:
+        checkpoints = [(twin, twin.checkpoint()) for twin in self.twins if self.block.depth == 0]
+        try:
+            for twin, _ in checkpoints:
+                twin.helpers, twin.step_limit = self.interpreter.helpers, twin.steps + _STEPS_PER_STATEMENT
+                if twin.active.any():
+                    twin.execute(statement)
+        except InvalidCase:
+            for twin, checkpoint in checkpoints:
+                twin.restore(checkpoint)
+            raise
+
+    def races(self, statement: s.Statement) -> bool:
+        self.rewind()
+        try:
+            self.interpreter.execute(statement)
+        except InvalidCase as invalid:
+            return isinstance(invalid, Race)
+        finally:
+            self.rewind()
+        return False
+
+    def emit_in_turn(self, statement: s.Statement) -> None:
+        """Puts a barrier first if, and only if, the statement would race without one."""
+        if self.block.uniform and self.races(statement):
+            self.emit(s.Barrier())
+        self.emit(statement)
 
     def rewind(self) -> None:
         """Returns to just after the open block's last statement."""
@@ -184,7 +223,11 @@ class Draft:
                 variables[node.root].unread = False
                 self.cost += _COST_OF_ACCESS * scalar_count(node.type) if node.path else 0
             elif isinstance(node, s.Operation):
-                self.cost += scalar_count(node.type)
+                self.cost += scalar_count(node.type) * (
+                    _COST_OF_ACCESS if node.name in PLANE_OPERATIONS else 1
+                )
+            elif isinstance(node, s.Atomic):
+                written.append(node.place.root)
             elif isinstance(node, s.Call):
                 self.cost += self.helper_costs[node.function]
                 pairs = zip(self.interpreter.helpers[node.function].parameters, node.arguments, strict=True)
@@ -227,7 +270,7 @@ class Draft:
         )
 
     @contextmanager
-    def nested(self, active: Mask, *, loop: bool = False) -> Iterator[OpenBlock]:
+    def nested(self, active: Mask, *, loop: bool = False, uniform: bool = False) -> Iterator[OpenBlock]:
         """Opens a block to rehearse for the `active` units, or for all present if there are none."""
         outer, interpreter = self.block, self.interpreter
         entry = interpreter.checkpoint()
@@ -238,7 +281,11 @@ class Draft:
             interpreter.checkpoint(),
             depth=outer.depth + 1,
             loops=outer.loops + loop,
-            can_break=outer.can_break or loop,
+            uniform=uniform,
+            in_uniform_loop=uniform and (loop or outer.in_uniform_loop),
+            # A jump that only some units take would split the cube for the rest of a uniform loop.
+            can_break=not uniform if loop else outer.can_break,
+            can_return=outer.can_return,
             returns=outer.returns,
             calls=outer.calls,
             repeatable=list(outer.repeatable),

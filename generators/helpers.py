@@ -18,7 +18,11 @@ _MOST_HELPERS = 4
 
 def draw_call(draft: Draft, returns: Type, depth: int) -> Sample:
     helpers = draft.interpreter.helpers
-    fitting = [helper for helper in helpers.values() if helper.returns == returns]
+    fitting = [
+        helper
+        for helper in helpers.values()
+        if helper.returns == returns and helper.name not in draft.collective_helpers
+    ]
     block = draft.block
     if draft.is_costly or (block.calls and draft.choices.chance(0.6)):
         raise DeadEnd
@@ -43,6 +47,18 @@ def call_statement(draft: Draft) -> None:
     draft.emit(s.Evaluate(call))
 
 
+def collective_call(draft: Draft) -> None:
+    """A helper that may hold barriers and plane operations, and so is called only from here."""
+    block = draft.block
+    if not block.uniform or block.calls or block.depth >= draft.swarm.profile.block_depth:
+        raise DeadEnd
+    call = _call_new(draft, VOID if draft.choices.chance(0.5) else draft.local_type(), 2, collective=True)
+    if call.type == VOID:
+        draft.emit(s.Evaluate(call))
+    else:
+        draft.declare(draft.sample(call), mutable=False)
+
+
 def _borrow(draft: Draft, taken: list[s.Expression], type_: Type | None = None) -> s.Place:
     """A mutable local, or part of one, that no other reference argument shares."""
     roots = [place.root for place in taken if isinstance(place, s.Place)]
@@ -53,7 +69,8 @@ def _borrow(draft: Draft, taken: list[s.Expression], type_: Type | None = None) 
 
 
 def _can_stand_for(original: Variable, buffer: Variable) -> bool:
-    return buffer.type == original.type and buffer.plan is original.plan and buffer.length >= original.length
+    same_use = buffer.plan is original.plan and buffer.tile is original.tile
+    return buffer.type == original.type and same_use and buffer.length >= original.length
 
 
 def _touch(reference: Variable, draft: Draft) -> None:
@@ -74,7 +91,7 @@ def _call_again(draft: Draft, helper: s.Function, depth: int) -> s.Call:
     return s.Call(helper.returns, helper.name, tuple(arguments))
 
 
-def _call_new(draft: Draft, returns: Type, depth: int) -> s.Call:
+def _call_new(draft: Draft, returns: Type, depth: int, *, collective: bool = False) -> s.Call:
     choices = draft.choices
     borrowed: list[s.Expression] = []
     for _ in range(choices.pick((1, 1, 0, 2))):
@@ -92,7 +109,7 @@ def _call_new(draft: Draft, returns: Type, depth: int) -> s.Call:
         if (
             isinstance(buffer.type, Buffer)
             and (not buffer.plan or buffer.plan.portable)
-            and choices.chance(0.2)
+            and choices.chance(0.9 if collective and buffer.tile else 0.2)
         ):
             inside = replace(
                 buffer, name=draft.fresh_name("b"), base=buffer.plan.base if buffer.plan else None
@@ -102,6 +119,8 @@ def _call_new(draft: Draft, returns: Type, depth: int) -> s.Call:
         raise DeadEnd
     passed = choices.shuffled(passed)
     call = s.Call(returns, draft.fresh_name("helper"), tuple(argument for argument, _ in passed))
+    if collective:
+        draft.collective_helpers.add(call.function)
     _write_helper(draft, call, [variable for _, variable in passed])
     return call
 
@@ -111,7 +130,9 @@ def _write_helper(draft: Draft, call: s.Call, variables: list[Variable]) -> None
     references = [v for v in variables if v.writable and not isinstance(v.type, Buffer)]
     parameters = tuple(s.Parameter(v.name, v.type, by_reference=v in references) for v in variables)
     cost_before = draft.cost
-    with draft.nested(draft.active) as block:
+    collective = call.function in draft.collective_helpers
+    with draft.nested(draft.active, uniform=collective) as block:
+        block.in_uniform_loop, block.can_return = False, not collective
         interpreter.enter_function(interpreter.bind_arguments(call, parameters), call.type)
         block.variables, block.repeatable = {variable.name: variable for variable in variables}, []
         block.can_break, block.calls, block.returns = False, block.calls + 1, call.type
@@ -119,7 +140,7 @@ def _write_helper(draft: Draft, call: s.Call, variables: list[Variable]) -> None
         for reference in references:
             reference.pinned = True
         draft.settle()
-        draft.add_statements(draft.choices.between(0, 3))
+        draft.add_statements(draft.choices.between(0, 3) + 3 * collective)
         for reference in references:
             if not reference.unread and not isinstance(reference.type, Array):
                 draft.attempt(partial(_touch, reference))

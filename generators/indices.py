@@ -4,7 +4,7 @@ from generators.draft import DeadEnd, Draft
 from generators.samples import Sample
 from generators.scope import Variable
 from kernel_language import syntax as s
-from kernel_language.types import I32, INTEGERS, U32, Buffer, Scalar, Type, element_of, shape_of
+from kernel_language.types import I32, INDICES, U32, Buffer, Scalar, Type, element_of, shape_of
 
 
 def draw_index(
@@ -30,7 +30,7 @@ def draw_index(
 
 def _already_in_bounds(draft: Draft, length: int) -> Sample | None:
     """A local or a position that needs no guard, such as a loop counter."""
-    latest = [v.place for v in draft.visible() if v.type in INTEGERS][-4:]
+    latest = [v.place for v in draft.visible() if v.type in INDICES][-4:]
     other = s.Position(draft.choices.pick(s.POSITIONS))
     candidates: list[s.Expression] = [*latest, s.Position("ABSOLUTE_POS"), other]
     for candidate in draft.choices.shuffled(candidates):
@@ -45,7 +45,7 @@ def _stray(draft: Draft, length: int, depth: int) -> Sample:
         case 0:
             return draft.constant(U32, draft.choices.pick((length, length + 1, 2**31, 2**32 - 1)))
         case 1:
-            return draft.expression(draft.choices.pick(INTEGERS), depth - 1)
+            return draft.expression(draft.choices.pick(INDICES), depth - 1)
         case 2:
             return draft.apply("remainder", draft.expression(I32, depth - 1), draft.constant(I32, length + 1))
     return draft.apply("remainder", draft.expression(U32, depth - 1), draft.constant(U32, length + 2))
@@ -102,3 +102,18 @@ def readable_element(draft: Draft, output: Variable, depth: int) -> s.Place:
             output, (slot if slot.type is U32 else draft.apply("cast", slot, to=U32)).expression
         )
     return owned_element(output, draft.choices.pick(output.plan.readable))
+
+
+def tile_element(tile: Variable, index: s.Expression) -> s.Place:
+    assert tile.tile
+    if tile.tile.start is None:
+        return s.indexed(tile.place, index)
+    unsigned = index if index.type is U32 else s.operation("cast", index, to=U32)
+    return s.indexed(tile.place, s.operation("add", tile.tile.start, unsigned))
+
+
+def any_tile_element(draft: Draft, tile: Variable, depth: int) -> s.Place:
+    assert tile.tile
+    return tile_element(
+        tile, draw_index(draft, tile.tile.size, depth, strays=tile.tile.start is None).expression
+    )

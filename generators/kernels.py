@@ -5,30 +5,99 @@ from functools import partial
 
 import numpy as np
 
+from generators import sharing
 from generators.choices import Choices, SeededChoices
 from generators.draft import Draft
 from generators.expressions import draw_expression
 from generators.leaves import LEAVES
 from generators.observation import close_block
-from generators.profiles import Profile, profile_named
-from generators.signature import another_launch, draw_signature
+from generators.problems import draw_problem
+from generators.profiles import REDUCE, Profile, profile_named
+from generators.scope import Tile, Variable
+from generators.settings import Variations, first_settings, varied
+from generators.signature import draw_signature
 from generators.statements import add_statement
 from generators.swarm import Swarm
+from generators.tensors import draw_tensors, read_tensors, with_new_tensors, write_result
+from generators.weights import ATOMICS, PLANES, SHARED_MEMORY, TENSORS
+from kernel_language import limits
 from kernel_language import syntax as s
-from kernel_language.case import Case
+from kernel_language.case import Case, Launch
+from kernel_language.checks import check_case
+from kernel_language.errors import CaseError
+from kernel_language.problem import AnyCase
 from kernel_language.traversal import used_helpers
-from kernel_language.types import VOID, Type
-from oracles.expectation import expect
+from kernel_language.types import INDICES, VOID, Buffer, Type, byte_count
+from oracles.expectation import PLANE_SIZES, expect
 from oracles.interpreter import Interpreter
-from oracles.invalid import InvalidCase
 
 STATEMENTS = 37
 
 
-def seeded_case(seed: int, profile: str, program: int = 0, attempt: int = 0) -> Case:
+def seeded_case(seed: int, profile: str, program: int = 0, attempt: int = 0) -> AnyCase:
     """Program number `program` of the campaign with this seed."""
     choices = SeededChoices(f"{seed}/{program}/{attempt}")
     return draw_case(choices, profile_named(profile), choices.between(STATEMENTS // 2, STATEMENTS * 3 // 2))
+
+
+def draw_case(choices: Choices, profile: Profile, statements: int) -> AnyCase:
+    """About `statements` statements, and then the stores that make their results visible."""
+    profile = choices.pick(profile.mix) if profile.mix else profile
+    if profile.name == REDUCE:
+        return draw_problem(choices)
+    swarm, statements = Swarm(choices, profile), round(statements * profile.size)
+    variables, launch = draw_signature(choices, swarm, statements)
+    tensors = draw_tensors(choices, swarm) if TENSORS in swarm.families else []
+    variations = Variations(choices, choices.shuffled([*variables, *tensors]))
+    if tensors:
+        length = launch.units - choices.pick((0, 0, 1, launch.units // 4))
+        launch = first_settings(variations, with_new_tensors(choices, tensors, launch, length))
+    parameters = tuple(s.Parameter(variable.name, variable.type) for variable in variations.parameters)
+    plane_sizes = PLANE_SIZES if PLANES in swarm.families else PLANE_SIZES[:1]
+    with np.errstate(all="ignore"):
+        interpreter, *twins = (Interpreter((), parameters, launch, size) for size in plane_sizes)
+        draft = Draft(choices, swarm, interpreter, variations.parameters, add_statement, draw_expression)
+        draft.twins = twins
+        _write_body(draft, tensors, statements)
+    kernel = s.Function("main", parameters, VOID, tuple(draft.block.statements))
+    case = Case(used_helpers(kernel, interpreter.helpers.values()), kernel, (launch,))
+    for _ in range(choices.between(1, 4) if tensors else choices.chance(0.25)):
+        another = varied(variations, choices.pick(case.launches))
+        if another not in case.launches and _has_meaning(case, another, plane_sizes):
+            case = replace(case, launches=(*case.launches, another))
+    return case
+
+
+def _has_meaning(case: Case, launch: Launch, plane_sizes: tuple[int, ...]) -> bool:
+    """The kernel was written for the first launch's values, so another has to earn its place."""
+    alone = replace(case, launches=(launch,))
+    try:
+        check_case(alone)
+        for size in plane_sizes:
+            expect(alone, size)
+    except CaseError:
+        return False
+    return True
+
+
+def _write_body(draft: Draft, tensors: list[Variable], statements: int) -> None:
+    choices = draft.choices
+    loaded = read_tensors(draft, tensors) if tensors else []
+    for output in draft.visible():
+        if output.base and choices.chance(0.8):
+            base = draft.declare(draft.sample(output.base), mutable=False, name=draft.fresh_name("own"))
+            base.pinned, base.unread, output.base = True, False, base.place
+    for type_ in draft.swarm.types:
+        draft.attempt(partial(_load_input, type_))
+    tiles = _declare_shared_arrays(draft) if SHARED_MEMORY in draft.swarm.families else []
+    draft.add_statements(statements)
+    for tile in tiles:
+        if tile.unread:
+            draft.attempt(partial(sharing.take, place=sharing.permuted_element(draft, tile)))
+    for result in tensors:
+        if result.writable:
+            draft.attempt(partial(write_result, result, loaded))
+    close_block(draft)
 
 
 def _load_input(type_: Type, draft: Draft) -> None:
@@ -36,30 +105,21 @@ def _load_input(type_: Type, draft: Draft) -> None:
     draft.declare(LEAVES["gather"](draft, type_, 0), mutable=draft.choices.chance(0.6))
 
 
-def draw_case(choices: Choices, profile: Profile, statements: int) -> Case:
-    """About `statements` statements, and then the stores that make their results visible."""
-    swarm = Swarm(choices, profile)
-    variables, launch = draw_signature(choices, swarm, statements)
-    parameters = tuple(s.Parameter(variable.name, variable.type) for variable in variables)
-    with np.errstate(all="ignore"):
-        interpreter = Interpreter((), parameters, launch)
-        draft = Draft(choices, swarm, interpreter, variables, add_statement, draw_expression)
-        for output in variables:
-            if output.base and choices.chance(0.8):
-                base = draft.declare(draft.sample(output.base), mutable=False, name=draft.fresh_name("own"))
-                base.pinned, base.unread, output.base = True, False, base.place
-        for type_ in swarm.types:
-            draft.attempt(partial(_load_input, type_))
-        draft.add_statements(statements)
-        close_block(draft)
-    kernel = s.Function("main", parameters, VOID, tuple(draft.block.statements))
-    case = Case(used_helpers(kernel, interpreter.helpers.values()), kernel, (launch,))
-    if choices.chance(0.25):
-        # The kernel was written for the first launch's values, so a second launch has to earn its place.
-        second = another_launch(choices, variables, launch)
-        try:
-            expect(replace(case, launches=(second,)))
-        except InvalidCase:
-            return case
-        return replace(case, launches=(launch, second))
-    return case
+def _declare_shared_arrays(draft: Draft) -> list[Variable]:
+    choices, units, count = draft.choices, draft.interpreter.timeline.cube_units, draft.choices.between(1, 3)
+    tiles = []
+    for number in range(count):
+        is_atomic = ATOMICS in draft.swarm.families and number == 0
+        size, element = (
+            units + choices.pick((0, 0, 1, 3)),
+            choices.pick(INDICES) if is_atomic else draft.local_type(),
+        )
+        if size * byte_count(element) > limits.SHARED_BYTES // (count + 1):
+            element = INDICES[0]
+        type_ = Buffer(element, writable=True, atomic=is_atomic, shared=size)
+        tile = Variable(draft.fresh_name("tile"), type_, writable=True, tile=Tile(units), length=size)
+        draft.emit(s.Declare(tile.name, False, s.SharedArray(type_)))
+        tiles.append(draft.introduce(tile))
+        if is_atomic or choices.chance(0.6):
+            draft.attempt(partial(sharing.fill, tile=tile))
+    return tiles

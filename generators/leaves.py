@@ -4,10 +4,11 @@ from collections.abc import Callable
 
 from generators.conversions import convert
 from generators.draft import DeadEnd, Draft
-from generators.indices import descend, input_element, readable_element, steps_to
+from generators.indices import any_tile_element, descend, input_element, readable_element, steps_to
 from generators.samples import Sample
+from generators.weights import PLANES
 from kernel_language import syntax as s
-from kernel_language.types import F32, Buffer, Line, Scalar, Type, element_of, scalar_of, shape_of
+from kernel_language.types import FLOATS, U32, Buffer, Line, Scalar, Type, element_of, scalar_of, shape_of
 from oracles.invalid import InvalidCase
 
 
@@ -54,12 +55,42 @@ def _position(draft: Draft, type_: Type, depth: int) -> Sample:
     inputs = [v.name for v in draft.visible() if isinstance(v.type, Buffer)]
     if inputs and draft.choices.chance(0.1):
         return convert(draft, draft.sample(s.Length(draft.choices.pick(inputs))), type_)
-    return convert(draft, draft.sample(s.Position(draft.choices.pick(s.POSITIONS))), type_)
+    in_plane = PLANES in draft.swarm.families and draft.choices.chance(0.4)
+    return convert(
+        draft,
+        draft.sample(s.Position(draft.choices.pick(s.PLANE_POSITIONS if in_plane else s.POSITIONS))),
+        type_,
+    )
+
+
+def _tile(draft: Draft, type_: Type, depth: int) -> Sample:
+    """It fails unless a barrier has come since the last write."""
+    tile = draft.pick(lambda v: v.tile and v.tile.reach == "cube" and steps_to(v.type, type_))
+    return draft.sample(descend(draft, any_tile_element(draft, tile, depth), type_, depth))
+
+
+def _metadata(draft: Draft, type_: Type, depth: int) -> Sample:
+    if not (
+        tensors := [v for v in draft.block.variables.values() if isinstance(v.type, Buffer) and v.type.tensor]
+    ):
+        raise DeadEnd
+    tensor, query = draft.choices.pick(tensors).place, draft.choices.pick(("rank", "shape", "stride"))
+    value = rank = s.tensor_query("rank", tensor)
+    if query != "rank":
+        # Each of these is an axis whatever the rank, which later launches change.
+        last = s.operation("subtract", rank, s.Literal(U32, 1))
+        axes: list[s.Expression] = [
+            s.Literal(U32, 0),
+            last,
+            s.operation("remainder", s.Position("UNIT_POS"), rank),
+        ]
+        value = s.tensor_query(query, tensor, draft.choices.pick(axes))
+    return convert(draft, draft.sample(value), type_)
 
 
 def _converted(draft: Draft, type_: Type, depth: int) -> Sample:
     """For a type that no local has. Big integers would swamp a float, so floats start from positions."""
-    if scalar_of(type_) is F32 or draft.choices.chance(0.2):
+    if scalar_of(type_) in FLOATS or draft.choices.chance(0.2):
         return convert(draft, draft.sample(s.Position("ABSOLUTE_POS")), type_)
     return convert(draft, draft.sample(draft.pick(lambda v: isinstance(v.type, Scalar | Line)).place), type_)
 
@@ -71,4 +102,6 @@ LEAVES: dict[str, Callable[[Draft, Type, int], Sample]] = {
     "part": _part,
     "position": _position,
     "read-back": _read_back,
+    "tile": _tile,
+    "metadata": _metadata,
 }

@@ -9,10 +9,12 @@ from generators.choices import Table
 from generators.draft import DeadEnd, Draft
 from generators.indices import draw_index
 from generators.samples import Sample
-from kernel_language.operations import SIGNATURES, Form, Signature
+from kernel_language.operations import PLANE_FORMS, SIGNATURES, Form, Signature
 from kernel_language.types import (
+    BITS,
     BOOL,
-    F32,
+    F16,
+    FLOATS,
     LINE_SIZES,
     U32,
     Array,
@@ -20,7 +22,7 @@ from kernel_language.types import (
     Scalar,
     Type,
     element_of,
-    nearest_f32,
+    nearest_float,
     scalar_of,
     shape_of,
     with_scalar,
@@ -33,6 +35,8 @@ _NEEDS_POSITIVE = ("sqrt", "log", "divide")
 
 
 def can_give(signature: Signature, type_: Type) -> bool:
+    if signature.form in PLANE_FORMS:
+        return False  # those may stand only where control flow is uniform
     if signature.form in (Form.FILL, Form.COMPOSE):
         return isinstance(type_, Array) or (
             isinstance(type_, Line) and (type_.size > 1 or signature.form is Form.FILL)
@@ -41,6 +45,13 @@ def can_give(signature: Signature, type_: Type) -> bool:
         return False
     return (
         scalar_of(type_) is BOOL if signature.form is Form.COMPARE else scalar_of(type_) in signature.scalars
+    )
+
+
+def convertible(signature: Signature, scalar: Scalar) -> tuple[Scalar, ...]:
+    """What a conversion can make of `scalar`, or make `scalar` from."""
+    return tuple(
+        other for other in signature.scalars if signature.name != "bitcast" or BITS[other] == BITS[scalar]
     )
 
 
@@ -80,24 +91,30 @@ def sound_result(draft: Draft, name: str, operands: list[Sample], type_: Type) -
 
 
 def _into_domain(draft: Draft, name: str, argument: Sample) -> Sample:
+    scalar = scalar_of(argument.type)
     if name in _NEEDS_POSITIVE:
-        floor = draft.constant(F32, draft.choices.pick((1.0, 0.5, 0.25, 2.0)))
+        floor = draft.constant(scalar, draft.choices.pick((1.0, 0.5, 0.25, 2.0)))
         if draft.choices.chance(0.3):
             return draft.apply("max", argument, floor)
         return draft.apply("add", draft.apply("abs", argument), floor)
     limit, largest = _ARGUMENT_LIMITS[name], float(np.abs(argument.numbers(draft.active)).max())
     if limit < largest < 2.0**40 and draft.choices.chance(0.6):
-        return draft.apply("multiply", argument, draft.constant(F32, 2.0 ** -math.frexp(largest / limit)[1]))
-    return draft.apply("clamp", argument, draft.constant(F32, -limit), draft.constant(F32, limit))
+        scale = nearest_float(scalar, 2.0 ** -math.frexp(largest / limit)[1])
+        return draft.apply("multiply", argument, draft.constant(scalar, scale))
+    return draft.apply("clamp", argument, draft.constant(scalar, -limit), draft.constant(scalar, limit))
 
 
 def observed_literal(draft: Draft, like: Sample) -> Sample:
     """A value that some unit holds, so that a comparison or a clamp sits right on its boundary."""
     numbers, scalar = like.numbers(draft.active).ravel(), scalar_of(like.type)
     value = numbers[draft.choices.below(len(numbers))].item()
-    if scalar is F32:
+    if scalar in FLOATS:
         # Coarse, so that the last digit of a math library cannot change the case.
-        value = nearest_f32(round(value * 256) / 256) if abs(value) < 2.0**100 else 0.0
+        value = (
+            nearest_float(scalar, round(value * 256) / 256)
+            if abs(value) < (2.0**15 if scalar is F16 else 2.0**100)
+            else 0.0
+        )
     return draft.constant(scalar, value)
 
 
@@ -106,13 +123,18 @@ def second_operand(draft: Draft, name: str, first: Sample, depth: int) -> Sample
     choices, signature = draft.choices, SIGNATURES[name]
     if signature.form is Form.SHIFT:
         if choices.chance(0.6):
-            return draft.constant(U32, choices.between(1, choices.pick((4, 8, 31, 40))))
+            return draft.constant(
+                U32,
+                choices.between(
+                    1, choices.pick((4, 8, (width := BITS[scalar_of(first.type)]) - 1, width + 8))
+                ),
+            )
         return _maybe_scalar(draft, with_scalar(first.type, U32), depth)
     if (signature.form is Form.COMPARE or name in ("min", "max", "clamp")) and choices.chance(0.45):
         return observed_literal(draft, first)
     if name in ("divide", "remainder", "floor_mod", "multiply") and choices.chance(0.35):
         scalar = scalar_of(first.type)
-        by_zero = name != "multiply" and scalar is not F32 and choices.chance(0.15)
+        by_zero = name != "multiply" and scalar not in FLOATS and choices.chance(0.15)
         return draft.constant(scalar, 0) if by_zero else draft.literal(scalar)
     return _maybe_scalar(draft, first.type, depth)
 
@@ -125,7 +147,9 @@ def _maybe_scalar(draft: Draft, type_: Type, depth: int) -> Sample:
 def _neighbour_scalar(draft: Draft, allowed: tuple[Scalar, ...]) -> Scalar:
     """Mostly a scalar type that the case's locals have, so that there are values to work on."""
     common = [scalar for type_ in draft.swarm.types if (scalar := scalar_of(type_)) in allowed]
-    return draft.choices.pick(common if common and draft.choices.chance(0.7) else allowed)
+    if not (usable := [scalar for scalar in allowed if scalar in draft.swarm.scalars]):
+        raise DeadEnd
+    return draft.choices.pick(common if common and draft.choices.chance(0.7) else usable)
 
 
 def _line_of(draft: Draft, scalar: Scalar) -> Line:
@@ -165,12 +189,14 @@ def _lane(draft: Draft, signature: Signature, type_: Type, depth: int) -> list[S
 
 
 def _convert(draft: Draft, signature: Signature, type_: Type, depth: int) -> list[Sample]:
-    others = tuple(scalar for scalar in signature.scalars if scalar is not scalar_of(type_))
-    source = _neighbour_scalar(draft, signature.scalars if draft.choices.chance(0.05) else others)
+    sources = convertible(signature, scalar_of(type_))
+    others = tuple(scalar for scalar in sources if scalar is not scalar_of(type_))
+    source = _neighbour_scalar(draft, sources if draft.choices.chance(0.05) else others)
     value = draft.expression(with_scalar(type_, source), depth)
-    if source is F32 and signature.name == "cast" and draft.choices.chance(0.3):
+    if source in FLOATS and source is not F16 and signature.name == "cast" and draft.choices.chance(0.3):
         # Scaling by a power of two is exact, and takes some units past the range of an integer.
-        value = draft.apply("multiply", value, draft.constant(F32, 2.0 ** draft.choices.between(26, 32)))
+        power = BITS[scalar_of(type_)] - draft.choices.below(7)
+        value = draft.apply("multiply", value, draft.constant(source, 2.0**power))
     return [value]
 
 

@@ -1,9 +1,15 @@
-"""Profiles: what a campaign leans on. Each multiplies some weights, and switches nothing off."""
+"""Profiles: what a campaign leans on. Each multiplies some weights, or brings in a family of features."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from generators.weights import ATOMICS, MORE_TYPES, PLANES, SHARED_MEMORY, TENSORS
+
 DEFAULT = "default"
+REDUCE = "reduce"  # its cases are reduce problems, not kernels
+
+# How often a case has each family of features, where its profile does not say.
+FAMILY_RATES = {SHARED_MEMORY: 0.06, ATOMICS: 0.06, PLANES: 0.06, TENSORS: 0.0, MORE_TYPES: 0.12}
 
 
 @dataclass(frozen=True, slots=True)
@@ -13,6 +19,8 @@ class Profile:
     types: int = 4  # at most this many types of local; fewer means more slots to share
     block_depth: int = 3
     expression_depth: int = 3
+    families: Mapping[str, float] = field(default_factory=dict)  # in the place of FAMILY_RATES
+    size: float = 1.0  # scales the number of statements
     mix: tuple["Profile", ...] = ()  # if any, each case follows one of these instead
 
 
@@ -70,6 +78,43 @@ _FOCUSED = (
         block_depth=2,
         expression_depth=4,
     ),
+    Profile(
+        "types",
+        {"statement": _times(2, "declare store compound constants"), "operation": _times(2, "cast bitcast")},
+        families={MORE_TYPES: 1.0},
+    ),
+    Profile(
+        "shared-memory",
+        types=3,
+        expression_depth=2,
+        families={SHARED_MEMORY: 1.0, ATOMICS: 0.2, PLANES: 0.15, MORE_TYPES: 0.2},
+    ),
+    Profile(
+        "atomics",
+        {"statement": _times(2, "atomic own-atomic")},
+        types=3,
+        expression_depth=2,
+        families={ATOMICS: 1.0, SHARED_MEMORY: 0.6, PLANES: 0.15},
+    ),
+    Profile(
+        "planes",
+        types=3,
+        expression_depth=2,
+        families={PLANES: 1.0, SHARED_MEMORY: 0.2, ATOMICS: 0.15, MORE_TYPES: 0.25},
+        size=0.7,
+    ),
+    # Its kernels are short because each is compiled for several settings. They begin with a return for
+    # surplus units, after which no barrier or plane operation may come.
+    Profile(
+        "integrator",
+        {"scalar": _times(3, "bool"), "shape": _times(2, "2 4")},
+        types=3,
+        block_depth=2,
+        expression_depth=2,
+        families={TENSORS: 1.0, SHARED_MEMORY: 0.0, PLANES: 0.0, MORE_TYPES: 0.2},
+        size=0.2,
+    ),
+    Profile(REDUCE),
 )
 
 PROFILES = {

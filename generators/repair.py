@@ -30,7 +30,7 @@ def repaired(statement: s.Statement, invalid: InvalidCase) -> s.Statement | None
 def _is_written_through(statement: s.Statement, expression: s.Expression) -> bool:
     """Whether the same node also stands where only a place, or only a call, will do."""
     return any(
-        (isinstance(node, s.Assign) and node.place is expression)
+        (isinstance(node, s.Assign | s.Atomic) and node.place is expression)
         or (isinstance(node, s.Evaluate) and node.call is expression)
         or (isinstance(node, s.Call) and isinstance(expression, s.Place) and expression in node.arguments)
         for node in walk(statement)

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from kernel_language.syntax import Expression
-from kernel_language.types import F32, Type, scalar_of
-from oracles import float_bounds
-from oracles.values import Mask, Values, numbers_of
+from kernel_language.types import F16, F32, F64, Type, scalar_of
+from oracles.values import Mask, Values, numbers_of, radius_of
 
-# Just above the 2**-11 that WGSL allows a sine, and below the 1e-3 past which an output says little.
-_TIGHT = 7e-4
+# Just above what WGSL allows a sine. For f32 that is below the 1e-3 past which an output says little.
+_TIGHT = {F32: 7e-4, F16: 2e-2, F64: 2e-6}
 _LOOSE_SHARE = 0.05
 
 
@@ -32,8 +31,8 @@ class Sample:
 
     def is_tight(self, active: Mask) -> bool:
         """Whether nearly every value is known closely enough to show a wrong result."""
-        if scalar_of(self.type) is not F32:
+        if (scalar := scalar_of(self.type)) not in _TIGHT:
             return True
         values = self.values[active]
-        tight = float_bounds.radius(values) <= _TIGHT * np.maximum(np.abs(numbers_of(values)), 1)
+        tight = radius_of(scalar, values) <= _TIGHT[scalar] * np.maximum(np.abs(numbers_of(values)), 1)
         return bool(np.count_nonzero(tight) >= (1 - _LOOSE_SHARE) * tight.size)

@@ -19,6 +19,16 @@ class OutputPlan:
 
 
 @dataclass(slots=True, eq=False)
+class Tile:
+    """Memory that several units use. The oracle's race check says where that needs a barrier."""
+
+    size: int
+    reach: str = "cube"  # who shares it: a "cube", the whole "launch", or each "unit" has an element alone
+    start: s.Expression | None = None  # where a cube's part begins, in an output
+    atomics: tuple[str, ...] = ()  # those that commute with what it has had so far
+
+
+@dataclass(slots=True, eq=False)
 class Variable:
     name: str
     type: Type
@@ -26,6 +36,8 @@ class Variable:
     unread: bool = False  # its value has not been used since it was last written
     hidden: bool = False  # out of use, so that its lifetime ends
     pinned: bool = False  # other code relies on this name, so it is never shadowed
+    uniform: bool = False  # the static check can tell that it is the same throughout a cube
+    tile: Tile | None = None
     length: int = 0  # of a buffer
     plan: OutputPlan | None = None  # of an output
     base: s.Expression | None = None  # how this function spells the plan's base

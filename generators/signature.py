@@ -1,41 +1,74 @@
 """A kernel's parameters, and launches for them."""
 
-import math
+from collections.abc import Iterator
 from dataclasses import replace
 
 from generators.choices import Choices, Table
 from generators.numbers import draw_data, draw_number
 from generators.ownership import TABLE, draw_owner
-from generators.scope import OutputPlan, Variable
+from generators.scope import OutputPlan, Tile, Variable
 from generators.swarm import Swarm
+from generators.weights import ATOMICS, SHARED_MEMORY
+from kernel_language import limits
 from kernel_language import syntax as s
 from kernel_language.case import Argument, Contents, Extent, Launch
-from kernel_language.types import U32, Buffer, Line, Scalar, element_of, scalar_count, scalar_of
+from kernel_language.types import INDICES, U32, Buffer, Line, Scalar, element_of, scalar_count, scalar_of
 
 # Mostly small, for a quick oracle, but some cubes span several planes and end in a partial one.
 _UNITS_PER_CUBE = Table([(4, 2), (1, 1), (3, 1), (6, 3), (8, 5), (12, 4), (16, 3), (30, 1), (36, 1), (64, 1)])
+# Whole planes of 8 and of 32, one unit more or fewer, and less than one plane.
+_UNITS_IN_PLANES = Table(
+    [
+        (8, 2),
+        (1, 1),
+        (5, 1),
+        (7, 1),
+        (9, 1),
+        (12, 2),
+        (16, 2),
+        (31, 1),
+        (32, 4),
+        (33, 2),
+        (40, 2),
+        (48, 1),
+        (64, 4),
+        (65, 1),
+        (96, 1),
+        (128, 1),
+        (256, 1),
+    ]
+)
+
+# A permutation of the units of a cube.
+PARTNERS = s.Place(Buffer(U32, writable=False), "partners")
 
 
-def _factored(choices: Choices, total: int) -> Extent:
+def factored(choices: Choices, total: int) -> Extent:
     if choices.chance(0.4):
         return (total, 1, 1)
-    z = choices.pick([n for n in range(1, total + 1) if total % n == 0])
+    z = choices.pick([n for n in range(1, min(total, limits.CUBE_DIM[2]) + 1) if total % n == 0])
     y = choices.pick([n for n in range(1, total + 1) if total // z % n == 0])
     return (total // z // y, y, z)
 
 
 def draw_signature(choices: Choices, swarm: Swarm, statements: int) -> tuple[list[Variable], Launch]:
-    per_cube = choices.weighted(_UNITS_PER_CUBE)
-    cubes = choices.pick((1, 2) if per_cube > 16 else (2, 3, 4) if per_cube > 4 else (4, 6, 8, 12))
+    per_cube = choices.weighted(_UNITS_IN_PLANES if swarm.is_collective else _UNITS_PER_CUBE)
+    cubes = choices.pick(
+        (1,) if per_cube > 96 else (1, 2) if per_cube > 16 else (2, 3, 4) if per_cube > 4 else (4, 6, 8, 12)
+    )
     units, checked = per_cube * cubes, choices.chance(0.5)
     variables: list[Variable] = []
     arguments: dict[str, Argument] = {}
     for number, type_ in enumerate([*swarm.types, *([U32] if choices.chance(0.4) else [])]):
         length = choices.pick((min(units, 32), choices.between(3, 24)))
-        variables.append(Variable(f"in{number}", Buffer(type_, writable=False), length=length))
+        variables.append(Variable(f"in{number}", Buffer(type_, writable=False), uniform=True, length=length))
     for number in range(choices.below(4)):
         variables.append(
-            Variable(f"s{number}", choices.pick((swarm.draw_scalar(choices), scalar_of(swarm.types[0]))))
+            Variable(
+                f"s{number}",
+                choices.pick((swarm.draw_scalar(choices), scalar_of(swarm.types[0]))),
+                uniform=True,
+            )
         )
     for number, type_ in enumerate(swarm.types):
         slots = 4 + statements // (3 * len(swarm.types))
@@ -44,8 +77,44 @@ def draw_signature(choices: Choices, swarm: Swarm, statements: int) -> tuple[lis
         arguments[output.name] = _output_contents(choices, output)
     if not all(variable.plan.portable for variable in variables if variable.plan):
         variables.append(Variable(TABLE.root, TABLE.type, length=units))
-    launch = Launch(_factored(choices, per_cube), _factored(choices, cubes), checked, arguments)
-    return choices.shuffled(variables), with_new_inputs(choices, variables, launch)
+    for variable, contents in _common_outputs(choices, swarm, per_cube, units):
+        variables.append(variable)
+        arguments[variable.name] = contents
+    if SHARED_MEMORY in swarm.families:
+        variables.append(Variable(PARTNERS.root, PARTNERS.type, length=per_cube))
+    launch = Launch(factored(choices, per_cube), factored(choices, cubes), checked, arguments)
+    return variables, with_new_inputs(choices, variables, launch)
+
+
+def _common_outputs(
+    choices: Choices, swarm: Swarm, per_cube: int, units: int
+) -> Iterator[tuple[Variable, Contents]]:
+    """Outputs that are not divided among the units."""
+
+    def output(name: str, type_: Buffer, tile: Tile, length: int) -> tuple[Variable, Contents]:
+        data = draw_data(choices, scalar_of(type_), length * scalar_count(type_.element))
+        return Variable(name, type_, writable=True, tile=tile, length=length), Contents(length, data)
+
+    def cubes_part() -> Tile:
+        return Tile(per_cube, start=s.operation("multiply", s.Position("CUBE_POS"), s.Position("CUBE_DIM")))
+
+    def atomic() -> Buffer:
+        return Buffer(choices.pick(INDICES), writable=True, atomic=True)
+
+    if SHARED_MEMORY in swarm.families and choices.chance(0.35):
+        is_atomic = ATOMICS in swarm.families and choices.chance(0.5)
+        yield output(
+            "scratch",
+            atomic() if is_atomic else Buffer(choices.pick(swarm.types), writable=True),
+            cubes_part(),
+            units,
+        )
+    if ATOMICS in swarm.families:
+        for number in range(choices.between(1, 3)):
+            bins = choices.pick((1, 2, 5, 8, 17))
+            yield output(f"bins{number}", atomic(), Tile(bins, "launch"), bins)
+        if choices.chance(0.7):
+            yield output("cells", atomic(), Tile(units, "unit"), units)
 
 
 def _draw_output(
@@ -80,26 +149,13 @@ def with_new_inputs(choices: Choices, parameters: list[Variable], launch: Launch
     arguments = dict(launch.arguments)
     for variable in parameters:
         scalar = scalar_of(variable.type)
-        if variable.name == TABLE.root:
+        if variable.name in (TABLE.root, PARTNERS.root):
             arguments[variable.name] = Contents(
                 variable.length, tuple(choices.bulk().shuffled(range(variable.length)))
             )
         elif not isinstance(variable.type, Buffer):
             arguments[variable.name] = draw_number(choices, scalar, edge_rate=0.2)
-        elif not variable.writable:
+        elif not (variable.writable or variable.type.tensor):
             count = variable.length * scalar_count(variable.type.element)
             arguments[variable.name] = Contents(variable.length, draw_data(choices, scalar, count))
     return replace(launch, arguments=arguments)
-
-
-def another_launch(choices: Choices, parameters: list[Variable], first: Launch) -> Launch:
-    """New inputs, and sometimes a setting changed, which the kernel cache must notice."""
-    launch = with_new_inputs(choices, parameters, first)
-    match choices.below(8):
-        case 5:
-            return replace(launch, cube_count=_factored(choices, math.prod(first.cube_count)))
-        case 6:
-            return replace(launch, cube_dim=_factored(choices, math.prod(first.cube_dim)))
-        case 7:
-            return replace(launch, checked=not first.checked)
-    return launch

@@ -2,7 +2,18 @@
 
 from collections.abc import Callable
 
-from generators import assignments, constants, control_flow, helpers, indexing, mutability
+from generators import (
+    assignments,
+    atomics,
+    constants,
+    control_flow,
+    helpers,
+    indexing,
+    mutability,
+    planes,
+    sharing,
+    uniform_flow,
+)
 from generators.draft import Draft
 
 STATEMENTS: dict[str, Callable[[Draft], object]] = {
@@ -27,6 +38,19 @@ STATEMENTS: dict[str, Callable[[Draft], object]] = {
     "loop-carried": mutability.loop_carried,
     "scatter": indexing.scatter,
     "reload": indexing.reload,
+    "barrier": sharing.barrier,
+    "publish": sharing.publish,
+    "peek": sharing.peek,
+    "exchange": sharing.exchange,
+    "tree": sharing.tree_reduction,
+    "scan": sharing.scan,
+    "uniform-if": uniform_flow.branch,
+    "uniform-loop": uniform_flow.loop,
+    "uniform-jump": uniform_flow.jump,
+    "collective-call": helpers.collective_call,
+    "atomic": atomics.contended,
+    "own-atomic": atomics.uncontended,
+    "plane": planes.plane_statement,
 }
 
 

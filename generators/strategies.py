@@ -8,9 +8,7 @@ from hypothesis import strategies as st
 from generators.choices import Choices
 from generators.kernels import draw_case
 from generators.profiles import profile_named
-from kernel_language.case import Case
-from kernel_language.errors import CaseError
-from oracles.expectation import expect
+from kernel_language.problem import AnyCase
 
 
 @cache
@@ -37,19 +35,12 @@ class HypothesisChoices(Choices):
             pass
 
 
-def _is_valid(case: Case) -> bool:
-    try:
-        expect(case)
-    except CaseError:
-        return False
-    return True
-
-
-def case_strategy(profile: str, statements: int) -> st.SearchStrategy[Case]:
+def case_strategy(profile: str, statements: int) -> st.SearchStrategy[AnyCase]:
+    """Its cases are nearly always valid, but have not been vetted."""
     chosen = profile_named(profile)
 
     @st.composite
-    def cases(draw: st.DrawFn) -> Case:
+    def cases(draw: st.DrawFn) -> AnyCase:
         return draw_case(HypothesisChoices(draw), chosen, statements)
 
-    return cases().filter(_is_valid)
+    return cases()

@@ -1,26 +1,36 @@
 """Each case redraws its own weights: some features off, a few very frequent."""
 
 from generators.choices import Choices, Table
-from generators.profiles import Profile
-from generators.weights import ESSENTIAL, GROUPS
-from kernel_language.types import Line, Scalar
+from generators.profiles import FAMILY_RATES, Profile
+from generators.weights import ESSENTIAL, FAMILIES, GROUPS, PLANES, SHARED_MEMORY
+from kernel_language.types import OPTIONAL_SCALARS, SCALARS, Line, Scalar
 
 _FACTORS = Table([(1, 14), (0, 4), (6, 2)])
 
 
 class Swarm:
     def __init__(self, choices: Choices, profile: Profile) -> None:
-        self.profile = profile = choices.pick(profile.mix) if profile.mix else profile
+        self.profile = profile
         bulk = choices.bulk()
+        rates = {**FAMILY_RATES, **profile.families}
+        self.families = {family for family, rate in rates.items() if choices.chance(rate)}
+        absent = (
+            set[str]().union(*FAMILIES.values()).difference(*(FAMILIES[family] for family in self.families))
+        )
         self.weights: dict[str, dict[str, int]] = {}
         for group, weights in GROUPS.items():
             boosts = profile.boosts.get(group, {})
             self.weights[group] = {
                 name: weight
                 * boosts.get(name, 1)
+                * (name not in absent)
                 * (1 if (group, name) in ESSENTIAL else bulk.weighted(_FACTORS))
                 for name, weight in weights.items()
             }
+        # What expressions may pass through. A target that lacks one of these cannot run the case.
+        self.scalars = tuple(
+            s for s in SCALARS if s not in OPTIONAL_SCALARS or self.weights["scalar"][str(s)]
+        )
         self.tables = {group: Table(weights.items()) for group, weights in self.weights.items()}
         # The types that locals and outputs have. Expressions may pass through any other.
         drawn = [
@@ -31,6 +41,11 @@ class Swarm:
         self.edge_rate = choices.pick((0.1, 0.25, 0.5))
         self.mutable_rate = choices.pick((0.5, 0.3, 0.8))
         self.shadow_rate = choices.pick((0.0, 0.1, 0.3))
+
+    @property
+    def is_collective(self) -> bool:
+        """Whether the units of a cube must stay together, for barriers or plane operations."""
+        return not self.families.isdisjoint((SHARED_MEMORY, PLANES))
 
     def draw_scalar(self, choices: Choices) -> Scalar:
         return Scalar(choices.weighted(self.tables["scalar"]))

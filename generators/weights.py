@@ -6,11 +6,17 @@ STATEMENTS = {
     "element-write": 5, "call": 3, "if": 6, "for": 4, "while": 2, "switch": 2, "jump": 4,
     "copy-then-write": 3, "rotate": 1, "short-lives": 2, "branch-assigned": 2, "loop-carried": 2,
     "scatter": 3, "reload": 2, "constants": 8,
+    "barrier": 2, "publish": 6, "peek": 4, "exchange": 8, "tree": 2, "scan": 2,
+    "uniform-if": 3, "uniform-loop": 4, "uniform-jump": 3, "collective-call": 2,
+    "atomic": 16, "own-atomic": 6, "plane": 20,
 }
 
 EXPRESSIONS = {"leaf": 14, "operation": 60, "conditional": 3, "short-circuit": 25, "call": 3, "repeat": 5}
 
-LEAVES = {"variable": 30, "literal": 8, "gather": 10, "part": 10, "position": 3, "read-back": 2}
+LEAVES = {
+    "variable": 30, "literal": 8, "gather": 10, "part": 10, "position": 3, "read-back": 2, "tile": 5,
+    "metadata": 6,
+}
 
 OPERATIONS = {
     "add": 10, "subtract": 8, "multiply": 8, "divide": 4, "remainder": 3, "floor_mod": 3, "negate": 4,
@@ -23,6 +29,13 @@ OPERATIONS = {
     "select": 4, "dot": 2, "any": 2, "all": 2, "lane": 1, "cast": 6, "bitcast": 2, "fill": 2, "compose": 3,
 }
 
+PLANE_OPERATIONS = {
+    "plane_sum": 4, "plane_prod": 2, "plane_min": 2, "plane_max": 2, "plane_all": 2, "plane_any": 2,
+    "plane_inclusive_sum": 2, "plane_exclusive_sum": 2, "plane_inclusive_prod": 1, "plane_exclusive_prod": 1,
+    "plane_broadcast": 2, "plane_shuffle": 2, "plane_shuffle_xor": 2, "plane_shuffle_up": 2,
+    "plane_shuffle_down": 2, "plane_ballot": 2,
+}
+
 INDICES = {"literal": 8, "remainder": 5, "mask": 3, "min": 2, "signed": 2, "unguarded": 8, "stray": 4}
 
 # Maps from units to the part of an output that each one owns.
@@ -30,7 +43,7 @@ OWNERS = {
     "linear": 4, "interleaved": 2, "axes": 3, "reversed": 1, "affine": 2, "xor": 1, "spaced": 1, "table": 2,
 }
 
-SCALARS = {"i32": 10, "u32": 8, "f32": 8, "bool": 2}
+SCALARS = {"i32": 10, "u32": 8, "f32": 8, "bool": 2, "f16": 14, "i64": 10, "u64": 10, "f64": 10}
 
 SHAPES = {"scalar": 12, "1": 1, "2": 3, "4": 4, "8": 2}
 # fmt: on
@@ -40,6 +53,7 @@ GROUPS = {
     "expression": EXPRESSIONS,
     "leaf": LEAVES,
     "operation": OPERATIONS,
+    "plane": PLANE_OPERATIONS,
     "index": INDICES,
     "owner": OWNERS,
     "scalar": SCALARS,
@@ -53,8 +67,31 @@ ESSENTIAL = {
     ("expression", "operation"),
     ("leaf", "variable"),
     ("leaf", "gather"),
+    ("statement", "exchange"),
+    ("statement", "atomic"),
+    ("statement", "plane"),
+    ("plane", "plane_sum"),
     ("index", "remainder"),
     ("owner", "linear"),
     ("scalar", "i32"),
     ("shape", "scalar"),
+}
+
+SHARED_MEMORY, ATOMICS, PLANES, TENSORS, MORE_TYPES = (
+    "shared-memory",
+    "atomics",
+    "planes",
+    "tensors",
+    "more-types",
+)
+
+_UNIFORM_FLOW = ("uniform-if", "uniform-loop", "uniform-jump", "collective-call")
+
+# A case has each family wholly or not at all. A feature listed here needs one of its families.
+FAMILIES = {
+    SHARED_MEMORY: {"barrier", "publish", "peek", "exchange", "tree", "scan", "tile", *_UNIFORM_FLOW},
+    ATOMICS: {"atomic", "own-atomic", "tile"},
+    PLANES: {"plane", *_UNIFORM_FLOW},
+    TENSORS: {"metadata"},
+    MORE_TYPES: {"f16", "i64", "u64", "f64"},
 }

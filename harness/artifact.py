@@ -4,6 +4,9 @@ from dataclasses import dataclass, field
 
 from kernel_language.case import Extent
 
+FEATURES = ("planes", "f16", "i64", "u64", "f64")  # what a target may lack
+WARP_SIZE = 32  # CUDA's plane size, also assumed of a target that has no planes
+
 
 @dataclass(frozen=True, slots=True)
 class Module:
@@ -26,12 +29,15 @@ class Dispatch:
     cube_count: Extent
     bindings: tuple[Binding, ...]
     outputs: dict[str, int] = field(default_factory=dict)  # which binding holds each output of the case
+    launch: int = 0  # its position among the case's launches, of which a compiler may refuse some
+    plane_report: int | None = None  # the binding in which the kernel leaves its plane size, as a u32
 
 
 @dataclass(frozen=True, slots=True)
 class Artifact:
     modules: tuple[Module, ...]
     dispatches: tuple[Dispatch, ...]
+    needs: frozenset[str] = frozenset()  # of FEATURES
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,12 +54,16 @@ class CompiledOnly:
 
 @dataclass(frozen=True, slots=True)
 class Unsupported:
-    reason: str
+    reason: str  # few enough different ones that a summary can count each
+    detail: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.reason}: {self.detail}" if self.detail else self.reason
 
 
 @dataclass(frozen=True, slots=True)
 class Failure:
-    kind: str  # wrong-result, rejected, crash or timeout
+    kind: str  # wrong-result, rejected, accepted-invalid, crash or timeout
     message: str
     stage: str = ""  # set where the compiler itself stopped
     unit: int | None = None  # one that got a wrong result

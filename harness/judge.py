@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from harness.artifact import Artifact, Failure, Outcome, Ran, Unsupported
+from harness.artifact import Artifact, CompiledOnly, Failure, Outcome, Ran, Unsupported
+from harness.audit import Audit
+from harness.defaults import TIMEOUT_SECONDS
 from harness.runtimes.catalog import Installation
 from harness.runtimes.client import RuntimeClient
 from harness.stopwatch import Stopwatch
@@ -10,9 +12,10 @@ from harness.targets import Target
 from harness.trial import Trial
 from kernel_compiler.stack import CompilerError
 from oracles.comparison import compare
-from oracles.expectation import Expectation
+from oracles.invalid import InvalidCase
+from oracles.outputs import Refusal
 
-DEFAULT_TIMEOUT = 30.0
+_POSSIBLE_PLANE_SIZES = (4, 8, 16, 32, 64, 128)
 
 # None is a pass.
 Verdict = Failure | Unsupported | None
@@ -25,7 +28,7 @@ def failures(verdicts: Verdicts) -> dict[Target, Failure]:
 
 class Judge:
     def __init__(
-        self, installations: Mapping[Target, Installation], timeout: float = DEFAULT_TIMEOUT
+        self, installations: Mapping[Target, Installation], timeout: float = TIMEOUT_SECONDS
     ) -> None:
         self.installations = installations
         self.clients = {
@@ -50,32 +53,50 @@ class Judge:
                 own[target] = verdict
         return verdicts
 
+    def audit(self, trial: Trial, target: Target) -> Audit:
+        """Raises InvalidCase if the case means nothing with the target's plane size."""
+        return trial.on(self.installations[target].plane_size)
+
+    def _prepare(self, trial: Trial, target: Target) -> tuple[Audit, Artifact] | Verdict:
+        """What to run, or the verdict if nothing needs to."""
+        try:
+            with self.stopwatch.timing("oracle"):
+                audit = self.audit(trial, target)
+            with self.stopwatch.timing("compile"):
+                if audit.misjudged_launch or not audit.compilation.accepted:
+                    return audit.misjudged_launch
+                return audit, audit.compilation.artifact(target.language)
+        except InvalidCase as invalid:
+            return Unsupported(
+                f"the case is invalid with planes of {self.installations[target].plane_size}", str(invalid)
+            )
+        except CompilerError as error:
+            return Failure("crash", str(error), error.stage)
+
     def _judge_on(self, target: Target, trials: Sequence[Trial]) -> list[Verdict]:
-        verdicts: dict[Trial, Verdict] = {}
-        artifacts: dict[Trial, Artifact] = {}
-        with self.stopwatch.timing("compile"):
-            for trial in trials:
-                try:
-                    artifacts[trial] = trial.compilation.artifact(target.language)
-                except CompilerError as error:
-                    verdicts[trial] = Failure("crash", str(error), error.stage)
-        client, compiled = self.clients[target.runtime], list(artifacts)
+        prepared = [self._prepare(trial, target) for trial in trials]
+        runs = [run for run in prepared if isinstance(run, tuple)]
+        client = self.clients[target.runtime]
         before = client.worker.busy_seconds
-        outcomes = client.run(list(artifacts.values()), lambda position: compiled[position].never_ends)
+        outcomes = iter(client.run([artifact for _, artifact in runs], lambda at: runs[at][0].never_ends))
         self.stopwatch.seconds["toolchain"] += client.worker.busy_seconds - before
         with self.stopwatch.timing("compare"):
-            for (trial, artifact), outcome in zip(artifacts.items(), outcomes, strict=True):
-                verdicts[trial] = verdict_on(outcome, artifact, trial.subject.expectation)
-        return [verdicts[trial] for trial in trials]
+            return [verdict_on(next(outcomes), *run) if isinstance(run, tuple) else run for run in prepared]
 
 
-def verdict_on(outcome: Outcome, artifact: Artifact, expectation: Expectation) -> Verdict:
-    if isinstance(outcome, Failure | Unsupported):
-        return outcome
-    if isinstance(outcome, Ran):
-        launches = zip(artifact.dispatches, outcome.buffers, expectation.launches, strict=True)
-        for number, (dispatch, buffers, outputs) in enumerate(launches, start=1):
-            for name, expected in outputs.items():
-                if mismatch := compare(number, name, expected, buffers[dispatch.outputs[name]]):
-                    return Failure("wrong-result", str(mismatch), unit=mismatch.unit)
+def verdict_on(outcome: Outcome, audit: Audit, artifact: Artifact) -> Verdict:
+    if not isinstance(outcome, Ran):
+        return None if isinstance(outcome, CompiledOnly) else outcome
+    for dispatch, buffers in zip(artifact.dispatches, outcome.buffers, strict=True):
+        # Some drivers choose a plane size for each kernel.
+        reported = (
+            0 if dispatch.plane_report is None else int.from_bytes(buffers[dispatch.plane_report], "little")
+        )
+        if reported in _POSSIBLE_PLANE_SIZES and reported != audit.plane_size:
+            return Unsupported(f"the driver chose planes of {reported}, not its usual {audit.plane_size}")
+        outputs = audit.expectation.launches[dispatch.launch]
+        assert not isinstance(outputs, Refusal)
+        for name, expected in outputs.items():
+            if mismatch := compare(dispatch.launch + 1, name, expected, buffers[dispatch.outputs[name]]):
+                return Failure("wrong-result", str(mismatch), unit=mismatch.unit)
     return None

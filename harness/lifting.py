@@ -1,38 +1,48 @@
 """Runs the compiler's IR on the oracle, by turning it back into syntax. That shows which stage went wrong."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
 from kernel_compiler import ir
 from kernel_language import syntax as s
-from kernel_language.case import Argument, Launch
+from kernel_language.case import Argument, Launch, buffers_of
 from kernel_language.types import BOOL
-from oracles.expectation import ExpectedOutput, outputs_in
 from oracles.interpreter import Interpreter
+from oracles.outputs import Outputs, outputs_in
 
 _JUMPS: dict[ir.Jump, s.Statement] = {ir.BREAK: s.Break(), ir.CONTINUE: s.Continue(), ir.RETURN: s.Return()}
 
 
 def run_ir(
     body: ir.Block,
-    slots: tuple[ir.Local, ...],
+    declared: tuple[ir.Root, ...],
     arguments: Mapping[ir.Root, Argument],
     launch: Launch,
+    plane_size: int,
     step_limit: int,
-) -> dict[str, ExpectedOutput]:
-    """The writable bindings afterwards, by name. Raises InvalidCase as the oracle would for a source."""
+) -> Outputs:
+    """The writable bindings afterwards, by name. Raises InvalidCase as the oracle would for a source.
+
+    `declared` holds the shared arrays and the slots.
+    """
     parameters = [s.Parameter(root.name, root.type) for root in arguments]
-    named = {root.name: argument for root, argument in arguments.items()}
-    lifter = _Lifter({*arguments, *slots})
-    lifted = (*(s.Declare(slot.name, True, s.filled(slot.type, 0)) for slot in slots), *lifter.block(body))
-    with np.errstate(all="ignore"):
-        interpreter = _IrInterpreter(
-            (), parameters, Launch(launch.cube_dim, launch.cube_count, launch.checked, named)
+    launch = replace(launch, arguments={root.name: argument for root, argument in arguments.items()})
+    declarations = (
+        s.Declare(
+            root.name,
+            True,
+            s.SharedArray(root.type) if isinstance(root, ir.Binding) else s.filled(root.type, 0),
         )
+        for root in declared
+    )
+    lifted = (*declarations, *_Lifter({*arguments, *declared}).block(body))
+    with np.errstate(all="ignore"):
+        interpreter = _IrInterpreter((), parameters, launch, plane_size)
         interpreter.step_limit = step_limit
         interpreter.run_block(lifted)
-        return outputs_in(interpreter.memories)
+        return outputs_in(interpreter.memories, buffers_of(parameters, writable=True))
 
 
 class _IrInterpreter(Interpreter):
@@ -69,6 +79,15 @@ class _Lifter:
                 return (self.write(out, _place(root, path)),)
             case ir.Store(root, path, value):
                 return (s.Assign(_place(root, path), _value(value)),)
+            case ir.Atomic(old, operation, root, path, operands):
+                atomic = s.Atomic(
+                    root.type.element, operation, _place(root, path), tuple(map(_value, operands))
+                )
+                return (self.write(old, atomic) if old else s.Evaluate(atomic),)
+            case ir.Query(out, name, root, operands):
+                return (self.write(out, s.tensor_query(name, _place(root, ()), *map(_value, operands))),)
+            case ir.Barrier():
+                return (s.Barrier(),)
             case ir.If(condition, then, otherwise):
                 return (s.If(_value(condition), self.block(then), self.block(otherwise)),)
             case ir.Switch(selector, labels, bodies):

@@ -1,39 +1,58 @@
 """Where valid cases come from: a seed, or a file."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 from generators.kernels import seeded_case
 from generators.profiles import profile_named
 from harness.errors import UsageError
 from harness.stopwatch import Stopwatch
-from kernel_language.case import Case
 from kernel_language.checks import check_case
 from kernel_language.errors import CaseError
+from kernel_language.problem import AnyCase, Problem, check_problem
 from kernel_language.text.reader import load_case
-from oracles.expectation import Expectation, expect
+from kernel_language.traversal import uses_planes
+from oracles.expectation import PLANE_SIZES, Expectation, expect
+from oracles.invalid import InvalidCase
 
 _ATTEMPTS = 20
 
 
-@dataclass(frozen=True, slots=True)
 class Subject:
-    """A case that the oracle has found valid."""
+    """A well-formed case that the oracle finds valid for one of the usual plane sizes, or InvalidCase."""
 
-    case: Case
-    expectation: Expectation
+    def __init__(self, case: AnyCase) -> None:
+        self.case = case
+        self.minds_plane_size = isinstance(case, Problem) or uses_planes(case)
+        self._by_plane_size: dict[int, Expectation | InvalidCase] = {}
+        valid = (size for size in PLANE_SIZES if isinstance(self.on(size), Expectation))
+        self.plane_size = next(valid, PLANE_SIZES[0])
+        if isinstance(first := self.on(self.plane_size), InvalidCase):
+            raise first
+        self.expectation = first
+
+    def on(self, plane_size: int) -> Expectation | InvalidCase:
+        size = plane_size if self.minds_plane_size else PLANE_SIZES[0]
+        if size not in self._by_plane_size:
+            try:
+                self._by_plane_size[size] = expect(self.case, size)
+            except InvalidCase as invalid:
+                self._by_plane_size[size] = invalid
+        return self._by_plane_size[size]
 
 
-def vetted(case: Case) -> Subject:
+def vetted(case: AnyCase) -> Subject:
     """Raises CaseError unless the case is well formed and valid."""
-    check_case(case)
-    return Subject(case, expect(case))
+    if isinstance(case, Problem):
+        check_problem(case)
+    else:
+        check_case(case)
+    return Subject(case)
 
 
 def load_subject(path: Path) -> Subject:
     case = load_case(path)
     try:
-        return Subject(case, expect(case))
+        return Subject(case)
     except CaseError as error:
         error.path = str(path)
         raise

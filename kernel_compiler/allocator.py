@@ -61,7 +61,7 @@ class Allocator:
             operands = tuple(map(self.home, instruction.operands))
             return ir.Compute(self.homes[instruction.out], instruction.operation, operands)
         match moved := ir.map_blocks(ir.map_reads(instruction, self.home), self.block):
-            case ir.Load(out):
+            case ir.Load(out) | ir.Atomic(ir.Local() as out):
                 return replace(moved, out=self.homes[out])
             case ir.Store(ir.Local() as root):
                 return replace(moved, root=self.homes[root])

@@ -1,35 +1,39 @@
 """Checked mode: an out-of-bounds read gives zero, and such a write is dropped."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from kernel_compiler import ir
 from kernel_compiler.builder import Builder
+from kernel_compiler.lowering import length_of
 from kernel_language.types import BOOL, U32, Array, Line, Type, element_of, shape_of
 
 
 class BoundsChecks:
-    def __init__(self, builder: Builder, lengths: Mapping[ir.Binding, ir.Local]) -> None:
+    def __init__(
+        self, builder: Builder, lengths: Mapping[ir.Binding, ir.Local], overwritten: Collection[ir.Binding]
+    ) -> None:
         self.builder = builder
         self.lengths = lengths
+        self.overwritten = overwritten  # inputs that an output is mapped onto
 
     def block(self, block: ir.Block) -> ir.Block:
         with self.builder.block() as guarded:
             for instruction in block:
-                if isinstance(instruction, ir.Load | ir.Store):
+                if isinstance(instruction, ir.Load | ir.Store | ir.Atomic):
                     self.access(instruction)
                 else:
                     self.builder.emit(ir.map_blocks(instruction, self.block))
         return tuple(guarded)
 
-    def access(self, access: ir.Load | ir.Store) -> None:
+    def access(self, access: ir.Load | ir.Store | ir.Atomic) -> None:
         builder, root = self.builder, access.root
         inside = self.condition(root, access.path)
         if inside is None:
             builder.emit(access)
-        elif isinstance(access, ir.Store):
+        elif isinstance(access, ir.Store) or access.out is None:
             builder.emit(ir.If(inside, (access,)))
-        elif isinstance(access.out.type, Array) or (isinstance(root, ir.Binding) and root.type.writable):
-            # Reading element 0 of an output instead could race, and no target selects between arrays.
+        elif isinstance(access.out.type, Array) or (isinstance(root, ir.Binding) and self.is_written(root)):
+            # Reading element 0 of such memory instead could race, and no target selects between arrays.
             builder.assign(access.out, builder.zero(access.out.type))
             builder.emit(ir.If(inside, (access,)))
         else:
@@ -43,14 +47,19 @@ class BoundsChecks:
                 )
             )
 
+    def is_written(self, buffer: ir.Binding) -> bool:
+        return buffer.type.writable or buffer in self.overwritten
+
     def condition(self, root: ir.Root, path: ir.Path) -> ir.Local | None:
         """Whether the whole path is in bounds, or None if it plainly is."""
+        if isinstance(root, ir.Binding) and not (root.type.shared or root in self.lengths):
+            return None  # the integrator's own metadata
         inside = None
         container: Type = root.type
         for index in path:
             length: ir.Operand
             if isinstance(root, ir.Binding) and container is root.type:
-                length = self.lengths[root]
+                length = length_of(root, self.lengths)
             else:
                 length = ir.Constant(U32, shape_of(container)[0])
             container = element_of(container)

@@ -1,10 +1,10 @@
 """Appends instructions to nested blocks, with fresh locals."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from kernel_compiler import ir
-from kernel_language.types import Scalar, Type, convert_literal, element_of
+from kernel_language.types import U32, Line, Scalar, Type, convert_literal, element_of
 
 
 class Builder:
@@ -49,3 +49,27 @@ class Builder:
         if isinstance(type_, Scalar):
             return ir.Constant(type_, convert_literal(type_, 0))
         return self.compute(type_, "fill", self.zero(element_of(type_)))
+
+    def lanes(self, value: ir.Operand) -> list[ir.Operand]:
+        """A scalar is its own only lane."""
+        if not (isinstance(value, ir.Local) and isinstance(line := value.type, Line)):
+            return [value]
+        return [self.load(line.element, value, (ir.Constant(U32, lane),)) for lane in range(line.size)]
+
+    def from_lanes(self, type_: Type, lanes: Sequence[ir.Operand]) -> ir.Operand:
+        return self.compute(type_, "compose", *lanes) if isinstance(type_, Line) else lanes[0]
+
+    def arithmetic(self, operation: str, left: ir.Operand, right: ir.Operand | int) -> ir.Local:
+        """On u32 values, such as indices."""
+        return self.compute(
+            U32, operation, left, ir.Constant(U32, right) if isinstance(right, int) else right
+        )
+
+    def path_to_scalar(self, element: Type, offset: ir.Operand) -> ir.Path:
+        """Into a buffer of these elements, for an offset that counts scalars."""
+        if not isinstance(element, Line):
+            return (offset,)
+        return (
+            self.arithmetic("divide", offset, element.size),
+            self.arithmetic("remainder", offset, element.size),
+        )

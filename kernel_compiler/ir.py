@@ -36,7 +36,7 @@ class Local:
 
 @dataclass(slots=True, eq=False)
 class Binding:
-    """A buffer. Its name is the compiler's own, never one from a case."""
+    """A buffer or a shared array. Its name is the compiler's own, never one from a case."""
 
     type: Buffer
     name: str
@@ -81,6 +81,32 @@ class Store:
 
 
 @dataclass(frozen=True, slots=True)
+class Atomic:
+    """`out` gets the old value, where the source uses it."""
+
+    out: Local | None
+    operation: str
+    root: Binding
+    path: Path
+    operands: tuple[Operand, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    """One of the language's tensor queries. The integrator turns them all into loads."""
+
+    out: Local
+    name: str
+    root: Binding
+    operands: tuple[Operand, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Barrier:
+    pass
+
+
+@dataclass(frozen=True, slots=True)
 class If:
     condition: Operand
     then: "Block"
@@ -120,7 +146,7 @@ class Jump:
 
 BREAK, CONTINUE, RETURN = Jump("break"), Jump("continue"), Jump("return")
 
-Instruction = Compute | Load | Store | If | Switch | Loop | RangeLoop | Jump
+Instruction = Compute | Load | Store | Atomic | Query | Barrier | If | Switch | Loop | RangeLoop | Jump
 Block = tuple[Instruction, ...]
 
 
@@ -131,6 +157,7 @@ class Definition:
     bindings: tuple[Binding, ...]
     cube_dim: Extent
     body: Block
+    shared: tuple[Binding, ...] = ()
     slots: tuple[Local, ...] = ()
 
 
@@ -143,6 +170,10 @@ def reads(instruction: Instruction) -> tuple[Operand | Binding, ...]:
             return (instruction.root, *instruction.path)
         case Store():
             return (*instruction.path, instruction.value)
+        case Atomic():
+            return (instruction.root, *instruction.path, *instruction.operands)
+        case Query():
+            return (instruction.root, *instruction.operands)
         case If():
             return (instruction.condition,)
         case Switch():
@@ -152,15 +183,17 @@ def reads(instruction: Instruction) -> tuple[Operand | Binding, ...]:
     return ()
 
 
-def written(instruction: Instruction) -> Root | None:
+def writes(instruction: Instruction) -> tuple[Root, ...]:
     match instruction:
-        case Compute() | Load():
-            return instruction.out
+        case Compute() | Load() | Query():
+            return (instruction.out,)
         case Store():
-            return instruction.root
+            return (instruction.root,)
+        case Atomic(out, _, root):
+            return (root, out) if out else (root,)
         case RangeLoop():
-            return instruction.counter
-    return None
+            return (instruction.counter,)
+    return ()
 
 
 def blocks(instruction: Instruction) -> tuple[Block, ...]:
@@ -210,6 +243,10 @@ def map_reads(instruction: Instruction, change: Callable[[Operand], Operand]) ->
             return Load(out, source, tuple(map(change, path)))
         case Store(root, path, value):
             return Store(root, tuple(map(change, path)), change(value))
+        case Atomic(result, operation, buffer, path, operands):
+            return Atomic(result, operation, buffer, tuple(map(change, path)), tuple(map(change, operands)))
+        case Query(out, name, buffer, operands):
+            return Query(out, name, buffer, tuple(map(change, operands)))
         case If(condition, then, otherwise):
             return If(change(condition), then, otherwise)
         case Switch(selector, labels, bodies):

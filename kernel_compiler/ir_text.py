@@ -9,6 +9,7 @@ def definition_text(definition: ir.Definition) -> str:
     lines = [
         f"cube_dim {definition.cube_dim}",
         *(f"binding {binding.name}: {binding.type}" for binding in definition.bindings),
+        *(f"shared {array.name}: {array.type}" for array in definition.shared),
         *(f"slot {slot.name}: {slot.type}" for slot in definition.slots),
         *_block_lines(definition.body),
     ]
@@ -24,6 +25,13 @@ def instruction_text(instruction: ir.Instruction) -> str:
             return f"{out.name}: {out.type} = {_access(root, path)}"
         case ir.Store(root, path, value):
             return f"{_access(root, path)} = {_operand(value)}"
+        case ir.Atomic(old, operation, root, path, operands):
+            result = f"{old.name}: {old.type} = " if old else ""
+            return f"{result}{operation} {', '.join([_access(root, path), *map(_operand, operands)])}"
+        case ir.Query(out, name, root, operands):
+            return f"{out.name}: {out.type} = {name} {', '.join([root.name, *map(_operand, operands)])}"
+        case ir.Barrier():
+            return "barrier"
         case ir.If(condition):
             return f"if {_operand(condition)}"
         case ir.Switch(selector):

@@ -42,7 +42,9 @@ class _Scan:
             if isinstance(operand, ir.Local):
                 self.found[operand].end = self.position
                 self.touched.add(operand)
-        if isinstance(local := ir.written(instruction), ir.Local):
+        for local in ir.writes(instruction):
+            if not isinstance(local, ir.Local):
+                continue
             if local not in self.found:
                 self.found[local] = Lifetime(
                     self.position, 0, depth, is_counter=isinstance(instruction, ir.RangeLoop)

@@ -1,5 +1,6 @@
 """Lowers a kernel's syntax tree to IR, inlining its helpers. The result does not depend on any launch."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from kernel_compiler import ir
@@ -8,7 +9,7 @@ from kernel_compiler.jumps import Jumps
 from kernel_language import syntax as s
 from kernel_language.case import Case
 from kernel_language.operations import LANEWISE_FORMS, SIGNATURES
-from kernel_language.traversal import statements
+from kernel_language.traversal import statements, uses_planes
 from kernel_language.types import BOOL, U32, VOID, Buffer, Line, Scalar, Type
 
 
@@ -20,14 +21,23 @@ class Expansion:
     buffers: dict[str, ir.Binding]
     lengths: dict[ir.Binding, ir.Local]
     scalars: dict[str, ir.Local]
+    shared: tuple[ir.Binding, ...]
+    uses_planes: bool
     body: ir.Block
     local_count: int
+
+    def buffer_names(self, *, writable: bool) -> list[str]:
+        return [name for name, buffer in self.buffers.items() if buffer.type.writable == writable]
 
 
 @dataclass(frozen=True, slots=True)
 class Address:
     root: ir.Root
     path: ir.Path = ()
+
+
+def length_of(buffer: ir.Binding, lengths: Mapping[ir.Binding, ir.Local]) -> ir.Operand:
+    return ir.Constant(U32, buffer.type.shared) if buffer.type.shared else lengths[buffer]
 
 
 class Lowering:
@@ -38,6 +48,8 @@ class Lowering:
         self.jumps = Jumps(self.builder)
         self.names: dict[str, Address] = {}
         self.lengths: dict[ir.Binding, ir.Local] = {}
+        self.shared: list[ir.Binding] = []
+        self.uses_planes = uses_planes(case)
         self.in_helper = False
         self.result: ir.Local | None = None
 
@@ -53,7 +65,16 @@ class Lowering:
                 root = scalars[parameter.name] = self.builder.fresh(parameter.type)
             self.names[parameter.name] = Address(root)
         body = self.block(self.kernel.body)
-        return Expansion(self.kernel.name, buffers, self.lengths, scalars, body, self.builder.next_number)
+        return Expansion(
+            self.kernel.name,
+            buffers,
+            self.lengths,
+            scalars,
+            tuple(self.shared),
+            self.uses_planes,
+            body,
+            self.builder.next_number,
+        )
 
     def block(self, block: s.Block, declared: dict[str, Address] | None = None) -> ir.Block:
         outer, self.names = self.names, self.names | (declared or {})
@@ -67,6 +88,9 @@ class Lowering:
     def statement(self, statement: s.Statement) -> None:
         builder = self.builder
         match statement:
+            case s.Declare(name, _, s.SharedArray(type_)):
+                self.shared.append(ir.Binding(type_, f"shared_{len(self.shared)}"))
+                self.names[name] = Address(self.shared[-1])
             case s.Declare(name, _, value):
                 self.names[name] = Address(builder.copy(self.expression(value)))
             case s.Assign(place, value, None):
@@ -98,8 +122,22 @@ class Lowering:
                     self.jumps.leave("helper")
                 else:
                     builder.emit(ir.RETURN)
-            case s.Evaluate(call):
+            case s.Evaluate(s.Atomic() as atomic):
+                self.atomic(atomic, None)
+            case s.Evaluate(s.Call() as call):
                 self.call(call)
+            case s.Barrier():
+                builder.emit(ir.Barrier())
+
+    def atomic(self, atomic: s.Atomic, old: ir.Local | None) -> None:
+        path = self.address(atomic.place).path
+        operands = tuple(map(self.expression, atomic.operands))
+        self.builder.emit(ir.Atomic(old, atomic.name, self.binding(atomic.place.root), path, operands))
+
+    def binding(self, name: str) -> ir.Binding:
+        root = self.names[name].root
+        assert isinstance(root, ir.Binding)
+        return root
 
     def range_loop(self, loop: s.For) -> None:
         start, stop, step = (self.expression(bound) for bound in (loop.start, loop.stop, loop.step))
@@ -153,9 +191,7 @@ class Lowering:
             case s.Position(name):
                 return ir.Builtin(name)
             case s.Length(buffer):
-                binding = self.names[buffer].root
-                assert isinstance(binding, ir.Binding)
-                return self.lengths[binding]
+                return length_of(self.binding(buffer), self.lengths)
             case s.ShortCircuit():
                 return self.short_circuit(expression)
             case s.Conditional(type_, condition, then, otherwise):
@@ -168,6 +204,15 @@ class Lowering:
                 returned = self.call(expression)
                 assert returned is not None
                 return returned
+            case s.Atomic():
+                self.atomic(expression, old := self.builder.fresh(expression.type))
+                return old
+            case s.TensorQuery(type_, name, tensor, operands):
+                answer, lowered = self.builder.fresh(type_), tuple(map(self.expression, operands))
+                self.builder.emit(ir.Query(answer, name, self.binding(tensor.root), lowered))
+                return answer
+            case s.SharedArray():
+                raise AssertionError("a shared array is declared, never evaluated")
 
     def assignment(self, result: ir.Local, value: s.Expression) -> ir.Block:
         with self.builder.block() as block:
@@ -187,6 +232,12 @@ class Lowering:
         operands = [self.expression(operand) for operand in operation.operands]
         if SIGNATURES[operation.name].form in LANEWISE_FORMS:
             operands = [self.broadcast(operand, operation.type) for operand in operands]
+        if operation.name in ("plane_all", "plane_any") and isinstance(operation.type, Line):
+            # Both languages vote on one bool at a time.
+            votes = [
+                self.builder.compute(BOOL, operation.name, lane) for lane in self.builder.lanes(operands[0])
+            ]
+            return self.builder.compute(operation.type, "compose", *votes)
         return self.builder.compute(operation.type, operation.name, *operands)
 
     def broadcast(self, operand: ir.Operand, like: Type) -> ir.Operand:

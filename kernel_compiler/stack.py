@@ -1,6 +1,6 @@
 """The compiler as a list of replaceable parts, and the driver that runs and verifies them."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Protocol
@@ -17,8 +17,10 @@ from kernel_compiler.passes.constants import ConstantPropagation
 from kernel_compiler.passes.copies import CopyPropagation
 from kernel_compiler.passes.dead_code import DeadCode
 from kernel_compiler.passes.subexpressions import CommonSubexpressions
-from kernel_compiler.settings import Settings, cache_key, settings_for
-from kernel_compiler.verifier import IllegalIR, verify
+from kernel_compiler.reduce.planning import ReducePlanner
+from kernel_compiler.settings import Configurer, Settings
+from kernel_compiler.validation import Refused, validate
+from kernel_compiler.verifier import IllegalIR, verify, verify_binding
 from kernel_language.case import Case, Launch
 
 SLOT_REUSE = "slot-reuse"
@@ -40,9 +42,11 @@ SWITCHES = (*PASSES, SLOT_REUSE)
 
 @dataclass(frozen=True, slots=True)
 class Stack:
+    reduce_planner: type[ReducePlanner] = ReducePlanner
     lowering: type[Lowering] = Lowering
+    configurer: type[Configurer] = Configurer
+    layout: type[Layout] = Layout
     integrator: type[Integrator] = Integrator
-    cache_key: Callable[[Settings], str] = cache_key
     passes: Mapping[str, type[Pass]] = field(default_factory=lambda: PASSES)
     allocator: type[Allocator] = Allocator
     emitters: Mapping[str, type[Printer]] = field(
@@ -71,12 +75,15 @@ class CompilerError(Exception):
 def running(stage: str) -> Iterator[None]:
     try:
         yield
+    except Refused:
+        raise
     except Exception as error:
         raise CompilerError(stage, error) from error
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Kernel:
+    settings: Settings
     layout: Layout
     stages: dict[str, ir.Definition]  # what each stage from the integrator on produced, in order
 
@@ -93,11 +100,19 @@ class KernelCache:
         self.kernels: dict[str, Kernel] = {}
         with running("lowering"):
             self.expansion = made = stack.lowering(case).expand()
-            verify(made.body, (*made.buffers.values(), *made.lengths.values(), *made.scalars.values()))
+            verify(
+                made.body,
+                (*made.buffers.values(), *made.shared, *made.lengths.values(), *made.scalars.values()),
+            )
+
+    def settings_for(self, launch: Launch) -> Settings:
+        """Raises Refused."""
+        with running("integrator"):
+            validate(self.expansion, launch)
+            return self.stack.configurer().settings_for(self.expansion, launch)
 
     def kernel_for(self, launch: Launch) -> Kernel:
-        settings = settings_for(self.expansion.name, launch)
-        key = self.stack.cache_key(settings)
+        key = self.stack.configurer().cache_key(settings := self.settings_for(launch))
         if key not in self.kernels:
             self.kernels[key] = self._compile(settings)
         return self.kernels[key]
@@ -105,7 +120,7 @@ class KernelCache:
     def _compile(self, settings: Settings) -> Kernel:
         stages = {}
         with running("integrator"):
-            integrator = self.stack.integrator(self.expansion, settings)
+            integrator = self.stack.integrator(self.stack.layout(self.expansion, settings), settings)
             stages["integrator"] = definition = _verified(integrator.integrate())
         for name, make_pass in self.stack.passes.items():
             with running(name):
@@ -114,9 +129,11 @@ class KernelCache:
                 )
         with running("allocator"):
             stages["allocator"] = _verified(self.stack.allocator().allocate(definition))
-        return Kernel(integrator.layout, stages)
+        return Kernel(settings, integrator.layout, stages)
 
 
 def _verified(definition: ir.Definition) -> ir.Definition:
-    verify(definition.body, (*definition.bindings, *definition.slots))
+    for binding in definition.bindings:
+        verify_binding(binding)
+    verify(definition.body, (*definition.bindings, *definition.shared, *definition.slots))
     return definition

@@ -6,14 +6,19 @@ from kernel_compiler import ir
 from kernel_compiler.ir_text import instruction_text
 from kernel_language.errors import CaseError
 from kernel_language.operations import LANEWISE_FORMS, SIGNATURES, result_type
-from kernel_language.types import BOOL, INTEGERS, U32, Array, Buffer, Line, Scalar, Type
+from kernel_language.types import BOOL, INDICES, U32, Array, Buffer, Line, Scalar, Type, scalar_of
 
 _LANEWISE = {name for name, signature in SIGNATURES.items() if signature.form in LANEWISE_FORMS}
 
 
 class IllegalIR(Exception):
-    def __init__(self, rule: str, instruction: ir.Instruction) -> None:
-        super().__init__(f"{rule}\n    {instruction_text(instruction)}")
+    def __init__(self, rule: str, culprit: str) -> None:
+        super().__init__(f"{rule}\n    {culprit}")
+
+
+def verify_binding(binding: ir.Binding) -> None:
+    if scalar_of(binding.type) is BOOL:
+        raise IllegalIR("a binding holds bools, which have no fixed size", f"{binding.name}: {binding.type}")
 
 
 def verify(body: ir.Block, declared: Iterable[ir.Root]) -> None:
@@ -25,9 +30,9 @@ def _verify_block(block: ir.Block, visible: set[ir.Root], jumps: set[str]) -> No
     own: list[ir.Root] = []
     for instruction in block:
         if rule := _broken_rule(instruction, visible, jumps):
-            raise IllegalIR(rule, instruction)
-        if isinstance(instruction, ir.Compute | ir.Load):
-            if instruction.out not in visible:
+            raise IllegalIR(rule, instruction_text(instruction))
+        if isinstance(instruction, ir.Compute | ir.Load | ir.Atomic | ir.Query):
+            if instruction.out and instruction.out not in visible:
                 own.append(instruction.out)
                 visible.add(instruction.out)
             continue
@@ -62,10 +67,16 @@ def _broken_rule(instruction: ir.Instruction, visible: set[ir.Root], jumps: set[
             if isinstance(root, ir.Binding):
                 return None if root.type.writable else "a read-only binding is written"
             return _broken_write(root, visible)
+        case ir.Atomic(old, _, root, path, operands):
+            if not root.type.atomic:
+                return "an atomic operation is on plain memory"
+            if any(value.type != _type_at(root.type, path) for value in (*operands, old or operands[0])):
+                return "an atomic operation mixes types"
+            return _broken_write(old, visible) if old else None
         case ir.If(condition) if condition.type is not BOOL:
             return "a condition is not a bool"
         case ir.Switch(selector, labels, bodies) if (
-            selector.type not in INTEGERS or len(bodies) != len(labels) + 1
+            selector.type not in INDICES or len(bodies) != len(labels) + 1
         ):
             return "a switch is malformed"
         case ir.RangeLoop(counter, start, stop, step) if (

@@ -10,21 +10,24 @@ from kernel_language import syntax as s
 from kernel_language.case import Case
 from kernel_language.errors import CaseError
 from kernel_language.launch_checks import check_launches
-from kernel_language.operations import SIGNATURES, result_type
+from kernel_language.memory_checks import check_memory
+from kernel_language.operations import ATOMICS, SIGNATURES, TENSOR_QUERIES, result_type
 from kernel_language.types import (
     BOOL,
-    INTEGERS,
+    INDICES,
+    U32,
     VOID,
     Array,
     Buffer,
     Line,
     Scalar,
     Type,
+    byte_count,
     holds,
     is_value,
-    scalar_count,
     scalar_of,
 )
+from kernel_language.uniformity import check_uniformity
 
 
 @dataclass(slots=True)
@@ -38,22 +41,32 @@ class _Size:
 
 def check_case(case: Case) -> None:
     """Raises CaseError unless the case is well formed. Whether it is valid when run is for the oracle."""
+    check_code(case)
+    check_launches(case)
+
+
+def check_code(case: Case) -> None:
     helpers: dict[str, tuple[s.Function, _Size]] = {}
     for function in (*case.helpers, case.kernel):
         if function.name in helpers:
             raise CaseError(f"`{function.name}` is defined twice", function.line)
         helpers[function.name] = function, _FunctionChecker(function, helpers).check()
     _check_kernel_signature(case.kernel)
-    check_launches(case)
+    check_memory(case)
+    check_uniformity(case)
 
 
 def _check_kernel_signature(kernel: s.Function) -> None:
     if kernel.returns != VOID:
         raise CaseError("a kernel returns no value", kernel.line)
     for parameter in kernel.parameters:
-        if parameter.by_reference or not isinstance(parameter.type, Scalar | Buffer):
+        if parameter.by_reference or not (
+            isinstance(parameter.type, Scalar)
+            or (isinstance(parameter.type, Buffer) and not parameter.type.shared)
+        ):
             raise CaseError(
-                f"kernel parameter `{parameter.name}` must be a scalar, an Input or an Output", kernel.line
+                f"kernel parameter `{parameter.name}` must be a scalar, an Input, an Output or a Result",
+                kernel.line,
             )
     if sum(isinstance(parameter.type, Buffer) for parameter in kernel.parameters) > limits.BUFFERS:
         raise CaseError(f"the kernel is past the limit of {limits.BUFFERS} buffers", kernel.line)
@@ -73,6 +86,10 @@ def always_returns(block: s.Block) -> bool:
 def _expect(found: Type, wanted: Type, role: str) -> None:
     if found != wanted:
         raise CaseError(f"{role} must be {wanted}, not {found}")
+
+
+def _is_lane_number(expression: s.Expression) -> bool:
+    return isinstance(expression, s.Literal) and expression.value < limits.PLANE_UNITS
 
 
 class _FunctionChecker:
@@ -135,9 +152,11 @@ class _FunctionChecker:
 
     def statement(self, statement: s.Statement) -> None:
         match statement:
+            case s.Declare(name, _, s.SharedArray(type_)):
+                self.names[name] = type_, True
             case s.Declare(name, mutable, value):
                 self.names[name] = self.value(value), mutable
-                self.grow(0, mutable_bytes=4 * scalar_count(value.type) * mutable)
+                self.grow(0, mutable_bytes=byte_count(value.type) * mutable)
             case s.Assign(place, value, operator):
                 self.value(place)
                 self.require_writable(place)
@@ -195,7 +214,7 @@ class _FunctionChecker:
             raise CaseError(f"`{place.root}` is {kind} and cannot be written")
 
     def integer(self, expression: s.Expression, role: str) -> Scalar:
-        if self.value(expression) not in INTEGERS:
+        if self.value(expression) not in INDICES:
             raise CaseError(f"{role} must be i32 or u32, not {expression.type}")
         return scalar_of(expression.type)
 
@@ -216,13 +235,15 @@ class _FunctionChecker:
             case s.Place():
                 return self.place(expression)
             case s.Operation(stated, name, operands):
+                if name == "plane_broadcast" and not _is_lane_number(operands[-1]):
+                    raise CaseError(f"`{name}` takes a literal below {limits.PLANE_UNITS} as its lane")
                 return result_type(name, tuple([self.value(operand) for operand in operands]), stated)
             case s.Literal(scalar, value):
                 if not holds(scalar, value):
                     raise CaseError(f"a literal does not fit {scalar}")
             case s.Length(buffer):
                 if not isinstance(self.lookup(buffer)[0], Buffer):
-                    raise CaseError(f"`len` takes an Input or an Output, and `{buffer}` is neither")
+                    raise CaseError(f"`len` takes a buffer, and `{buffer}` is none")
             case s.ShortCircuit(operator, left, right):
                 for side in (left, right):
                     _expect(self.value(side), BOOL, f"each side of `{operator}`")
@@ -232,7 +253,28 @@ class _FunctionChecker:
                 return then.type
             case s.Call():
                 return self.call(expression)
+            case s.Atomic(_, name, place, operands):
+                if not (isinstance(place, s.Place) and place.path and self.is_atomic(place)):
+                    raise CaseError(f"`{name}` takes an element of an Atomic buffer first")
+                self.operands(name, operands, (self.value(place),) * ATOMICS[name])
+                return place.type
+            case s.TensorQuery(_, name, tensor, operands):
+                self.expression(tensor)
+                self.operands(name, operands, (U32,) * TENSOR_QUERIES[name])
+                if name == "read" and self.lookup(tensor.root)[1]:
+                    raise CaseError(f"`read` takes an Input, and `{tensor.root}` is none")
+                return s.tensor_query(name, tensor, *operands).type
         return expression.type
+
+    def operands(self, name: str, operands: tuple[s.Expression, ...], wanted: tuple[Type, ...]) -> None:
+        if len(operands) != len(wanted):
+            raise CaseError(f"`{name}` takes {len(wanted) + 1} operand(s), not {len(operands) + 1}")
+        for operand, type_ in zip(operands, wanted, strict=True):
+            _expect(self.value(operand), type_, f"this operand of `{name}`")
+
+    def is_atomic(self, place: s.Place) -> bool:
+        root_type = self.lookup(place.root)[0]
+        return isinstance(root_type, Buffer) and root_type.atomic
 
     def place(self, place: s.Place) -> Type:
         current = self.lookup(place.root)[0]
@@ -261,6 +303,8 @@ class _FunctionChecker:
                 if not isinstance(argument, s.Place):
                     raise CaseError(f"{role} is a Ref and needs a place, not a value")
                 self.require_writable(argument)
+                if parameter.by_reference and self.is_atomic(argument):
+                    raise CaseError(f"{role} is a Ref, which cannot point into an Atomic buffer")
                 if argument.root in borrowed:
                     raise CaseError(f"`{argument.root}` is passed as writable twice in one call")
                 borrowed.append(argument.root)

@@ -1,11 +1,12 @@
 """Static checks of a case's launches: geometry, and arguments that fit the kernel."""
 
 import math
+from collections.abc import Collection, Iterable
 
 from kernel_language import limits
-from kernel_language.case import Argument, Case, Contents, Launch
+from kernel_language.case import Argument, Case, Contents, Extent, Launch, Reference, buffers_of
 from kernel_language.errors import CaseError
-from kernel_language.syntax import Parameter
+from kernel_language.syntax import Function, Parameter
 from kernel_language.types import Buffer, holds, scalar_count, scalar_of
 
 
@@ -16,7 +17,9 @@ def check_launches(case: Case) -> None:
     scalars = 0
     for launch in case.launches:
         try:
-            _check_geometry(launch)
+            check_cube_dim(launch.cube_dim)
+            _check_grid(launch)
+            _check_references(launch, case.kernel)
             for parameter in case.kernel.parameters:
                 if parameter.name not in launch.arguments:
                     raise CaseError(f"the launch gives no value for `{parameter.name}`")
@@ -33,15 +36,51 @@ def check_launch_count(count: int, line: int) -> None:
         raise CaseError(f"the case is past the limit of {limits.LAUNCHES} launches", line)
 
 
-def _check_geometry(launch: Launch) -> None:
-    if not all(1 <= size <= most for size, most in zip(launch.cube_dim, limits.CUBE_DIM, strict=True)):
+def check_cube_dim(cube_dim: Extent) -> None:
+    if not all(1 <= size <= most for size, most in zip(cube_dim, limits.CUBE_DIM, strict=True)):
         raise CaseError(f"cube_dim must be between (1, 1, 1) and the limit of {limits.CUBE_DIM}")
-    if math.prod(launch.cube_dim) > limits.CUBE_UNITS:
+    if math.prod(cube_dim) > limits.CUBE_UNITS:
         raise CaseError(f"the cube is past the limit of {limits.CUBE_UNITS} units")
+
+
+def _check_grid(launch: Launch) -> None:
     if not all(0 <= count <= limits.LAUNCH_UNITS for count in launch.cube_count):
         raise CaseError(f"each cube_count must be between 0 and the limit of {limits.LAUNCH_UNITS} units")
     if launch.units > limits.LAUNCH_UNITS:
         raise CaseError(f"the launch is past the limit of {limits.LAUNCH_UNITS} units")
+
+
+def _check_references(launch: Launch, kernel: Function) -> None:
+    """Names must mean something. Whether the settings go together is for a compiler to say."""
+    inputs, outputs = (buffers_of(kernel.parameters, writable=writable) for writable in (False, True))
+    roles: list[tuple[Iterable[Reference], Collection[str], str]] = [
+        ([output for output, _ in launch.in_place], outputs, "in `in_place` is not an output"),
+        ([source for _, source in launch.in_place], inputs, "in `in_place` is not an input"),
+        (launch.line_sizes, inputs | outputs, "in `line_sizes` is not a buffer"),
+        (launch.read_as, [n for n in inputs if inputs[n].tensor], "in `read_as` is not an input tensor"),
+        (
+            launch.read_as.values(),
+            [n for n in outputs if outputs[n].tensor],
+            "in `read_as` is not an output tensor",
+        ),
+    ]
+    for references, allowed, complaint in roles:
+        for reference in references:
+            if isinstance(reference, str) and reference not in allowed:
+                raise CaseError(f"`{reference}` {complaint}")
+
+
+def _check_layout(name: str, contents: Contents, scalars: int) -> None:
+    shape, strides = contents.shape, contents.strides
+    if not 1 <= len(shape) == len(strides) <= limits.RANK:
+        raise CaseError(f"`{name}` takes `tensor(values, shape=..., strides=...)` of rank 1 to {limits.RANK}")
+    if max(*shape, *strides, math.prod(shape)) > limits.BUFFER_SCALARS:
+        raise CaseError(f"the shape or strides of `{name}` are past the limit of {limits.BUFFER_SCALARS}")
+    if (
+        all(shape)
+        and sum((size - 1) * stride for size, stride in zip(shape, strides, strict=True)) >= scalars
+    ):
+        raise CaseError(f"the shape and strides of `{name}` reach past its {scalars} scalars")
 
 
 def _check_argument(parameter: Parameter, argument: Argument) -> int:
@@ -55,6 +94,10 @@ def _check_argument(parameter: Parameter, argument: Argument) -> int:
     if not isinstance(argument, Contents) or argument.length < 0:
         raise mismatch
     count = argument.length * scalar_count(parameter.type.element)
+    if parameter.type.tensor:
+        _check_layout(parameter.name, argument, count)
+    elif argument.shape:
+        raise mismatch
     if argument.scalars is None:
         if not parameter.type.writable:
             raise CaseError(f"`{parameter.name}` is an Input and needs values")

@@ -5,6 +5,8 @@ LAUNCHES = 16
 BUFFERS = 24
 BUFFER_SCALARS = 1 << 18  # over all buffers of all launches
 ARRAY_SCALARS = 256
+RANK = 6
+SHARED_BYTES = 16384  # what WebGPU guarantees a cube
 TYPE_NESTING = 6  # arrays and lines inside one another
 
 # These three count each helper once for every call, as an inlining compiler sees it.
@@ -16,6 +18,8 @@ MUTABLE_BYTES = 8192  # what WGSL guarantees a function
 CUBE_DIM = (256, 256, 64)
 CUBE_UNITS = 256
 LAUNCH_UNITS = 4096
+PLANE_UNITS = 128
+REDUCE_UNITS = 1 << 22  # NumPy, not the interpreter, gives the answer to a reduce problem
 
 # Keeps the oracle quick, and the loop count far below the 65,535 at which old lavapipes stop looping.
 STEPS = 30_000

@@ -6,12 +6,16 @@ from functools import lru_cache
 
 from kernel_language.errors import CaseError
 from kernel_language.types import (
+    BITS,
     BOOL,
+    F16,
     F32,
-    I32,
+    FLOATS,
+    INDICES,
     INTEGERS,
     NUMBERS,
     SCALARS,
+    SIGNED,
     U32,
     Array,
     Line,
@@ -34,8 +38,12 @@ class Form(Enum):
     CONVERT = auto()  # T -> a stated type of the same shape
     FILL = auto()  # T -> a stated line or array of T
     COMPOSE = auto()  # (T, ...) -> a stated line or array of T
+    PLANE = auto()  # T -> T, from the values of all units in the plane
+    SHUFFLE = auto()  # (T, u32) -> T, from the value of another unit in the plane
+    BALLOT = auto()  # bool -> u32x4, a bit for each unit in the plane
 
 
+PLANE_FORMS = (Form.PLANE, Form.SHUFFLE, Form.BALLOT)
 LANEWISE_FORMS = (Form.UNIFORM, Form.COMPARE, Form.SHIFT, Form.SELECT)
 
 
@@ -54,13 +62,13 @@ class Signature:
 
     def fixed_scalar(self, position: int) -> Scalar | None:
         """The scalar type of an operand that does not follow the others: a count, an index or a condition."""
-        if position == 1 and self.form in (Form.SHIFT, Form.LANE):
+        if position == 1 and self.form in (Form.SHIFT, Form.LANE, Form.SHUFFLE):
             return U32
         return BOOL if position == 0 and self.form is Form.SELECT else None
 
 
-_BITS = (I32, U32, BOOL)
-_SIGNED = (I32, F32)
+_BITS = (*INTEGERS, BOOL)
+_SHORT_FLOATS = (F32, F16)  # Vulkan has no exponential or trigonometric functions on f64
 
 SIGNATURES = {
     row.name: row
@@ -71,9 +79,9 @@ SIGNATURES = {
         Signature("divide", Form.UNIFORM, 2, NUMBERS, "/"),
         Signature("remainder", Form.UNIFORM, 2, INTEGERS, "%"),
         Signature("floor_mod", Form.UNIFORM, 2, INTEGERS),
-        Signature("negate", Form.UNIFORM, 1, _SIGNED, "-"),
-        Signature("abs", Form.UNIFORM, 1, _SIGNED),
-        Signature("sign", Form.UNIFORM, 1, _SIGNED),
+        Signature("negate", Form.UNIFORM, 1, SIGNED, "-"),
+        Signature("abs", Form.UNIFORM, 1, SIGNED),
+        Signature("sign", Form.UNIFORM, 1, SIGNED),
         Signature("min", Form.UNIFORM, 2, NUMBERS),
         Signature("max", Form.UNIFORM, 2, NUMBERS),
         Signature("clamp", Form.UNIFORM, 3, NUMBERS),
@@ -88,17 +96,17 @@ SIGNATURES = {
         Signature("leading_zeros", Form.UNIFORM, 1, INTEGERS),
         Signature("trailing_zeros", Form.UNIFORM, 1, INTEGERS),
         Signature("reverse_bits", Form.UNIFORM, 1, INTEGERS),
-        Signature("floor", Form.UNIFORM, 1, (F32,)),
-        Signature("ceil", Form.UNIFORM, 1, (F32,)),
-        Signature("trunc", Form.UNIFORM, 1, (F32,)),
-        Signature("round", Form.UNIFORM, 1, (F32,)),
-        Signature("sqrt", Form.UNIFORM, 1, (F32,)),
-        Signature("exp", Form.UNIFORM, 1, (F32,)),
-        Signature("log", Form.UNIFORM, 1, (F32,)),
-        Signature("sin", Form.UNIFORM, 1, (F32,)),
-        Signature("cos", Form.UNIFORM, 1, (F32,)),
-        Signature("tanh", Form.UNIFORM, 1, (F32,)),
-        Signature("fma", Form.UNIFORM, 3, (F32,)),
+        Signature("floor", Form.UNIFORM, 1, FLOATS),
+        Signature("ceil", Form.UNIFORM, 1, FLOATS),
+        Signature("trunc", Form.UNIFORM, 1, FLOATS),
+        Signature("round", Form.UNIFORM, 1, FLOATS),
+        Signature("sqrt", Form.UNIFORM, 1, FLOATS),
+        Signature("exp", Form.UNIFORM, 1, _SHORT_FLOATS),
+        Signature("log", Form.UNIFORM, 1, _SHORT_FLOATS),
+        Signature("sin", Form.UNIFORM, 1, _SHORT_FLOATS),
+        Signature("cos", Form.UNIFORM, 1, _SHORT_FLOATS),
+        Signature("tanh", Form.UNIFORM, 1, _SHORT_FLOATS),
+        Signature("fma", Form.UNIFORM, 3, FLOATS),
         Signature("equal", Form.COMPARE, 2, SCALARS, "=="),
         Signature("not_equal", Form.COMPARE, 2, SCALARS, "!="),
         Signature("less", Form.COMPARE, 2, NUMBERS, "<"),
@@ -111,11 +119,37 @@ SIGNATURES = {
         Signature("all", Form.FOLD, 1, (BOOL,)),
         Signature("lane", Form.LANE, 2, SCALARS),
         Signature("cast", Form.CONVERT, 1, SCALARS),
-        Signature("bitcast", Form.CONVERT, 1, NUMBERS),
+        Signature("bitcast", Form.CONVERT, 1, tuple(number for number in NUMBERS if number is not F16)),
         Signature("fill", Form.FILL, 1, SCALARS),
         Signature("compose", Form.COMPOSE, 0, SCALARS),
+        Signature("plane_sum", Form.PLANE, 1, NUMBERS),
+        Signature("plane_prod", Form.PLANE, 1, NUMBERS),
+        Signature("plane_min", Form.PLANE, 1, NUMBERS),
+        Signature("plane_max", Form.PLANE, 1, NUMBERS),
+        Signature("plane_all", Form.PLANE, 1, (BOOL,)),
+        Signature("plane_any", Form.PLANE, 1, (BOOL,)),
+        Signature("plane_inclusive_sum", Form.PLANE, 1, NUMBERS),
+        Signature("plane_exclusive_sum", Form.PLANE, 1, NUMBERS),
+        Signature("plane_inclusive_prod", Form.PLANE, 1, NUMBERS),
+        Signature("plane_exclusive_prod", Form.PLANE, 1, NUMBERS),
+        Signature("plane_broadcast", Form.SHUFFLE, 2, NUMBERS),
+        Signature("plane_shuffle", Form.SHUFFLE, 2, NUMBERS),
+        Signature("plane_shuffle_xor", Form.SHUFFLE, 2, NUMBERS),
+        Signature("plane_shuffle_up", Form.SHUFFLE, 2, NUMBERS),
+        Signature("plane_shuffle_down", Form.SHUFFLE, 2, NUMBERS),
+        Signature("plane_ballot", Form.BALLOT, 1, (BOOL,)),
     )
 }
+PLANE_OPERATIONS = frozenset(name for name, row in SIGNATURES.items() if row.form in PLANE_FORMS)
+
+# How many values each takes after its place. All give the old value of the element.
+ATOMICS = {
+    **{f"atomic_{name}": 1 for name in ("add", "sub", "min", "max", "and", "or", "xor", "exchange")},
+    "atomic_compare_exchange": 2,
+}
+
+# How many u32 values each takes after its tensor.
+TENSOR_QUERIES = {"rank": 0, "shape": 1, "stride": 1, "read": 1}
 
 
 @lru_cache(maxsize=16384)
@@ -148,9 +182,15 @@ def _infer(signature: Signature, operands: tuple[Type, ...], stated: Type | None
         case Form.FOLD:
             return scalar if isinstance(first, Line) and len(set(operands)) == 1 else None
         case Form.LANE:
-            return scalar if isinstance(first, Line) and operands[1] in INTEGERS else None
+            return scalar if isinstance(first, Line) and operands[1] in INDICES else None
+        case Form.SHUFFLE:
+            return first if operands[1] is U32 else None
+        case Form.BALLOT:
+            return Line(U32, 4) if first is BOOL else None
         case Form.CONVERT:
             if not isinstance(stated, Scalar | Line) or scalar_of(stated) not in signature.scalars:
+                return None
+            if signature.name == "bitcast" and BITS[scalar_of(stated)] != BITS[scalar]:
                 return None
             return stated if with_scalar(stated, scalar) == first else None
     lines = [operand for operand in operands if isinstance(operand, Line)]

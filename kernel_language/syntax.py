@@ -8,6 +8,7 @@ from kernel_language.operations import result_type
 from kernel_language.types import (
     BOOL,
     U32,
+    Buffer,
     Line,
     Number,
     Scalar,
@@ -22,6 +23,7 @@ POSITIONS = tuple(
     for family in ("UNIT_POS", "CUBE_POS", "CUBE_DIM", "CUBE_COUNT", "ABSOLUTE_POS")
     for axis in ("", "_X", "_Y", "_Z")
 )
+PLANE_POSITIONS = ("UNIT_POS_PLANE", "PLANE_DIM")
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,7 +107,46 @@ class Call(Node):
     arguments: tuple["Expression", ...]
 
 
-Expression = Literal | Position | Length | Place | Operation | ShortCircuit | Conditional | Call
+@dataclass(frozen=True, slots=True)
+class Atomic(Node):
+    """Changes an element of an atomic buffer in one step, and gives its old value."""
+
+    type: Type
+    name: str
+    place: Place
+    operands: tuple["Expression", ...]
+
+
+@dataclass(frozen=True, slots=True)
+class TensorQuery(Node):
+    """A tensor's rank, shape or stride, or a read by the strategy that the launch sets."""
+
+    type: Type
+    name: str
+    tensor: Place
+    operands: tuple["Expression", ...]
+
+
+@dataclass(frozen=True, slots=True)
+class SharedArray(Node):
+    """New, unwritten memory in each cube. It stands only as the value of a declaration."""
+
+    type: Buffer
+
+
+Expression = (
+    Literal
+    | Position
+    | Length
+    | Place
+    | Operation
+    | ShortCircuit
+    | Conditional
+    | Call
+    | Atomic
+    | TensorQuery
+    | SharedArray
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -193,10 +234,15 @@ class Return(Located):
 class Evaluate(Located):
     """A call made for its side effects."""
 
-    call: Call
+    call: Call | Atomic
 
 
-Statement = Declare | Assign | If | For | While | Switch | Break | Continue | Return | Evaluate
+@dataclass(frozen=True, slots=True)
+class Barrier(Located):
+    """Waits for every unit of the cube, and orders their accesses to all memory."""
+
+
+Statement = Declare | Assign | If | For | While | Switch | Break | Continue | Return | Evaluate | Barrier
 Block = tuple[Statement, ...]
 
 
@@ -218,6 +264,12 @@ class Function(Located):
 def operation(name: str, *operands: Expression, to: Type | None = None) -> Operation:
     """An operation with its type worked out. `to` states the result of a conversion, fill or compose."""
     return Operation(result_type(name, tuple([operand.type for operand in operands]), to), name, operands)
+
+
+def tensor_query(name: str, tensor: Place, *operands: Expression) -> TensorQuery:
+    if not (isinstance(tensor.type, Buffer) and tensor.type.tensor):
+        raise CaseError(f"`{name}` takes a tensor, not {tensor.type}")
+    return TensorQuery(tensor.type.element if name == "read" else U32, name, tensor, operands)
 
 
 def whole_number(scalar: Scalar, value: int) -> Literal:

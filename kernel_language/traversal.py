@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from typing import Any, TypeVar
 
-from kernel_language.syntax import Call, Function, Node, Statement
+from kernel_language.operations import PLANE_OPERATIONS
+from kernel_language.syntax import PLANE_POSITIONS, Call, Function, Node, Operation, Position, Statement
 
 AnyNode = TypeVar("AnyNode", bound=Node)
 
@@ -44,6 +45,14 @@ def walk(root: Node) -> Iterator[Node]:
 def statements(root: Node) -> list[Statement]:
     """Every statement under `root`. A compound statement counts once, and so does each one inside it."""
     return [node for node in walk(root) if isinstance(node, Statement)]
+
+
+def uses_planes(root: Node) -> bool:
+    return any(
+        isinstance(node, Operation | Position)
+        and (node.name in PLANE_OPERATIONS or node.name in PLANE_POSITIONS)
+        for node in walk(root)
+    )
 
 
 def used_helpers(kernel: Function, helpers: Iterable[Function]) -> tuple[Function, ...]:

@@ -2,6 +2,7 @@
 
 import math
 import struct
+import sys
 from dataclasses import dataclass
 from enum import Enum
 
@@ -11,6 +12,10 @@ class Scalar(Enum):
     I32 = "i32"
     U32 = "u32"
     F32 = "f32"
+    F16 = "f16"
+    I64 = "i64"
+    U64 = "u64"
+    F64 = "f64"
 
     __hash__ = object.__hash__  # Enum's own hash is slow, and types key every table
 
@@ -19,11 +24,25 @@ class Scalar(Enum):
 
 
 BOOL, I32, U32, F32 = Scalar.BOOL, Scalar.I32, Scalar.U32, Scalar.F32
-INTEGERS = (I32, U32)
-NUMBERS = (I32, U32, F32)
-SCALARS = (I32, U32, F32, BOOL)
+F16, I64, U64, F64 = Scalar.F16, Scalar.I64, Scalar.U64, Scalar.F64
+INDICES = (I32, U32)  # what an index, a range or a switch takes
+INTEGERS = (I32, U32, I64, U64)
+FLOATS = (F32, F16, F64)
+SIGNED = (I32, I64, *FLOATS)
+NUMBERS = (*INTEGERS, *FLOATS)
+SCALARS = (*NUMBERS, BOOL)
+OPTIONAL_SCALARS = (F16, I64, U64, F64)  # a target may lack these
 LINE_SIZES = (1, 2, 4, 8)
-INTEGER_RANGE = {I32: range(-(2**31), 2**31), U32: range(2**32)}
+
+BITS = {BOOL: 32, I32: 32, U32: 32, F32: 32, F16: 16, I64: 64, U64: 64, F64: 64}  # as stored in a buffer
+INTEGER_RANGE = {
+    I32: range(-(2**31), 2**31),
+    U32: range(2**32),
+    I64: range(-(2**63), 2**63),
+    U64: range(2**64),
+}
+LARGEST_FLOAT = {F16: 65504.0, F32: float.fromhex("0x1.fffffep127"), F64: sys.float_info.max}
+_FLOAT_CODES = {F16: "<e", F32: "<f", F64: "<d"}
 
 Number = bool | int | float
 
@@ -48,13 +67,21 @@ class Array:
 
 @dataclass(frozen=True, slots=True)
 class Buffer:
-    """An array in device memory. Each launch gives its length."""
+    """An array that units share. Each launch gives its length, unless it is in a cube's own memory."""
 
     element: Scalar | Line
     writable: bool
+    atomic: bool = False
+    tensor: bool = False  # it has a shape and strides
+    result: bool = False  # an output that is only written, once, and so can be mapped onto an input
+    shared: int = 0  # the length of an array of which each cube has its own
 
     def __str__(self) -> str:
-        return f"{'Output' if self.writable else 'Input'}[{self.element}]"
+        inner = "Atomic[{}]" if self.atomic else "Tensor[{}]" if self.tensor else "{}"
+        if self.shared:
+            return f"Shared[{inner.format(self.element)}, {self.shared}]"
+        kind = "Result" if self.result else "Output" if self.writable else "Input"
+        return f"{kind}[{inner.format(self.element)}]"
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,10 +131,15 @@ def with_scalar(type_: Type, scalar: Scalar) -> Scalar | Line:
     return Line(scalar, type_.size) if isinstance(type_, Line) else scalar
 
 
-def nearest_f32(value: float) -> float:
-    """Rounds to f32. Past its range the result is an infinity, which no case may hold."""
+def byte_count(type_: Type) -> int:
+    return scalar_count(type_) * BITS[scalar_of(type_)] // 8
+
+
+def nearest_float(scalar: Scalar, value: float) -> float:
+    """Rounds to a float type. Past its range the result is an infinity, which no case may hold."""
+    code = _FLOAT_CODES[scalar]
     try:
-        rounded: float = struct.unpack("<f", struct.pack("<f", value))[0]
+        rounded: float = struct.unpack(code, struct.pack(code, float(value)))[0]
     except OverflowError:
         return math.inf
     return rounded
@@ -117,8 +149,8 @@ def holds(scalar: Scalar, value: Number) -> bool:
     """Whether `value` is one of the values of `scalar`."""
     if scalar is BOOL:
         return type(value) is bool
-    if scalar is F32:
-        return type(value) is float and math.isfinite(value) and nearest_f32(value) == value
+    if scalar in FLOATS:
+        return type(value) is float and math.isfinite(value) and nearest_float(scalar, value) == value
     return type(value) is int and value in INTEGER_RANGE[scalar]
 
 
@@ -126,4 +158,4 @@ def convert_literal(scalar: Scalar, value: int) -> Number:
     """The small whole number `value` as a value of `scalar`."""
     if scalar is BOOL:
         return bool(value)
-    return float(value) if scalar is F32 else value
+    return float(value) if scalar in FLOATS else value

@@ -1,12 +1,13 @@
 """One row for each operation: what it computes on all units at once."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
 from kernel_language.operations import LANEWISE_FORMS, SIGNATURES, Form
 from kernel_language.syntax import Operation
-from kernel_language.types import F32, Line, Scalar, scalar_of, shape_of
+from kernel_language.types import FLOATS, SCALARS, Line, Scalar, scalar_of, shape_of
 from oracles import conversions, integers
 from oracles import float_bounds as floats
 from oracles.invalid import InvalidCase
@@ -51,37 +52,44 @@ EXACT_RULES: dict[str, Rule] = {
     "all": lambda line: line.all(axis=1),
 }
 
-FLOAT_RULES: dict[str, Rule] = {
-    "add": floats.add,
-    "subtract": floats.subtract,
-    "multiply": floats.multiply,
-    "divide": floats.divide,
-    "negate": floats.negate,
-    "abs": floats.absolute,
-    "sign": floats.stepwise(np.sign),
-    "min": floats.minimum,
-    "max": floats.maximum,
-    "clamp": lambda value, low, high: floats.minimum(floats.maximum(value, low), high),
-    "floor": floats.stepwise(np.floor),
-    "ceil": floats.stepwise(np.ceil),
-    "trunc": floats.stepwise(np.trunc),
-    "round": floats.stepwise(np.rint),
-    "sqrt": floats.sqrt,
-    "exp": floats.exp,
-    "log": floats.log,
-    "sin": floats.sin,
-    "cos": floats.cos,
-    "tanh": floats.tanh,
-    "fma": lambda a, b, c: floats.add(floats.multiply(a, b), c),
-    "select": choose,
-    "dot": floats.dot,
+
+def _float_rules(bounds: floats.Bounds) -> dict[str, Rule]:
+    return {
+        "add": floats.add,
+        "subtract": floats.subtract,
+        "multiply": floats.multiply,
+        "divide": bounds.divide,
+        "negate": floats.negate,
+        "abs": floats.absolute,
+        "sign": partial(bounds.stepwise, np.sign),
+        "min": bounds.minimum,
+        "max": bounds.maximum,
+        "clamp": lambda value, low, high: bounds.minimum(bounds.maximum(value, low), high),
+        "floor": partial(bounds.stepwise, np.floor),
+        "ceil": partial(bounds.stepwise, np.ceil),
+        "trunc": partial(bounds.stepwise, np.trunc),
+        "round": partial(bounds.stepwise, np.rint),
+        "sqrt": bounds.sqrt,
+        "exp": bounds.exp,
+        "log": bounds.log,
+        "sin": partial(bounds.wave, np.sin),
+        "cos": partial(bounds.wave, np.cos),
+        "tanh": bounds.tanh,
+        "fma": lambda a, b, c: floats.add(floats.multiply(a, b), c),
+        "select": choose,
+        "dot": floats.dot,
+    }
+
+
+RULES = {
+    scalar: _float_rules(floats.BOUNDS[scalar]) if scalar in FLOATS else EXACT_RULES for scalar in SCALARS
 }
 
 _CONVERSIONS = {"cast": conversions.cast, "bitcast": conversions.bitcast}
 
 
 def apply(operation: Operation, values: Sequence[Values], active: Mask) -> Values:
-    """The result of any operation but `lane`, which is an access. Inactive units hold no meaning."""
+    """The result of an operation within one unit, but for `lane`. Inactive units hold no meaning."""
     name, result, operands = operation.name, operation.type, operation.operands
     form = SIGNATURES[name].form
     if form is Form.FILL:
@@ -98,13 +106,12 @@ def apply(operation: Operation, values: Sequence[Values], active: Mask) -> Value
             _spread(value, result.size) if isinstance(operand.type, Scalar) else value
             for operand, value in zip(operands, values, strict=True)
         ]
-    if scalar_of(operands[-1].type) is not F32:
-        return EXACT_RULES[name](*values)
-    if form is Form.COMPARE:
-        gap, certain = floats.order(*values)
+    scalar = scalar_of(operands[-1].type)
+    if form is Form.COMPARE and scalar in FLOATS:
+        gap, certain = floats.BOUNDS[scalar].order(*values)
         _require(certain, active, f"the comparison `{SIGNATURES[name].symbol}`")
         return EXACT_RULES[name](gap, 0)
-    return FLOAT_RULES[name](*values)
+    return RULES[scalar][name](*values)
 
 
 def _spread(value: Values, size: int) -> Values:

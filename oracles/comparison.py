@@ -5,11 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from kernel_language.case import POISON_BYTE
-from kernel_language.types import BOOL, F32, I32, U32, scalar_of
-from oracles.expectation import ExpectedOutput
-
-_STORED_AS = {BOOL: "<u4", I32: "<i4", U32: "<u4", F32: "<f4"}
-_POISON = int.from_bytes(bytes([POISON_BYTE]) * 4)
+from kernel_language.types import BITS, BOOL, F32, FLOATS, SIGNED, nearest_float, scalar_of
+from oracles.outputs import ExpectedOutput
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,16 +36,17 @@ class Mismatch:
 def _show(value: int | float | None) -> str:
     if value is None:
         return "no write"
-    return f"{value:.9g}" if isinstance(value, float) else str(value)
+    if not isinstance(value, float):
+        return str(value)
+    return f"{value:.9g}" if nearest_float(F32, value) == value else repr(value)
 
 
 def compare(launch: int, buffer: str, expected: ExpectedOutput, data: bytes) -> Mismatch | None:
     scalar = scalar_of(expected.element)
-    actual = np.frombuffer(data, _STORED_AS[scalar], expected.values.size).reshape(expected.values.shape)
-    untouched = actual.view("<u4") == _POISON
-    with np.errstate(all="ignore"):
-        distance = np.abs(actual.astype(np.float64) - expected.values)
-    right = np.where(expected.written, (distance <= expected.radius) | np.isnan(expected.radius), untouched)
+    kind, size = "f" if scalar in FLOATS else "i" if scalar in SIGNED else "u", BITS[scalar] // 8
+    actual = np.frombuffer(data, f"<{kind}{size}", expected.values.size).reshape(expected.values.shape)
+    untouched = actual.view(f"<u{size}") == int.from_bytes(bytes([POISON_BYTE]) * size)
+    right = np.where(expected.written, expected.admits(actual), untouched)
     if right.all():
         return None
     wrong = np.argwhere(~right)

@@ -2,28 +2,35 @@
 
 import numpy as np
 
-from kernel_language.types import BOOL, F32, I32, U32, Scalar
-from oracles import float_bounds
+from kernel_language.types import BOOL, FLOATS, INTEGER_RANGE, Scalar
+from oracles.float_bounds import BOUNDS, VALUE
+from oracles.float_formats import FORMATS
 from oracles.values import DTYPES, Mask, Values, from_numbers
 
-# WGSL saturates to the last integers that an f32 can hold.
-_SATURATION = {I32: (-2147483648.0, 2147483520.0), U32: (0.0, 4294967040.0)}
+
+def _saturation(source: Scalar, target: Scalar) -> tuple[float, float]:
+    """WGSL saturates to the last integers that the float type can hold."""
+    whole = INTEGER_RANGE[target]
+    return float(whole.start), float(whole.stop - max(whole.stop >> FORMATS[source].digits, 1))
 
 
 def cast(value: Values, source: Scalar, target: Scalar) -> tuple[Values, Mask | None]:
     if source is target:
         return value, None
-    if target is F32:
+    if source not in FLOATS:
+        if target not in FLOATS:
+            return value.astype(DTYPES[target]), None
         whole = value.astype(np.float64)
-        representable = whole.astype(np.float32) == whole
-        return float_bounds.exact(whole, np.where(representable, 0.0, np.abs(whole) * float_bounds.ULP)), None
-    if source is not F32:
-        return value.astype(DTYPES[target]), None
-    low, high = float_bounds.ends(value)
+        # A float64 cannot hold every 64-bit integer either.
+        lost = (whole.astype(value.dtype) != value) | (whole >= INTEGER_RANGE.get(source, range(2)).stop)
+        return BOUNDS[target].converted(whole, np.where(lost, np.spacing(np.abs(whole)), 0.0)), None
+    if target in FLOATS:
+        return BOUNDS[target].converted(value[..., VALUE], BOUNDS[source].radius(value)), None
+    low, high = BOUNDS[source].ends(value)
     if target is BOOL:
         nonzero = (low > 0) | (high < 0)
         return nonzero, nonzero | (low == high)
-    least, most = _SATURATION[target]
+    least, most = _saturation(source, target)
     low, high = (np.trunc(np.minimum(np.maximum(end, least), most)) for end in (low, high))
     certain = low == high
     return np.where(certain, low, 0).astype(DTYPES[target]), certain
@@ -32,11 +39,11 @@ def cast(value: Values, source: Scalar, target: Scalar) -> tuple[Values, Mask | 
 def bitcast(value: Values, source: Scalar, target: Scalar) -> tuple[Values, Mask | None]:
     if source is target:
         return value, None
-    if target is F32:
-        return from_numbers(F32, value.view(np.float32)), None
-    if source is not F32:
+    if target in FLOATS:
+        return from_numbers(target, value.view(FORMATS[target].dtype)), None
+    if source not in FLOATS:
         return value.view(DTYPES[target]), None
-    number = value[..., float_bounds.VALUE]
+    number = value[..., VALUE]
     # A target may give a zero either sign, and the bits would show which.
-    certain = (float_bounds.radius(value) == 0) & (number != 0)
-    return number.astype(np.float32).view(DTYPES[target]), certain
+    certain = (BOUNDS[source].radius(value) == 0) & (number != 0)
+    return number.astype(FORMATS[source].dtype).view(DTYPES[target]), certain

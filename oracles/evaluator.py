@@ -6,12 +6,15 @@ import numpy as np
 
 from kernel_language import limits
 from kernel_language import syntax as s
-from kernel_language.case import Launch
-from kernel_language.types import F32, Array, Buffer, Number, Scalar, Type, scalar_of, shape_of
-from oracles import arithmetic
+from kernel_language.case import Contents, Launch
+from kernel_language.operations import PLANE_OPERATIONS
+from kernel_language.types import FLOATS, U32, Array, Buffer, Number, Scalar, Type, scalar_of, shape_of
+from oracles import arithmetic, atomics, tensors
 from oracles.invalid import InvalidCase, OutOfBounds, TooLong
 from oracles.journal import Journal
+from oracles.planes import Planes
 from oracles.positions import positions
+from oracles.races import Timeline
 from oracles.storage import Cell, Location, Memory
 from oracles.values import Mask, Values, choose, from_numbers, some
 
@@ -20,12 +23,15 @@ _NUMBERS_PER_STEP = 4096
 
 
 class Evaluator(ABC):
-    def __init__(self, launch: Launch) -> None:
+    def __init__(self, launch: Launch, plane_size: int) -> None:
         self.launch = launch
-        self.positions = positions(launch.cube_dim, launch.cube_count)
+        self.positions = positions(launch.cube_dim, launch.cube_count, plane_size)
+        self.planes = Planes(launch, plane_size)
         self.active: Mask = np.ones(launch.units, bool)
         self.names: dict[str, Location] = {}
+        self.layouts: dict[str, Contents] = {}  # for each input that is read in an output's layout
         self.journal = Journal()
+        self.timeline = Timeline(launch, self.journal)
         self.features: set[str] = set()
         self.steps = 0
         self.step_limit = limits.STEPS
@@ -71,9 +77,7 @@ class Evaluator(ABC):
             case s.Position():
                 return self.positions[expression.name]
             case s.Length():
-                memory = self.names[expression.buffer].storage
-                assert isinstance(memory, Memory)
-                return self.constant(expression.type, memory.length)
+                return self.constant(expression.type, self.memory(expression.buffer).length)
             case s.ShortCircuit():
                 self.features.add(f"expression:{expression.operator}")
                 left = self.evaluate(expression.left)
@@ -86,6 +90,51 @@ class Evaluator(ABC):
                 return choose(condition, then, self._evaluate_where(~condition, expression.otherwise))
             case s.Call():
                 return self.call(expression)
+            case s.Atomic():
+                return self.atomic(expression, is_used=True)
+            case s.TensorQuery():
+                return self._query(expression)
+            case s.SharedArray():
+                raise AssertionError("a shared array is declared, never evaluated")
+
+    def memory(self, name: str) -> Memory:
+        memory = self.names[name].storage
+        assert isinstance(memory, Memory)
+        return memory
+
+    def atomic(self, atomic: s.Atomic, *, is_used: bool) -> Values:
+        """An old value that is used shows the order of units, so that access counts as a plain write."""
+        memory, location = self.memory(atomic.place.root), self.locate(atomic.place)
+        operands = [self.evaluate(operand) for operand in atomic.operands]
+        self.features |= {f"atomic:{atomic.name}", "atomic:shared" if memory.type.shared else "atomic:global"}
+        if not is_used and atomic.name in atomics.COMMUTING:
+            combine, operand = atomics.as_commuting(atomic.name, operands[0])
+            memory.accumulate(combine, location.path, operand, self._reaching(location), self.journal)
+            return self.zero(atomic.type)
+        self.features.add("atomic:exclusive")
+        old = self.read(location, atomic.type)
+        self.write(location, atomics.new_value(atomic.name, old, operands))
+        return old
+
+    def _query(self, query: s.TensorQuery) -> Values:
+        memory = self.memory(query.tensor.root)
+        self.features.add(f"tensor:{query.name}")
+        if query.name == "rank":
+            return self.constant(U32, len(memory.contents.shape))
+        at = self.evaluate(query.operands[0])
+        if query.name != "read":
+            return tensors.axis_value(memory, query.name, at, self.active)
+        if (like := self.layouts.get(memory.name)) is not None:
+            return tensors.read_in_layout(memory, like, at, self.active)
+        return self.read(
+            self._step_into(Location(memory), at, memory.length, f"`{query.tensor.root}`"), query.type
+        )
+
+    def require_whole_cubes(self, what: str) -> None:
+        """The static check proves this of a case. It can still fail on IR that a compiler has broken."""
+        by_cube = self.active.reshape(self.timeline.cubes, -1)
+        if some(split := np.count_nonzero(by_cube, axis=1) % by_cube.shape[1] != 0):
+            raise InvalidCase(f"only some units of cube {split.argmax()} reach `{what}`")
 
     def _evaluate_where(self, mask: Mask, expression: s.Expression) -> Values:
         before = self.active
@@ -99,7 +148,12 @@ class Evaluator(ABC):
         if operation.name == "lane":
             line = self._step_into(Location(Cell(values[0])), values[1], values[0].shape[1], "a line")
             return self.read(line, operation.type)
-        if scalar_of(operation.operands[-1].type) is F32:
+        if operation.name in PLANE_OPERATIONS:
+            self.require_whole_cubes(operation.name)
+            self.count_step(4 * values[0].size)
+            self.features.add("plane:full" if self.planes.are_full else "plane:partial")
+            return self.planes.apply(operation, values)
+        if scalar_of(operation.operands[-1].type) in FLOATS:
             self.count_step(2 * values[-1].size)  # bounds cost several times what integers do
         return arithmetic.apply(operation, values, self.active)
 
@@ -111,7 +165,8 @@ class Evaluator(ABC):
                 length = storage.value.shape[depth + 1]
             else:
                 length = storage.data.shape[depth] if depth else storage.length
-            kind = "lane" if isinstance(step, s.Lane) else "array" if isinstance(storage, Cell) else "buffer"
+            kind = "array" if isinstance(storage, Cell) else "shared" if storage.type.shared else "buffer"
+            kind = "lane" if isinstance(step, s.Lane) else kind
             self.features.add(
                 f"index:{kind}:{'constant' if isinstance(step.index, s.Literal) else 'run-time'}"
             )
@@ -147,9 +202,11 @@ class Evaluator(ABC):
 
     def write(self, location: Location, value: Values) -> None:
         storage = location.storage
-        active = self.active if location.inside is None else self.active & location.inside
         self.count_step(storage.value.size if isinstance(storage, Cell) else value.size)
-        storage.write(location.path, value, active, self.journal)
+        storage.write(location.path, value, self._reaching(location), self.journal)
+
+    def _reaching(self, location: Location) -> Mask:
+        return self.active if location.inside is None else self.active & location.inside
 
     def bind_arguments(self, call: s.Call, parameters: tuple[s.Parameter, ...]) -> dict[str, Location]:
         names = {}

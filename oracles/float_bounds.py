@@ -19,15 +19,14 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
+from kernel_language.types import F32, F64
+from oracles.float_formats import FORMATS, FloatFormat
+
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
 VALUE, ERROR, MASS, ROUNDINGS, QUANTUM, REACH = range(6)
 
-ULP = 2.0**-23  # relative size of one rounding in either direction
-TINY = 2.0**-126  # anything smaller may be flushed to zero
-HUGE = 2.0**126  # WGSL bounds no division past this, and sums of such values overflow
-_EXACT_SPAN = 2.0**24
 _NEGATION: Floats = np.array([-1.0, 1, 1, 1, 1, 1])
 
 
@@ -43,40 +42,11 @@ def _leaf(value: Floats, error: Floats | float, quantum: Floats | float) -> Floa
 
 
 def exact(value: Floats, error: Floats | float = 0.0) -> Floats:
-    """A leaf that is exact wherever `error` is zero. There, `value` must be a finite f32."""
+    """A leaf that is exact wherever `error` is zero. There, `value` must be finite and fit its type."""
     fraction, exponent = np.frexp(value)
-    digits = (fraction * _EXACT_SPAN).astype(np.int64)
-    lowest_bit = np.ldexp((digits & -digits).astype(np.float64), exponent - 24)
+    digits = (fraction * 2.0**53).astype(np.int64)
+    lowest_bit = np.ldexp((digits & -digits).astype(np.float64), exponent - 53)
     return _leaf(value, error, np.where(digits == 0, np.inf, lowest_bit))
-
-
-def stored(value: Floats) -> Floats:
-    """f32 values as they stand in memory: a subnormal may be flushed, and infinities and NaNs are unknown."""
-    size = np.abs(value)
-    finite = size < np.inf
-    return exact(np.where(finite, value, 0.0), np.where(finite, np.where(size < TINY, size, 0.0), np.nan))
-
-
-def approximate(value: Floats, error: Floats, known: Mask) -> Floats:
-    known = known & (np.abs(value) + error <= HUGE)
-    return _leaf(np.where(known, value, 0.0), np.where(known, error + TINY, np.nan), 1.0)
-
-
-def _rounding_error(x: Floats, roundings: Floats) -> Floats:
-    # expm1(k u) bounds (1 + u)^k - 1. The extra 0.1% covers the float64 arithmetic done here.
-    error: Floats = np.expm1(roundings * (ULP * 1.001)) * x[..., MASS] + roundings * TINY * x[..., REACH]
-    return error
-
-
-def radius(x: Floats) -> Floats:
-    """How far a correct result can be from VALUE: zero if exact, NaN if unknown."""
-    error, roundings = x[..., ERROR], x[..., ROUNDINGS]
-    if not np.count_nonzero(roundings):
-        return error
-    quantum, reach = x[..., QUANTUM], x[..., REACH]
-    is_exact = (error == 0) & (x[..., MASS] <= _EXACT_SPAN * quantum) & (quantum >= TINY * reach)
-    bound = np.where(is_exact, 0.0, error + _rounding_error(x, roundings))
-    return np.where((reach <= HUGE) | (roundings == 0), bound, np.nan)
 
 
 def add(a: Floats, b: Floats) -> Floats:
@@ -101,23 +71,16 @@ def multiply(a: Floats, b: Floats) -> Floats:
     return product
 
 
-def divide(a: Floats, b: Floats) -> Floats:
-    """A product with the reciprocal, since that is how compilers regroup it. Never exact."""
-    spread = radius(b)
-    size = np.abs(b[..., VALUE])
-    nearest = size - spread
-    # 2.5 ULP for each division, and `a / (b * c)` may become two of them.
-    own = 3 * ULP * (1 + b[..., ROUNDINGS]) / nearest
-    inverse = approximate(1 / b[..., VALUE], spread / (size * nearest) + own, nearest >= TINY)
-    # `a / b / c` may become `a / (b * c)`, so the divisor's size counts towards overflow too.
-    inverse[..., REACH] *= b[..., REACH]
-    quotient = multiply(a, inverse)
-    quotient[..., ERROR] += TINY
-    return quotient
-
-
 def absolute(x: Floats) -> Floats:
     return np.abs(x)  # every other field is positive already
+
+
+def total(x: Floats, axis: int) -> Floats:
+    """The sum along an axis, from zero and in any order."""
+    summed: Floats = x.sum(axis)
+    summed[..., ROUNDINGS] += x.shape[axis]
+    summed[..., QUANTUM] = x[..., QUANTUM].min(axis, initial=np.inf)
+    return summed
 
 
 def dot(a: Floats, b: Floats) -> Floats:
@@ -128,97 +91,139 @@ def dot(a: Floats, b: Floats) -> Floats:
     return total
 
 
-def order(a: Floats, b: Floats) -> tuple[Floats, Mask]:
-    """A number with the sign of `a - b`, and where every correct target agrees on that sign.
+class Bounds:
+    """The rules that depend on the float type."""
 
-    The bound is that of the difference, because compilers move terms across a comparison.
-    """
-    difference = subtract(a, b)
-    gap, spread = difference[..., VALUE], radius(difference)
-    both_leaves = difference[..., ROUNDINGS] == 1
-    spread = np.where(both_leaves, difference[..., ERROR], spread)
-    return gap, (spread == 0) | (np.abs(gap) > spread)
+    def __init__(self, format_: FloatFormat, divisions: FloatFormat) -> None:
+        self.format = format_
+        self.divisions = divisions  # the format whose accuracy and range `divide` and `sqrt` have
+
+    def stored(self, value: Floats) -> Floats:
+        """Values as they stand in memory: a subnormal may be flushed, and infinities and NaNs are unknown."""
+        size = np.abs(value)
+        finite = size < np.inf
+        error = np.where(finite, np.where(size < self.format.tiny, size, 0.0), np.nan)
+        return exact(np.where(finite, value, 0.0), error)
+
+    def converted(self, value: Floats, error: Floats) -> Floats:
+        """A number from another type, which may go to either neighbour unless this type holds it."""
+        own, size = self.format, np.abs(value)
+        is_held = (error == 0) & (value.astype(own.dtype) == value) & ((size >= own.tiny) | (size == 0))
+        rounded = self.approximate(value, error + (size + error) * own.ulp, error >= 0)
+        return np.where(is_held[..., None], exact(np.where(is_held, value, 0.0)), rounded)
+
+    def approximate(self, value: Floats, error: Floats, known: Mask) -> Floats:
+        known = known & (np.abs(value) + error <= self.format.huge)
+        return _leaf(np.where(known, value, 0.0), np.where(known, error + self.format.tiny, np.nan), 1.0)
+
+    def _rounding_error(self, x: Floats, roundings: Floats) -> Floats:
+        # expm1(k u) bounds (1 + u)^k - 1. The extra 0.1% covers the float64 arithmetic done here.
+        relative: Floats = np.expm1(roundings * (self.format.ulp * 1.001))
+        return relative * x[..., MASS] + roundings * self.format.tiny * x[..., REACH]
+
+    def radius(self, x: Floats) -> Floats:
+        """How far a correct result can be from VALUE: zero if exact, NaN if unknown."""
+        own, error, roundings = self.format, x[..., ERROR], x[..., ROUNDINGS]
+        if not np.count_nonzero(roundings):
+            return error
+        quantum, reach = x[..., QUANTUM], x[..., REACH]
+        is_exact = (error == 0) & (x[..., MASS] <= own.exact_span * quantum) & (quantum >= own.tiny * reach)
+        bound = np.where(is_exact, 0.0, error + self._rounding_error(x, roundings))
+        return np.where(roundings == 0, error, np.where(reach <= own.huge, bound, np.nan))
+
+    def divide(self, a: Floats, b: Floats) -> Floats:
+        """A product with the reciprocal, since that is how compilers regroup it. Never exact."""
+        limits, spread, size = self.divisions, self.radius(b), np.abs(b[..., VALUE])
+        nearest = size - spread
+        # 2.5 ULP for each division, and `a / (b * c)` may become two of them.
+        own = 3 * limits.ulp * (1 + b[..., ROUNDINGS]) / nearest
+        known = (nearest >= limits.tiny) & (size <= limits.huge)
+        inverse = self.approximate(1 / b[..., VALUE], spread / (size * nearest) + own, known)
+        # `a / b / c` may become `a / (b * c)`, so the divisor's size counts towards overflow too.
+        inverse[..., REACH] *= b[..., REACH]
+        quotient = multiply(a, inverse)
+        quotient[..., ERROR] += self.format.tiny
+        return quotient
+
+    def order(self, a: Floats, b: Floats) -> tuple[Floats, Mask]:
+        """A number with the sign of `a - b`, and where every correct target agrees on that sign.
+
+        The bound is that of the difference, because compilers move terms across a comparison.
+        """
+        difference = subtract(a, b)
+        gap, spread = difference[..., VALUE], self.radius(difference)
+        both_leaves = difference[..., ROUNDINGS] == 1
+        spread = np.where(both_leaves, difference[..., ERROR], spread)
+        return gap, (spread == 0) | (np.abs(gap) > spread)
+
+    def _extreme(self, a: Floats, b: Floats, *, lowest: bool) -> Floats:
+        gap, decided = self.order(a, b)
+        chosen = np.where(((gap < 0) == lowest)[..., None], a, b)
+        if decided.all():
+            return chosen
+        either = np.maximum(a, b)
+        either[..., VALUE] = chosen[..., VALUE]
+        either[..., QUANTUM] = np.minimum(a[..., QUANTUM], b[..., QUANTUM])
+        return np.where(decided[..., None], chosen, either)
+
+    def minimum(self, a: Floats, b: Floats) -> Floats:
+        return self._extreme(a, b, lowest=True)
+
+    def maximum(self, a: Floats, b: Floats) -> Floats:
+        return self._extreme(a, b, lowest=False)
+
+    def ends(self, x: Floats) -> tuple[Floats, Floats]:
+        value, spread = x[..., VALUE], self.radius(x)
+        low, high = value - spread, value + spread
+        # A radius too small to move a float64 must not make the value look exact.
+        inexact = spread > 0
+        return np.where(inexact, np.nextafter(low, -np.inf), low), np.where(
+            inexact, np.nextafter(high, np.inf), high
+        )
+
+    def stepwise(self, step: Callable[[Floats], Floats], x: Floats) -> Floats:
+        """A rounding function or `sign`: exact where the whole interval lands on one step."""
+        low, high = map(step, self.ends(x))
+        return exact(low / 2 + high / 2, high / 2 - low / 2)
+
+    def _scaled_radius(self, x: Floats) -> Floats:
+        """The radius of an argument that the target scales first, maybe term by term: no run stays exact."""
+        roundings = x[..., ROUNDINGS]
+        bound = x[..., ERROR] + self._rounding_error(x, np.where(roundings > 0, roundings + 2, 0))
+        return np.where(x[..., REACH] <= self.format.huge, bound, np.nan)
+
+    def sqrt(self, x: Floats) -> Floats:
+        # WGSL allows 1 / inverseSqrt(x): 2.5 ULP after 2, and no bound at zero.
+        limits, (low, high), value = self.divisions, self.ends(x), np.sqrt(x[..., VALUE])
+        error = value - np.sqrt(low) + 5 * limits.ulp * np.sqrt(high)
+        return self.approximate(value, error, (low >= limits.tiny) & (high <= 4 * limits.huge))
+
+    def exp(self, x: Floats) -> Floats:
+        argument, spread = x[..., VALUE], self._scaled_radius(x)
+        value, highest = np.exp(argument), np.exp(argument + spread)
+        own = (3 + 2 * (np.abs(argument) + spread)) * self.format.ulp * highest
+        return self.approximate(value, highest - value + own, spread >= 0)
+
+    def log(self, x: Floats) -> Floats:
+        (low, high), value = self.ends(x), np.log(x[..., VALUE])
+        spread = value - np.log(low)
+        near_one = np.where((low <= 2) & (high >= 0.5), self.format.log_error, 0)
+        own = np.maximum(3 * self.format.ulp * (np.abs(value) + spread), near_one)
+        return self.approximate(value, spread + own, low >= self.format.tiny)
+
+    def wave(self, function: Callable[[Floats], Floats], x: Floats) -> Floats:
+        argument, spread = x[..., VALUE], self._scaled_radius(x)
+        return self.approximate(
+            function(argument), spread + self.format.wave_error, np.abs(argument) + spread <= np.pi
+        )
+
+    def tanh(self, x: Floats) -> Floats:
+        # The looser of 1e-5 and sinh / cosh: two exponentials, two sums and a division.
+        argument, spread = x[..., VALUE], self._scaled_radius(x)
+        size = np.abs(argument) + spread
+        own = np.maximum(1e-5, (2 * (3 + 2 * size) + 7) * self.format.ulp)
+        return self.approximate(np.tanh(argument), spread + own, size <= self.format.largest_tanh_argument)
 
 
-def _extreme(a: Floats, b: Floats, *, lowest: bool) -> Floats:
-    gap, decided = order(a, b)
-    chosen = np.where(((gap < 0) == lowest)[..., None], a, b)
-    if decided.all():
-        return chosen
-    either = np.maximum(a, b)
-    either[..., VALUE] = chosen[..., VALUE]
-    either[..., QUANTUM] = np.minimum(a[..., QUANTUM], b[..., QUANTUM])
-    return np.where(decided[..., None], chosen, either)
-
-
-def minimum(a: Floats, b: Floats) -> Floats:
-    return _extreme(a, b, lowest=True)
-
-
-def maximum(a: Floats, b: Floats) -> Floats:
-    return _extreme(a, b, lowest=False)
-
-
-def ends(x: Floats) -> tuple[Floats, Floats]:
-    value, spread = x[..., VALUE], radius(x)
-    return value - spread, value + spread
-
-
-def stepwise(step: Callable[[Floats], Floats]) -> Callable[[Floats], Floats]:
-    """A rounding function or `sign`: exact where the whole interval lands on one step."""
-
-    def bounded(x: Floats) -> Floats:
-        low, high = map(step, ends(x))
-        return exact((low + high) / 2, (high - low) / 2)
-
-    return bounded
-
-
-def _scaled_radius(x: Floats) -> Floats:
-    """The radius of an argument that the target scales first, perhaps term by term: no run stays exact."""
-    roundings = x[..., ROUNDINGS]
-    bound = x[..., ERROR] + _rounding_error(x, np.where(roundings > 0, roundings + 2, 0))
-    return np.where(x[..., REACH] <= HUGE, bound, np.nan)
-
-
-def sqrt(x: Floats) -> Floats:
-    # WGSL allows 1 / inverseSqrt(x): 2.5 ULP after 2, and no bound at zero.
-    low, high = ends(x)
-    value = np.sqrt(x[..., VALUE])
-    return approximate(value, value - np.sqrt(low) + 5 * ULP * np.sqrt(high), low >= TINY)
-
-
-def exp(x: Floats) -> Floats:
-    argument, spread = x[..., VALUE], _scaled_radius(x)
-    value, highest = np.exp(argument), np.exp(argument + spread)
-    own = (3 + 2 * (np.abs(argument) + spread)) * ULP * highest
-    return approximate(value, highest - value + own, spread >= 0)
-
-
-def log(x: Floats) -> Floats:
-    low, high = ends(x)
-    value = np.log(x[..., VALUE])
-    spread = value - np.log(low)
-    own = np.maximum(3 * ULP * (np.abs(value) + spread), np.where((low <= 2) & (high >= 0.5), 2.0**-21, 0))
-    return approximate(value, spread + own, low >= TINY)
-
-
-def _wave(function: Callable[[Floats], Floats], x: Floats) -> Floats:
-    argument, spread = x[..., VALUE], _scaled_radius(x)
-    return approximate(function(argument), spread + 2.0**-11, np.abs(argument) + spread <= np.pi)
-
-
-def sin(x: Floats) -> Floats:
-    return _wave(np.sin, x)
-
-
-def cos(x: Floats) -> Floats:
-    return _wave(np.cos, x)
-
-
-def tanh(x: Floats) -> Floats:
-    # The looser of 1e-5 and sinh / cosh: two exponentials, two sums and a division, which needs cosh <= HUGE.
-    argument, spread = x[..., VALUE], _scaled_radius(x)
-    size = np.abs(argument) + spread
-    own = np.maximum(1e-5, (2 * (3 + 2 * size) + 7) * ULP)
-    return approximate(np.tanh(argument), spread + own, size <= 87)
+# Of f64, Vulkan promises only that it divides and takes roots as well as f32 does.
+BOUNDS = {scalar: Bounds(own, FORMATS[F32] if scalar is F64 else own) for scalar, own in FORMATS.items()}

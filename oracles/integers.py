@@ -1,48 +1,56 @@
-"""The integer operations whose meaning is not NumPy's. Arrays of int32 and uint32 wrap silently."""
+"""The integer operations whose meaning is not NumPy's. Arrays of integers wrap silently."""
 
 import numpy as np
 
 from oracles.values import Values
 
 
-def _widened(dividend: Values, divisor: Values) -> tuple[Values, Values]:
-    """In 64 bits nothing overflows, and a zero divisor acts as 1."""
-    return dividend.astype(np.int64), np.where(divisor == 0, 1, divisor.astype(np.int64))
+def _width(value: Values) -> int:
+    return 8 * value.itemsize
+
+
+def _unsigned(value: Values) -> Values:
+    return value.astype(f"u{value.itemsize}")
+
+
+def _harmless(dividend: Values, divisor: Values) -> Values:
+    """A zero divisor acts as 1, and so does the -1 that would overflow the lowest value."""
+    overflows = (dividend == np.iinfo(dividend.dtype).min) & (divisor == -1)
+    return np.where((divisor == 0) | overflows, 1, divisor)
 
 
 def divide(dividend: Values, divisor: Values) -> Values:
-    top, bottom = _widened(dividend, divisor)
-    quotient: Values = (top - np.fmod(top, bottom)) // bottom
-    return quotient.astype(dividend.dtype)
+    quotient: Values = (dividend - remainder(dividend, divisor)) // _harmless(dividend, divisor)
+    return quotient
 
 
 def remainder(dividend: Values, divisor: Values) -> Values:
-    rest: Values = np.fmod(*_widened(dividend, divisor))
-    return rest.astype(dividend.dtype)
+    rest: Values = np.fmod(dividend, _harmless(dividend, divisor))
+    return rest
 
 
 def floor_mod(dividend: Values, divisor: Values) -> Values:
-    rest: Values = np.mod(*_widened(dividend, divisor))
-    return rest.astype(dividend.dtype)
+    rest: Values = np.mod(dividend, _harmless(dividend, divisor))
+    return rest
 
 
 def shift_left(value: Values, count: Values) -> Values:
-    return (value.astype(np.uint32) << (count & 31)).astype(value.dtype)
+    shifted: Values = _unsigned(value) << (count % _width(value))
+    return shifted.astype(value.dtype)
 
 
 def shift_right(value: Values, count: Values) -> Values:
-    shifted: Values = value >> (count & 31).astype(value.dtype)
+    shifted: Values = value >> (count % _width(value)).astype(value.dtype)
     return shifted
 
 
 def count_ones(value: Values) -> Values:
-    count: Values = np.bitwise_count(value.astype(np.uint32))
+    count: Values = np.bitwise_count(_unsigned(value))
     return count.astype(value.dtype)
 
 
 def leading_zeros(value: Values) -> Values:
-    bit_length: Values = np.frexp(value.astype(np.uint32).astype(np.float64))[1]
-    return (32 - bit_length).astype(value.dtype)
+    return trailing_zeros(reverse_bits(value))
 
 
 def trailing_zeros(value: Values) -> Values:
@@ -50,8 +58,9 @@ def trailing_zeros(value: Values) -> Values:
 
 
 def reverse_bits(value: Values) -> Values:
-    bits: Values = value.astype(np.uint32).byteswap()
-    for width, low_halves in ((4, 0x0F0F0F0F), (2, 0x33333333), (1, 0x55555555)):
+    bits: Values = _unsigned(value).byteswap()
+    for width, pattern in ((4, b"\x0f"), (2, b"\x33"), (1, b"\x55")):
+        low_halves = int.from_bytes(pattern * value.itemsize)
         bits = ((bits & low_halves) << width) | ((bits >> width) & low_halves)
     return bits.astype(value.dtype)
 

@@ -7,10 +7,11 @@ from typing import get_args
 import numpy as np
 
 from kernel_language import syntax as s
-from kernel_language.case import Launch
-from kernel_language.types import INTEGER_RANGE, VOID, Buffer, Type, scalar_of
+from kernel_language.case import Contents, Launch
+from kernel_language.types import INTEGER_RANGE, VOID, Type, scalar_count, scalar_of
 from oracles.evaluator import Evaluator
 from oracles.invalid import InvalidCase
+from oracles.settings import bind_buffers, layouts_read_in
 from oracles.storage import Cell, Location, Memory
 from oracles.values import Mask, Values, some
 
@@ -37,18 +38,23 @@ class Interpreter(Evaluator):
     """The state of one launch. Run it under `np.errstate(all="ignore")`: inactive units compute nonsense."""
 
     def __init__(
-        self, helpers: Iterable[s.Function], parameters: Iterable[s.Parameter], launch: Launch
+        self,
+        helpers: Iterable[s.Function],
+        parameters: Iterable[s.Parameter],
+        launch: Launch,
+        plane_size: int,
     ) -> None:
-        super().__init__(launch)
+        """The launch's settings must be ones that a compiler has to accept."""
+        super().__init__(launch, plane_size)
         self.helpers = {helper.name: helper for helper in helpers}
         self.nobody: Mask = ~self.active
         self.loop = LoopExits(self.nobody, self.nobody)
         self.result = Cell(self.nobody)
-        self.memories: dict[str, Memory] = {}
+        parameters = tuple(parameters)
+        self.memories = bind_buffers(parameters, launch, self.timeline)
+        self.layouts = layouts_read_in(parameters, launch)
         for parameter in parameters:
-            name = parameter.name
-            if isinstance(parameter.type, Buffer):
-                self.memories[name] = Memory(name, parameter.type, launch.contents(name))
+            if (name := parameter.name) in self.memories:
                 self.names[name] = Location(self.memories[name])
             else:
                 self.bind(name, self.constant(scalar_of(parameter.type), launch.scalar(name)))
@@ -77,6 +83,7 @@ class Interpreter(Evaluator):
         self.names = outer
 
     def execute(self, statement: s.Statement) -> None:
+        outer, self.timeline.statement = self.timeline.statement, statement
         try:
             self.count_step()
             self._execute(statement)
@@ -84,10 +91,16 @@ class Interpreter(Evaluator):
             invalid.line = invalid.line or statement.line
             invalid.trail.append(statement)
             raise
+        finally:
+            self.timeline.statement = outer
 
     def _execute(self, statement: s.Statement) -> None:
         self.features.add(_FEATURES[statement.__class__])
         match statement:
+            case s.Declare(name, _, s.SharedArray(type_)):
+                self.features.add("type:shared")
+                self.count_step(self.timeline.cubes * type_.shared * scalar_count(type_.element) * 64)
+                self.names[name] = Location(Memory(name, type_, Contents(type_.shared), self.timeline))
             case s.Declare():
                 self.note_type(statement.value.type)
                 if statement.name in self.names:
@@ -123,8 +136,13 @@ class Interpreter(Evaluator):
                 if statement.value is not None:
                     self.result.write((), self.evaluate(statement.value), self.active, self.journal)
                 self.active = self.nobody
+            case s.Evaluate(s.Atomic() as atomic):
+                self.atomic(atomic, is_used=False)
             case s.Evaluate():
                 self.evaluate(statement.call)
+            case s.Barrier():
+                self.require_whole_cubes("sync_cube")
+                self.timeline.pass_barrier(self.active)
 
     def _assign(self, assign: s.Assign) -> None:
         place = assign.place

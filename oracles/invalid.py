@@ -18,3 +18,7 @@ class OutOfBounds(InvalidCase):
 
 class TooLong(InvalidCase):
     """The run is past the step limit, which is no one node's fault."""
+
+
+class Race(InvalidCase):
+    """Two units touch one element, with nothing to order them."""

@@ -19,9 +19,13 @@ class Journal:
         setattr(owner, attribute, value)
 
     def put(self, array: Values, index: Values | tuple[Values, ...], values: object) -> None:
+        self.keep(array, index)
+        array[index] = values
+
+    def keep(self, array: Values, index: Values | tuple[Values, ...]) -> None:
+        """Comes before a change that the caller makes in place."""
         if self._undo is not None:
             self._undo.append((operator.setitem, array, index, array[index]))
-        array[index] = values
 
     def mark(self) -> int:
         if self._undo is None:

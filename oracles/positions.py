@@ -8,7 +8,7 @@ from kernel_language.case import Extent
 from oracles.values import Values
 
 
-def positions(cube_dim: Extent, cube_count: Extent) -> dict[str, Values]:
+def positions(cube_dim: Extent, cube_count: Extent, plane_size: int) -> dict[str, Values]:
     units_per_cube, cubes = math.prod(cube_dim), math.prod(cube_count)
     cube, unit = np.divmod(np.arange(units_per_cube * cubes), units_per_cube)
     unit_axes = np.unravel_index(unit, cube_dim, order="F")
@@ -22,7 +22,8 @@ def positions(cube_dim: Extent, cube_count: Extent) -> dict[str, Values]:
         "CUBE_DIM": (units_per_cube, *cube_dim),
         "CUBE_COUNT": (cubes, *cube_count),
     }
-    return {
+    planes = {"UNIT_POS_PLANE": unit % plane_size, "PLANE_DIM": np.full(len(unit), plane_size)}
+    return {name: value.astype(np.uint32) for name, value in planes.items()} | {
         family + axis: np.full(len(unit), value, np.uint32)
         for family, values in families.items()
         for axis, value in zip(("", "_X", "_Y", "_Z"), values, strict=True)

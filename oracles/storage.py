@@ -1,18 +1,19 @@
-"""Where values live: a cell for each local, and memory for each buffer, with its race check."""
+"""Where values live: a cell for each local, and memory for each buffer and shared array."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from kernel_language.case import Contents
 from kernel_language.types import Buffer, scalar_of, shape_of
+from oracles.conversions import cast
 from oracles.invalid import InvalidCase
 from oracles.journal import Journal
-from oracles.values import Mask, Values, choose, from_numbers, some
+from oracles.races import READ, WRITE, Accesses, Timeline
+from oracles.values import Mask, Values, choose, from_numbers
 
 Path = tuple[Values, ...]  # one index a step, each with an entry for every unit
-
-_NOBODY = -1
 
 
 @dataclass(slots=True, eq=False)
@@ -35,65 +36,68 @@ class Cell:
 
 
 class Memory:
-    """A buffer, shared by all units.
+    """A buffer, or a shared array with every cube's copy laid end to end.
 
     Races are judged by whole elements, because WGSL lets a write to one lane touch the others.
     """
 
-    def __init__(self, name: str, type_: Buffer, contents: Contents) -> None:
+    def __init__(self, name: str, type_: Buffer, contents: Contents, timeline: Timeline) -> None:
         self.name = name
         self.type = type_
+        self.contents = contents
         self.length = contents.length
         # An empty buffer still gets an element, for the indices of inactive units to point at.
-        shape = (max(contents.length, 1), *shape_of(type_.element))
-        numbers = np.reshape(contents.scalars, shape) if contents.scalars else np.zeros(shape)
-        self.data = from_numbers(scalar_of(type_), numbers)
+        shape = (max(contents.length, 1) * (timeline.cubes if type_.shared else 1), *shape_of(type_.element))
+        scalar = scalar_of(type_)
+        self.data = from_numbers(scalar, contents.scalars or np.zeros(math.prod(shape)))
+        self.data = self.data.reshape(shape + self.data.shape[1:])
         self.written = np.full(shape, contents.scalars is not None)
-        self.writer = np.full(shape[0], _NOBODY)
-        # Two different readers are enough to show a race with any writer.
-        self.reader = np.full(shape[0], _NOBODY)
-        self.other_reader = np.full(shape[0], _NOBODY)
+        self.accesses = Accesses(name, shape[0], self.length, timeline) if type_.writable else None
+        self._starts = timeline.cube_of_unit * self.length if type_.shared else None
+
+    def _touch(self, kind: str, path: Path, active: Mask) -> tuple[Values, Path]:
+        """Notes an access. Returns the active units, and where in `data` each of them is."""
+        assert self.accesses
+        units = np.flatnonzero(active)
+        touched = tuple(index[units] for index in self._own_copy(path))
+        self.accesses.note(kind, touched[0], units)
+        if kind != WRITE and not (written := self.written[touched]).all():
+            unit = units[written.reshape(len(units), -1).all(axis=1).argmin()]
+            raise InvalidCase(f"unit {unit} reads `{self.name}[{path[0][unit]}]` before it is written")
+        return units, touched
+
+    def _own_copy(self, path: Path) -> Path:
+        return path if self._starts is None else (path[0] + self._starts, *path[1:])
 
     def read(self, path: Path, active: Mask, journal: Journal) -> Values:
-        if self.type.writable:
-            units = np.flatnonzero(active)
-            touched = tuple(index[units] for index in path)
-            elements = touched[0]
-            self._refuse_race(self.writer, elements, units, "writes", "reads")
-            if not (written := self.written[touched]).all():
-                first = written.reshape(len(units), -1).all(axis=1).argmin()
-                raise InvalidCase(
-                    f"unit {units[first]} reads `{self.name}[{elements[first]}]` before it is written"
-                )
-            unread = self.reader[elements] == _NOBODY
-            journal.put(self.reader, elements[unread], units[unread])
-            second = self.reader[elements] != units
-            journal.put(self.other_reader, elements[second], units[second])
-        values: Values = self.data[path]
+        if self.accesses:
+            self._touch(READ, path, active)
+        values: Values = self.data[self._own_copy(path)]
         return values
 
     def write(self, path: Path, value: Values, active: Mask, journal: Journal) -> None:
-        units = np.flatnonzero(active)
-        touched = tuple(index[units] for index in path)
-        elements = touched[0]
-        self._refuse_race(self.reader, elements, units, "reads", "writes")
-        self._refuse_race(self.other_reader, elements, units, "reads", "writes")
-        self._refuse_race(self.writer, elements, units, "writes", "writes")
-        journal.put(self.writer, elements, units)
-        # Of several units that write one element in this step, only one is on record.
-        self._refuse_race(self.writer, elements, units, "writes", "writes")
+        units, touched = self._touch(WRITE, path, active)
         journal.put(self.data, touched, value[units])
         journal.put(self.written, touched, True)
 
-    def _refuse_race(self, record: Values, elements: Values, units: Values, theirs: str, ours: str) -> None:
-        others = record[elements]
-        clash = (others != _NOBODY) & (others != units)
-        if some(clash):
-            at = clash.argmax()
-            raise InvalidCase(
-                f"race: unit {units[at]} {ours} `{self.name}[{elements[at]}]`, "
-                f"which unit {others[at]} {theirs}",
-            )
+    def accumulate(
+        self, combine: np.ufunc, path: Path, value: Values, active: Mask, journal: Journal
+    ) -> None:
+        """An atomic change whose old value nobody sees. Those that share `combine` commute."""
+        units, touched = self._touch(combine.__name__, path, active)
+        journal.keep(self.data, touched)
+        combine.at(self.data, touched, value[units])
+
+
+class InPlace(Memory):
+    """An output that is written into an input's memory. Only its shape and strides are its own."""
+
+    def __init__(self, source: Memory, type_: Buffer, contents: Contents) -> None:
+        vars(self).update(vars(source), contents=contents)
+        self.written_as = scalar_of(type_)
+
+    def write(self, path: Path, value: Values, active: Mask, journal: Journal) -> None:
+        super().write(path, cast(value, self.written_as, scalar_of(self.type))[0], active, journal)
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -10,23 +10,28 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kernel_language.types import BOOL, F32, I32, U32, Number, Scalar
+from kernel_language.types import BOOL, FLOATS, I32, I64, U32, U64, Number, Scalar
 from oracles import float_bounds
 
 Values = NDArray[Any]
 Mask = NDArray[np.bool_]
 
-DTYPES: dict[Scalar, type] = {BOOL: np.bool_, I32: np.int32, U32: np.uint32, F32: np.float64}
+DTYPES: dict[Scalar, type] = {BOOL: np.bool_, I32: np.int32, U32: np.uint32, I64: np.int64, U64: np.uint64}
+DTYPES |= dict.fromkeys(FLOATS, np.float64)
 
 
 def from_numbers(scalar: Scalar, numbers: Sequence[Number] | Values) -> Values:
     plain: Values = np.asarray(numbers, DTYPES[scalar])
-    return float_bounds.stored(plain) if scalar is F32 else plain
+    return float_bounds.BOUNDS[scalar].stored(plain) if scalar in FLOATS else plain
 
 
 def numbers_of(values: Values) -> Values:
     """The values without their bounds."""
     return values[..., float_bounds.VALUE] if values.dtype == np.float64 else values
+
+
+def radius_of(scalar: Scalar, values: Values) -> Values:
+    return float_bounds.BOUNDS[scalar].radius(values) if scalar in FLOATS else np.zeros(values.shape)
 
 
 def choose(mask: Mask, chosen: Values, other: Values) -> Values:

@@ -17,7 +17,7 @@ from harness.faults.catalog import stack_with
 from harness.files import write_atomically
 from harness.triage.finding import Finding
 from kernel_compiler.stack import CompilerError
-from kernel_language.case import Case
+from kernel_language.problem import AnyCase
 from kernel_language.text.writer import write_case
 from kernel_language.traversal import statements
 
@@ -73,13 +73,15 @@ class FolderArchive:
             "command": self.command(finding),
         }
 
-    def save_beside(self, finding: Finding, name: str, case: Case) -> None:
+    def save_beside(self, finding: Finding, name: str, case: AnyCase) -> None:
         write_atomically(self.case_path(finding).with_stem(name), write_case(case))
 
     def save(self, finding: Finding) -> None:
         path, plan = self.case_path(finding), self.plan
         write_atomically(path, write_case(finding.case))
-        compilation = Compilation(finding.case, stack_with(plan.faults))
+        compilation = Compilation(
+            finding.case, stack_with(plan.faults), plan.installations[finding.target].plane_size
+        )
         for language in dict.fromkeys(["ir", *(target.language for target in finding.targets)]):
             with suppress(CompilerError):  # then that is the finding, and there is no source
                 write_atomically(path.with_suffix(f".{_SUFFIXES[language]}"), compilation.listing(language))

@@ -10,6 +10,7 @@ from harness.campaign.job import Batch, Judged
 from harness.campaign.plan import Plan
 from harness.files import write_atomically
 from harness.stopwatch import Stopwatch
+from harness.targets import Target
 from harness.version import VERSION
 
 FORMAT = 1
@@ -26,6 +27,7 @@ class Summary:
         self.errors: dict[int, str] = {}
         self.stopwatch = Stopwatch()
         self.features: Counter[str] = Counter()
+        self.unsupported: dict[Target, Counter[str]] = {target: Counter() for target in plan.installations}
         self.verdicts = {
             target: dict.fromkeys(("passed", "failed", "unsupported"), 0) for target in plan.installations
         }
@@ -53,6 +55,8 @@ class Summary:
                 else "passed"
             )
             self.verdicts[target][status] += 1
+            if isinstance(verdict, Unsupported):
+                self.unsupported[target][verdict.reason] += 1
 
     def write(self, findings: list[dict[str, Any]]) -> None:
         plan = self.plan
@@ -71,7 +75,9 @@ class Summary:
                 str(target): {
                     "toolchain": plan.installations[target].describe(),
                     "executes": target.executes,
+                    "plane_size": plan.installations[target].plane_size,
                     **counts,
+                    "unsupported_because": dict(self.unsupported[target].most_common()),
                 }
                 for target, counts in self.verdicts.items()
             },

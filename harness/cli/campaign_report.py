@@ -38,6 +38,8 @@ def conclude(campaign: Campaign) -> int:
     )
     for target, counts in summary.verdicts.items():
         say(f"  {target}: " + ", ".join(f"{count} {status}" for status, count in counts.items()))
+        for reason, count in summary.unsupported[target].most_common():
+            say(f"    {count} unsupported: {reason}")
     for finding in grouping.findings:
         if finding.known:
             say(f"Known bug {finding.known}: {counted(len(finding.programs), 'program')}")

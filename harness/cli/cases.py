@@ -54,7 +54,7 @@ def run(
         if isinstance(verdict, Failure):
             say(f"{target}: {verdict.kind}\n{textwrap.indent(verdict.message, '    ')}")
         elif isinstance(verdict, Unsupported):
-            say(f"{target}: unsupported ({verdict.reason})")
+            say(f"{target}: unsupported ({verdict})")
         else:
             say(f"{target}: passed{'' if target.executes else ' (compile only)'}")
     raise typer.Exit(1 if failures(verdicts) else 0)
@@ -72,6 +72,9 @@ def emit(
         ),
     ] = None,
     inject: options.Inject = None,
+    plane_size: Annotated[
+        int, typer.Option(min=1, max=128, metavar="N", help="What a reduce problem's routine plans for.")
+    ] = 32,
 ) -> None:
     """Print what the compiler makes of a case."""
     from harness.builtin import Compilation, check_switches
@@ -82,7 +85,8 @@ def emit(
 
     check_compiler(compiler)
     check_switches(without or [])
-    compilation = Compilation(load_subject(case).case, stack_with(inject or ()).without(without or []))
+    stack = stack_with(inject or ()).without(without or [])
+    compilation = Compilation(load_subject(case).case, stack, plane_size)
     try:
         say(compilation.listing(to).rstrip())
     except CompilerError as error:

@@ -23,7 +23,8 @@ def doctor(system_toolchains: options.SystemToolchains = False) -> None:
     width = max(len(str(target)) for target in found)
     for target, result in found.items():
         if isinstance(result, Installation):
-            status = f"works    {result.describe()}{'' if target.executes else ' (compile only)'}"
+            remark = f"planes of {result.plane_size}" if target.executes else "compile only"
+            status = f"works    {result.describe()} ({remark})"
         else:
             status = f"missing  {explain(target, result)}"
         say(f"{target!s:{width}}  {status}")

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from harness.cli.output import note
+from harness.defaults import TIMEOUT_SECONDS
 from harness.errors import UsageError
 
 if TYPE_CHECKING:
@@ -50,7 +51,7 @@ Budget = Annotated[
 ]
 Jobs = Annotated[int | None, typer.Option(min=1, metavar="N", help="Default: the cores available.")]
 
-DEFAULT_TIMEOUT = "30s"
+DEFAULT_TIMEOUT = f"{TIMEOUT_SECONDS:g}s"
 
 _UNITS = {"h": 3600, "m": 60, "s": 1, "": 1}
 _PART = r"(\d+(?:\.\d+)?)([hms]|$)"

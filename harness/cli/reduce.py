@@ -30,7 +30,7 @@ def reduce(
     from harness.subjects import load_subject, vetted
     from harness.triage.examiner import Examiner
     from harness.triage.symptoms import blamed_stage
-    from kernel_language.case import Case
+    from kernel_language.problem import AnyCase
     from kernel_language.text.writer import write_case
     from kernel_language.traversal import statements
 
@@ -40,7 +40,7 @@ def reduce(
         raise UsageError("--out names the case itself, which would be lost; give another file")
     sizes = []
 
-    def keep(better: Case) -> None:
+    def keep(better: AnyCase) -> None:
         write_atomically(path, write_case(better))
         sizes.append(len(statements(better)))
 

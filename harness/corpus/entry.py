@@ -17,7 +17,7 @@ from harness.subjects import load_subject
 from harness.targets import Target
 from harness.triage.symptoms import BACK_END, Symptom
 from harness.triage.traits import TRAITS, Trigger
-from kernel_language.case import Case
+from kernel_language.problem import AnyCase
 
 FORMAT = 1
 CASE_FILE = "kernel.case"
@@ -25,7 +25,7 @@ ENTRY_FILE = "entry.json"
 
 SEEDED, OWN, TOOLCHAIN = "seeded-fault", "own-bug", "toolchain"
 PASS = "pass"
-_OUTCOMES = (PASS, "wrong-result", "rejected", "crash", "timeout")
+_OUTCOMES = (PASS, "wrong-result", "rejected", "accepted-invalid", "crash", "timeout")
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Entry:
         return self.folder.name
 
     @cached_property
-    def case(self) -> Case:
+    def case(self) -> AnyCase:
         return load_subject(self.folder / CASE_FILE).case
 
     def affects(self, target: Target, toolchain: Mapping[str, str]) -> bool:

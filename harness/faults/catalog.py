@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from harness.builtin import REDUCE_ROUTINE
 from harness.errors import UsageError
-from harness.faults import parts
+from harness.faults import launch_parts, parts
 from kernel_compiler.stack import Stack
 from kernel_language.types import BOOL, F32, I32, NUMBERS
 
@@ -19,18 +20,15 @@ class Fault:
     description: str
     origin: str
     change: Change
+    profile: str = "default"  # the one that leans on what it breaks
 
 
 def _mixed(wrong: type, real: type) -> Any:
     return type(wrong.__name__, (wrong, real), {}) if not issubclass(wrong, real) else wrong
 
 
-def _lowering(wrong: type) -> Change:
-    return lambda stack: replace(stack, lowering=_mixed(wrong, stack.lowering))
-
-
-def _allocator(wrong: type) -> Change:
-    return lambda stack: replace(stack, allocator=_mixed(wrong, stack.allocator))
+def _part(name: str, wrong: type) -> Change:
+    return lambda stack: replace(stack, **{name: _mixed(wrong, getattr(stack, name))})
 
 
 def _pass(name: str, wrong: type) -> Change:
@@ -67,14 +65,14 @@ FAULTS = {
             "allocator",
             "A local that is assigned once more is allocated as immutable.",
             "CubeCL 388",
-            _allocator(parts.MutableAsImmutable),
+            _part("allocator", parts.MutableAsImmutable),
         ),
         Fault(
             "lane-keeps-line-type",
             "lowering",
             "`line[k] += x` gives the loaded lane the type of its line.",
             "CubeCL 388",
-            _lowering(parts.LaneKeepsLineType),
+            _part("lowering", parts.LaneKeepsLineType),
         ),
         Fault(
             "undeclared-result",
@@ -95,7 +93,7 @@ FAULTS = {
             "allocator",
             "A slot is freed at its last use inside a loop, though the next pass needs it.",
             "CubeCL 121",
-            _allocator(parts.SlotReusedInLoop),
+            _part("allocator", parts.SlotReusedInLoop),
         ),
         Fault(
             "negate-as-not",
@@ -152,7 +150,119 @@ FAULTS = {
             "lowering",
             "`and` and `or` always evaluate their right side.",
             "CubeCL 1348",
-            _lowering(parts.NoShortCircuit),
+            _part("lowering", parts.NoShortCircuit),
+        ),
+        Fault(
+            "plane-accumulator-immutable",
+            "cuda emitter",
+            "A fold across a plane accumulates into its immutable result.",
+            "CubeCL 388",
+            _cuda(parts.PlaneAccumulatorImmutable),
+            "planes",
+        ),
+        Fault(
+            "plane-reads-inactive-lanes",
+            "cuda emitter",
+            "A fold is wrong in a cube that does not fill its last plane.",
+            "CubeCL 1520",
+            _cuda(parts.PlaneReadsInactiveLanes),
+            "planes",
+        ),
+        Fault(
+            "cache-key-drops-z",
+            "kernel cache",
+            "The key prints x where z belongs, so cube dims that differ in z share a kernel.",
+            "CubeCL's key until 41",
+            _part("configurer", launch_parts.CacheKeyDropsZ),
+            "integrator",
+        ),
+        Fault(
+            "inplace-stays-read-only",
+            "integrator",
+            "An input that an output is mapped onto is not made writable.",
+            "latent in CubeCL",
+            _part("layout", launch_parts.InplaceStaysReadOnly),
+            "integrator",
+        ),
+        Fault(
+            "inplace-keeps-layout",
+            "integrator",
+            "An input that is overwritten in place is still read in the output's layout.",
+            "a rule of CubeCL, removed",
+            _part("integrator", launch_parts.InplaceKeepsLayout),
+            "integrator",
+        ),
+        Fault(
+            "inplace-renumbers-outputs",
+            "integrator",
+            "Outputs after a mapped one are renumbered, while the body keeps the old numbers.",
+            "latent in CubeCL",
+            _part("integrator", launch_parts.InplaceRenumbersOutputs),
+            "integrator",
+        ),
+        Fault(
+            "bool-buffer-not-u32",
+            "integrator",
+            "A buffer of bools keeps its element type.",
+            "a rule of CubeCL, removed",
+            _part("layout", launch_parts.BoolBufferNotU32),
+            "integrator",
+        ),
+        Fault(
+            "contiguous-ignores-shape",
+            "integrator",
+            "Padded, stepped or broadcast strides count as contiguous because they descend.",
+            "latent in CubeCL",
+            _part("configurer", launch_parts.ContiguousIgnoresShape),
+            "integrator",
+        ),
+        Fault(
+            "metadata-mixed-ranks",
+            "integrator",
+            "Shapes and strides are misplaced when ranks differ.",
+            "CubeCL 124",
+            _part("layout", launch_parts.MetadataMixedRanks),
+            "integrator",
+        ),
+        Fault(
+            "idle-guard-inverted",
+            REDUCE_ROUTINE,
+            "With surplus units, the safe blueprint is refused and the unsafe one accepted.",
+            "cubek-reduce 0.2.0-pre.2",
+            _part("reduce_planner", launch_parts.IdleGuardInverted),
+            "reduce",
+        ),
+        Fault(
+            "idle-ignores-partial-cube",
+            REDUCE_ROUTINE,
+            "The guard for surplus counts cubes, not units.",
+            "latent in cubek",
+            _part("reduce_planner", launch_parts.IdleIgnoresPartialCube),
+            "reduce",
+        ),
+        Fault(
+            "working-units-truncated",
+            REDUCE_ROUTINE,
+            "The last vectors are dropped when the line size does not divide their count.",
+            "latent in cubek",
+            _part("reduce_planner", launch_parts.WorkingUnitsTruncated),
+            "reduce",
+        ),
+        Fault(
+            "grid-limit-ignored",
+            REDUCE_ROUTINE,
+            "The cube count is not spread over y and z.",
+            "CubeCL 423",
+            _part("reduce_planner", launch_parts.GridLimitIgnored),
+            "reduce",
+        ),
+        Fault(
+            "empty-input-zero-grid",
+            REDUCE_ROUTINE,
+            "An input without elements gives an empty grid, though there are results to write.",
+            "CubeCL 646",
+            _part("reduce_planner", launch_parts.EmptyInputZeroGrid),
+            "reduce",
         ),
     )
 }

@@ -68,3 +68,13 @@ class MisspeltConst(CudaEmitter):
     def result(self, compute: ir.Compute | ir.Load) -> str:
         text = super().result(compute)
         return text.replace("const ", "cosnt ") if _is_line_operation(compute, ("floor_mod",)) else text
+
+
+class PlaneAccumulatorImmutable(CudaEmitter):
+    def plane_accumulator(self, compute: ir.Compute) -> tuple[str, str]:
+        return self.result(compute), compute.out.name
+
+
+class PlaneReadsInactiveLanes(CudaEmitter):
+    def has_lane_above(self) -> str:
+        return "plane_lane + step < 32u"

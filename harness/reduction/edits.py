@@ -47,17 +47,15 @@ def without_parameters(case: Case, names: Iterable[str]) -> Case:
     kernel = replace(
         case.kernel, parameters=tuple(p for p in case.kernel.parameters if p.name not in dropped)
     )
-    launches = tuple(
-        replace(
-            launch, arguments={name: value for name, value in launch.arguments.items() if name not in dropped}
-        )
-        for launch in case.launches
-    )
+    launches = tuple(launch.renamed({p.name: p.name for p in kernel.parameters}) for launch in case.launches)
     return Case(case.helpers, kernel, launches)
 
 
 def unused_parameters(case: Case) -> set[str]:
-    return {parameter.name for parameter in case.kernel.parameters} - names_used(case.kernel)
+    """A buffer that a setting names counts as used, until that setting is dropped."""
+    pairs = (pair for launch in case.launches for pair in (*launch.in_place, *launch.read_as.items()))
+    used = names_used(case.kernel).union(*pairs)
+    return {parameter.name for parameter in case.kernel.parameters} - used
 
 
 def tidied(candidate: Case, original: Case) -> Case:

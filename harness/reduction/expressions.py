@@ -7,7 +7,7 @@ from harness.reduction.edits import with_parameter, without_unused_locals
 from harness.reduction.observing import Scalars, observe
 from harness.reduction.state import Reduction
 from kernel_language import syntax as s
-from kernel_language.case import Case, Contents
+from kernel_language.case import Case, Contents, Launch
 from kernel_language.traversal import children, rewrite, substitute, walk
 from kernel_language.types import U32, Buffer, Line, Scalar, Type, element_of, is_value, shape_of
 
@@ -18,9 +18,9 @@ def _values_in(root: s.Node) -> list[s.Expression]:
     """Outermost first, leaving out what stands where only a place or a call will do."""
     nodes = list(walk(root))
     fixed = {
-        id(n.place if isinstance(n, s.Assign) else n.call)
+        id(n.call if isinstance(n, s.Evaluate) else n.place)
         for n in nodes
-        if isinstance(n, s.Assign | s.Evaluate)
+        if isinstance(n, s.Assign | s.Evaluate | s.Atomic)
     }
     return [n for n in nodes if isinstance(n, s.Expression) and is_value(n.type) and id(n) not in fixed]
 
@@ -61,7 +61,7 @@ def replace_expressions(reduction: Reduction) -> None:
 
     def sites(case: Case) -> list[s.Expression]:
         observed.clear()
-        observed.update(observe(case, reduction.failure.unit).values)
+        observed.update(observe(case, reduction.failure.unit, reduction.plane_size).values)
         return [value for value in _values_in(case) if not isinstance(value, s.Literal)]
 
     def options(expression: s.Expression) -> Iterator[Case]:
@@ -76,6 +76,8 @@ def replace_expressions(reduction: Reduction) -> None:
                 yield from _replacing(extended, expression, argument)
         for part in [part for part in _values_in(expression)[1:] if part.type == type_][:4]:
             yield from _replacing(case, expression, part)
+        if isinstance(expression, s.TensorQuery) and expression.name == "read":
+            yield substitute(case, expression, s.indexed(expression.tensor, expression.operands[0]))
         if isinstance(expression, s.Operation) and expression.name == "compose":
             for item in dict.fromkeys(expression.operands):
                 yield substitute(case, expression, s.operation("fill", item, to=type_))
@@ -92,7 +94,7 @@ def _is_index(case: Case, expression: s.Expression) -> bool:
 def isolate_operation(reduction: Reduction) -> None:
     """Tries each operation in a kernel of its own, on the values that it met."""
     case = reduction.case
-    launch = replace(case.launches[0], cube_dim=(1, 1, 1), cube_count=(1, 1, 1), arguments={})
+    launch = Launch((1, 1, 1), (1, 1, 1), case.launches[0].checked, {})
     empty = Case((), replace(case.kernel, parameters=(), body=()), (launch,))
 
     def alone(operation: s.Operation, values: tuple[Scalars, ...]) -> Iterator[Case]:
@@ -109,7 +111,9 @@ def isolate_operation(reduction: Reduction) -> None:
             )
             yield replace(candidate, kernel=replace(candidate.kernel, body=(store,)))
 
-    applications = list(dict.fromkeys(observe(case, reduction.failure.unit).applications))
+    applications = list(
+        dict.fromkeys(observe(case, reduction.failure.unit, reduction.plane_size).applications)
+    )
     if len(applications) <= _MOST_TO_ISOLATE:
         reduction.attempt_any(candidate for application in applications for candidate in alone(*application))
 

@@ -29,14 +29,17 @@ def keep_one_unit(reduction: Reduction) -> None:
     if len(case.launches) == 1 and (units := case.launches[0].units) > 1:
         spread = range(units - 1, 0, -max(units // _UNITS_TO_TRY, 1))
         suspects = [] if reduction.failure.unit is None else [reduction.failure.unit]
-        reduction.attempt_any(_as_unit(case, unit) for unit in dict.fromkeys([*suspects, 0, *spread]))
+        reduction.attempt_any(
+            _as_unit(case, unit, reduction.plane_size) for unit in dict.fromkeys([*suspects, 0, *spread])
+        )
 
 
-def _as_unit(case: Case, unit: int) -> Case:
+def _as_unit(case: Case, unit: int, plane_size: int) -> Case:
     """A launch of one unit that sees the positions of `unit`: as arguments, or in helpers as literals."""
     launch = case.launches[0]
     values = {
-        name: int(column[unit]) for name, column in positions(launch.cube_dim, launch.cube_count).items()
+        name: int(column[unit])
+        for name, column in positions(launch.cube_dim, launch.cube_count, plane_size).items()
     }
     case = replace(case, launches=(replace(launch, cube_dim=(1, 1, 1), cube_count=(1, 1, 1)),))
     arguments: dict[s.Node, s.Node] = {}
@@ -68,6 +71,14 @@ def shrink_launches(reduction: Reduction) -> None:
                 case, launches=tuple(smaller if other is launch else other for other in case.launches)
             )
 
+    def together(axis: int) -> Iterator[Case]:
+        """Launches that share a kernel by mistake may have to stay alike."""
+        launches = reduction.case.launches
+        dims = [(*launch.cube_dim[:axis], 1, *launch.cube_dim[axis + 1 :]) for launch in launches]
+        flat = (replace(launch, cube_dim=(x, y, z)) for launch, (x, y, z) in zip(launches, dims, strict=True))
+        yield replace(reduction.case, launches=tuple(flat))
+
+    reduction.sweep(lambda case: range(3 * (len(case.launches) > 1)), together)
     reduction.sweep(lambda case: case.launches, options)
 
 
@@ -92,12 +103,24 @@ def shrink_buffers(reduction: Reduction) -> None:
             for index in indices:
                 assert isinstance(index, s.Literal)
                 packed = substitute(packed, index, replace(index, value=fixed.index(int(index.value))))
-            yield with_argument(packed, name, Contents(len(fixed), kept))
-        yield with_argument(case, name, Contents(contents.length))
+            yield with_argument(packed, name, replace(contents, length=len(fixed), scalars=kept))
+        yield with_argument(case, name, replace(contents, scalars=None))
         for length in dict.fromkeys((1, (contents.length + 1) // 2, contents.length * 7 // 8)):
-            yield with_argument(case, name, Contents(length, scalars and scalars[: length * lanes]))
+            yield _shortened(case, length, [name])
+            if mapped := [pair for pair in case.launches[0].in_place if name in pair]:
+                yield _shortened(case, length, [other for other in mapped[0] if isinstance(other, str)])
 
     reduction.sweep(lambda case: [parameter.name for parameter in case.kernel.parameters], options)
+
+
+def _shortened(case: Case, length: int, names: list[str]) -> Case:
+    for name in names:
+        contents = case.launches[0].contents(name)
+        scalars = contents.scalars and contents.scalars[: length * len(contents.scalars) // contents.length]
+        case = with_argument(
+            case, name, replace(contents, length=min(length, contents.length), scalars=scalars)
+        )
+    return case
 
 
 def _simpler(value: Number) -> list[Number]:
@@ -122,7 +145,7 @@ def simplify_values(reduction: Reduction) -> None:
             for value in _simpler(argument.scalars[part][0]):
                 scalars = list(argument.scalars)
                 scalars[part] = [value] * len(scalars[part])
-                yield with_argument(case, name, Contents(argument.length, tuple(scalars)))
+                yield with_argument(case, name, replace(argument, scalars=tuple(scalars)))
 
     def arguments(case: Case) -> list[tuple[str, slice]]:
         """Each argument whole, and then the scalars of a short buffer one by one."""

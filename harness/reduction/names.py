@@ -52,7 +52,9 @@ def _renamed_block(block: s.Block, outer: dict[str, str], namer: Namer) -> s.Blo
             elif isinstance(value, tuple):
                 changes[field] = _renamed_block(value, inner, namer)
         if isinstance(statement, s.Declare):
-            changes["name"] = names[statement.name] = namer("v")
+            changes["name"] = names[statement.name] = namer(
+                "shared" if isinstance(statement.value, s.SharedArray) else "v"
+            )
         renamed.append(replace(statement, **changes))  # type: ignore[arg-type]
     return tuple(renamed)
 
@@ -69,16 +71,8 @@ def canonical(case: Case) -> Case:
         sorted(case.kernel.parameters, key=lambda parameter: order.index(_parameter_prefix(parameter)))
     )
     kernel = replace(renamed_function(replace(case.kernel, parameters=parameters), namer), name="main")
-    launches = tuple(
-        replace(
-            launch,
-            arguments={
-                new.name: launch.arguments[old.name]
-                for old, new in zip(parameters, kernel.parameters, strict=True)
-            },
-        )
-        for launch in case.launches
-    )
+    names = {old.name: new.name for old, new in zip(parameters, kernel.parameters, strict=True)}
+    launches = tuple(launch.renamed(names) for launch in case.launches)
     functions = {helper.name: namer("helper") for helper in case.helpers}
     helpers = tuple(
         replace(renamed_function(helper, namer), name=functions[helper.name]) for helper in case.helpers

@@ -7,8 +7,9 @@ import numpy as np
 
 from kernel_language import syntax as s
 from kernel_language.case import Case
-from kernel_language.types import VOID, Number, nearest_f32
+from kernel_language.types import VOID, Number, Type, nearest_float, scalar_of
 from oracles.interpreter import Interpreter
+from oracles.settings import reasons_to_refuse
 from oracles.values import Values, numbers_of
 
 Scalars = tuple[Number, ...]
@@ -23,36 +24,43 @@ class Observations:
 
 
 class _Observer(Interpreter):
-    def __init__(self, case: Case, unit: int) -> None:
-        super().__init__(case.helpers, case.kernel.parameters, case.launches[0])
+    def __init__(self, case: Case, unit: int, plane_size: int) -> None:
+        super().__init__(case.helpers, case.kernel.parameters, case.launches[0], plane_size)
         self.unit = unit
         self.seen = Observations()
 
-    def _scalars(self, value: Values) -> Scalars:
+    def _scalars(self, value: Values, type_: Type) -> Scalars:
         unit = self.unit if self.active[self.unit] else self.active.argmax()
         scalars = numbers_of(value)[unit].ravel().tolist()
         if value.dtype == np.float64:
-            scalars = [rounded if math.isfinite(rounded := nearest_f32(x)) else 0.0 for x in scalars]
+            scalars = [
+                rounded if math.isfinite(rounded := nearest_float(scalar_of(type_), x)) else 0.0
+                for x in scalars
+            ]
         return tuple(scalars)
 
     def evaluate(self, expression: s.Expression) -> Values:
         value = super().evaluate(expression)
         if expression.type != VOID:
             values = self.seen.values.setdefault(id(expression), [])
-            if (scalars := self._scalars(value)) not in values:
+            if (scalars := self._scalars(value, expression.type)) not in values:
                 values[1:] = [scalars]
         return value
 
     def operate(self, operation: s.Operation, values: list[Values]) -> Values:
-        self.seen.applications.append((operation, tuple(map(self._scalars, values))))
+        self.seen.applications.append(
+            (operation, tuple(map(self._scalars, values, (operand.type for operand in operation.operands))))
+        )
         return super().operate(operation, values)
 
 
-def observe(case: Case, unit: int | None) -> Observations:
+def observe(case: Case, unit: int | None, plane_size: int) -> Observations:
     """Runs the first launch. Where `unit` is not active, another unit's values stand in."""
-    if not (units := case.launches[0].units):
+    if not (units := case.launches[0].units) or any(
+        reasons_to_refuse(case.kernel.parameters, case.launches[0])
+    ):
         return Observations()
     with np.errstate(all="ignore"):
-        observer = _Observer(case, (unit or 0) % units)
+        observer = _Observer(case, (unit or 0) % units, plane_size)
         observer.run_block(case.kernel.body)
     return observer.seen

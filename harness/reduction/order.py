@@ -1,9 +1,23 @@
 """The one definition of "smaller". Every accepted candidate lowers it, so reduction ends."""
 
+import math
+
+from kernel_language import limits
 from kernel_language import syntax as s
 from kernel_language.case import Case, Contents
+from kernel_language.problem import ROUTINES, AnyCase, Device, Problem
 from kernel_language.traversal import walk
-from kernel_language.types import Number, Scalar, Type, scalar_count
+from kernel_language.types import (
+    OPTIONAL_SCALARS,
+    U32,
+    VOID,
+    Buffer,
+    Number,
+    Scalar,
+    Type,
+    scalar_count,
+    scalar_of,
+)
 
 # A literal is simpler than a name, and a name than a load or an operation.
 _WEIGHTS: dict[type, int] = {
@@ -18,7 +32,14 @@ _WEIGHTS: dict[type, int] = {
 
 
 def _width(type_: Type) -> int:
-    return 0 if isinstance(type_, Scalar) else scalar_count(type_) + 1
+    if type_ == VOID:
+        return 0
+    lanes = 0 if isinstance(type_, Scalar) else scalar_count(type_) + 1
+    return lanes + (scalar_of(type_) in OPTIONAL_SCALARS)
+
+
+def _extras_of(type_: Type) -> int:
+    return type_.atomic + type_.tensor + type_.result + type_.shared if isinstance(type_, Buffer) else 0
 
 
 def _complexity(value: Number) -> int:
@@ -26,7 +47,26 @@ def _complexity(value: Number) -> int:
     return 2 * abs(numerator) * denominator + (value < 0)
 
 
-def size_of(case: Case) -> tuple[int, ...]:
+def size_of(case: AnyCase) -> tuple[int, ...]:
+    return _size_of_problem(case) if isinstance(case, Problem) else _size_of_kernel_case(case)
+
+
+def _size_of_problem(problem: Problem) -> tuple[int, ...]:
+    device = problem.device
+    return (
+        math.prod(size + 1 for size in problem.shape),
+        math.prod(problem.forced.cube_dim) if problem.forced else limits.CUBE_UNITS + 1,
+        problem.input_line + problem.output_line,
+        0
+        if device == Device()
+        else sum(device.cube_count) + device.cores + (device.cube_units != limits.CUBE_UNITS),
+        ROUTINES.index(problem.routine),
+        (problem.instruction != "sum") + (problem.scalar is not U32) + (problem.address is not U32),
+        sum(map(_complexity, problem.values)),
+    )
+
+
+def _size_of_kernel_case(case: Case) -> tuple[int, ...]:
     statements = len(case.helpers)
     weight = width = extras = 0
     numbers: list[Number] = []
@@ -39,14 +79,21 @@ def size_of(case: Case) -> tuple[int, ...]:
             numbers.append(node.value)
         elif isinstance(node, s.Operation | s.Place):
             width += _width(node.type)
+        elif isinstance(node, s.SharedArray):
+            extras += _extras_of(node.type)
         elif isinstance(node, s.Arm):
             weight += len(node.labels)
     data = len(case.kernel.parameters) + sum(len(helper.parameters) for helper in case.helpers)
+    extras += sum(_extras_of(parameter.type) for parameter in case.kernel.parameters)
     for launch in case.launches:
-        extras += launch.checked
+        extras += (
+            launch.checked
+            + bool(launch.name)
+            + sum(map(len, (launch.in_place, launch.line_sizes, launch.read_as)))
+        )
         for argument in launch.arguments.values():
             if isinstance(argument, Contents):
-                data += argument.length + len(argument.scalars or ())
+                data += argument.length + len(argument.scalars or ()) + sum(argument.shape)
                 numbers += argument.scalars or ()
             else:
                 numbers.append(argument)

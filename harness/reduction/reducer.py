@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from harness.artifact import Failure
-from harness.reduction import expressions, functions, launches, names, statements, widths
+from harness.reduction import expressions, functions, launches, names, retyping, settings, statements, widths
 from harness.reduction.state import OutOfBudget, Reduction, Test
 from kernel_language.case import Case
 
@@ -16,6 +16,7 @@ Pass = Callable[[Reduction], None]
 OPENING: tuple[Pass, ...] = (
     launches.drop_launches,
     names.rename_canonically,
+    settings.drop_settings,
     launches.keep_one_unit,
     statements.delete_effects,
 )
@@ -31,12 +32,16 @@ STRUCTURE: tuple[Pass, ...] = (
     statements.hoist_statements,
     functions.drop_parameters,
     widths.narrow_lines,
+    retyping.narrow_scalars,
+    settings.drop_settings,
     launches.drop_launches,
     launches.keep_one_unit,
 )
 
 POLISH: tuple[Pass, ...] = (
     launches.shrink_launches,
+    retyping.simplify_buffer_types,
+    settings.shrink_tensors,
     launches.shrink_buffers,
     statements.simplify_statements,
     launches.simplify_values,
@@ -51,10 +56,10 @@ def _improves(reduction: Reduction, passes: tuple[Pass, ...]) -> bool:
 
 
 def reduce(
-    case: Case, failure: Failure, test: Test, budget: int, on_better: Callable[[Case], None]
+    case: Case, failure: Failure, test: Test, budget: int, on_better: Callable[[Case], None], plane_size: int
 ) -> Reduction:
     """`on_better` is called with each new best case, which has just been seen to fail."""
-    reduction = Reduction(case, failure, test, budget, on_better)
+    reduction = Reduction(case, failure, test, budget, on_better, plane_size)
     with suppress(OutOfBudget):
         _improves(reduction, OPENING)
         while _improves(reduction, STRUCTURE) or _improves(reduction, POLISH):

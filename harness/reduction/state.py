@@ -24,10 +24,17 @@ class OutOfBudget(Exception):
 
 class Reduction:
     def __init__(
-        self, case: Case, failure: Failure, test: Test, budget: int, on_better: Callable[[Case], None]
+        self,
+        case: Case,
+        failure: Failure,
+        test: Test,
+        budget: int,
+        on_better: Callable[[Case], None],
+        plane_size: int,
     ) -> None:
         self.case = case
         self.failure = failure
+        self.plane_size = plane_size  # of the target that fails
         self.size = size_of(case)
         self.tested = 0
         self._test = test
@@ -55,7 +62,9 @@ class Reduction:
         if failure is None:
             return False
         # What is kept is what the file will hold. Reading it back also leaves no node shared.
-        self.case, self.failure = read_case(text), failure
+        kept = read_case(text)
+        assert isinstance(kept, Case)
+        self.case, self.failure = kept, failure
         self.size = size_of(self.case)
         self._on_better(self.case)
         return True

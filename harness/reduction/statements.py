@@ -14,7 +14,7 @@ from harness.reduction.state import Reduction
 from kernel_language import syntax as s
 from kernel_language.case import Case
 from kernel_language.traversal import children, rewrite, statements, substitute, walk
-from kernel_language.types import U32
+from kernel_language.types import U32, is_value
 
 
 def _delete_in_chunks(
@@ -39,7 +39,8 @@ def delete_effects(reduction: Reduction) -> None:
         return [
             statement
             for statement in statements(case)
-            if isinstance(statement, s.Assign | s.Evaluate | s.Break | s.Continue) or statement == s.Return()
+            if isinstance(statement, s.Assign | s.Evaluate | s.Barrier | s.Break | s.Continue)
+            or statement == s.Return()
         ]
 
     _delete_in_chunks(reduction, effects, without_unused_locals)
@@ -87,7 +88,7 @@ def hoist_statements(reduction: Reduction) -> None:
         case = reduction.case
         for part in children(statement):
             if isinstance(part, s.Expression):
-                calls = (node for node in walk(part) if isinstance(node, s.Call))
+                calls = (node for node in walk(part) if isinstance(node, s.Call | s.Atomic))
                 yield from (substitute(case, statement, s.Evaluate(call)) for call in calls)
         yield from (substitute(case, statement, inner) for inner in statements(statement)[1:])
 
@@ -109,7 +110,12 @@ def inline_locals(reduction: Reduction) -> None:
                 rest, first, replace(declare, value=rewrite(value, lambda node: _inlined(node, declare)))
             )
 
-    reduction.sweep(lambda case: [node for node in walk(case) if isinstance(node, s.Declare)], options)
+    reduction.sweep(
+        lambda case: [
+            node for node in walk(case) if isinstance(node, s.Declare) and is_value(node.value.type)
+        ],
+        options,
+    )
 
 
 def _inlined(node: s.Node, declare: s.Declare) -> s.Node:

@@ -65,7 +65,7 @@ class _Narrowing:
             return argument
         scalars = argument.scalars
         lines = (scalars[at : at + self.old] for at in range(0, len(scalars), self.old))
-        return Contents(argument.length, tuple(lane for line in lines for lane in line[self.window]))
+        return replace(argument, scalars=tuple(lane for line in lines for lane in line[self.window]))
 
     def code(self, root: Case, roots: dict[str, Type]) -> Case:
         def change(node: s.Node) -> s.Node:
@@ -77,8 +77,8 @@ class _Narrowing:
                     return self.place(node, roots.get(node.root, node.type))
                 case s.Operation():
                     return self.operation(node)
-                case s.Conditional() | s.Call():
-                    return replace(node, type=self.retyped(node.type))
+                case s.Conditional() | s.Call() | s.TensorQuery() | s.SharedArray():
+                    return replace(node, type=self.retyped(node.type))  # type: ignore[arg-type]
             return node
 
         return rewrite(root, change)

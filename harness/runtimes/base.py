@@ -4,7 +4,18 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Generic, TypeVar
 
-from harness.artifact import Artifact, CompiledOnly, Dispatch, Failure, Module, Outcome, Ran, Unsupported
+from harness.artifact import (
+    FEATURES,
+    WARP_SIZE,
+    Artifact,
+    CompiledOnly,
+    Dispatch,
+    Failure,
+    Module,
+    Outcome,
+    Ran,
+    Unsupported,
+)
 from harness.runtimes.arena import Arena
 
 Kernel = TypeVar("Kernel")
@@ -21,6 +32,7 @@ class Runtime(ABC, Generic[Kernel]):
     batches = True  # whether one call for many artifacts is cheaper than one for each
 
     def __init__(self) -> None:
+        self.features = set(FEATURES)
         self._built: list[tuple[Artifact, list[Kernel] | Outcome]] = []
 
     @abstractmethod
@@ -35,9 +47,12 @@ class Runtime(ABC, Generic[Kernel]):
     def launch(self, kernel: Kernel, dispatch: Dispatch, inputs: Arena, outputs: Arena) -> bytes:
         """Returns what the arena of outputs holds afterwards."""
 
+    def plane_size(self) -> int:
+        return WARP_SIZE
+
     def lacks(self, artifact: Artifact) -> str | None:
         """Why this target cannot take the artifact, if so."""
-        return None
+        return f"it lacks {min(missing)}" if (missing := artifact.needs - self.features) else None
 
     def release(self) -> None:
         """Frees the last batch."""

@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
+from harness.artifact import WARP_SIZE
 from harness.runtimes.fetch import Bundle, FetchFailed, fetched
 from harness.worker import Worker, WorkerLost, WorkerRaised
 
@@ -40,6 +41,7 @@ class Installation:
     arguments: tuple[object, ...] = ()
     environment: Mapping[str, str] = field(default_factory=dict)
     toolchain: Mapping[str, str] = field(default_factory=dict)
+    plane_size: int = WARP_SIZE
 
     def worker(self) -> Worker:
         # Messages are grouped by their text, so they must not depend on the user's language.
@@ -55,7 +57,10 @@ def _probed(factory: str, *arguments: object, **environment: str) -> Installatio
     installation = Installation(f"harness.runtimes.{factory}", arguments, environment)
     worker = installation.worker()
     try:
-        return replace(installation, toolchain=worker.call("toolchain", timeout=60))
+        toolchain, plane_size = (
+            worker.call(question, timeout=60) for question in ("toolchain", "plane_size")
+        )
+        return replace(installation, toolchain=toolchain, plane_size=plane_size)
     except WorkerRaised as error:
         raise Unavailable(error.summary.strip().splitlines()[0]) from None
     except WorkerLost as error:

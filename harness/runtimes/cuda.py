@@ -13,7 +13,7 @@ from harness.artifact import Artifact, Dispatch
 from harness.runtimes.arena import Arena
 from harness.runtimes.base import Runtime, modules_of
 from harness.runtimes.cuda_batch import joined
-from harness.runtimes.nvrtc import build_cubin, nvrtc_version
+from harness.runtimes.nvrtc import build_cubin, missing_features, nvrtc_version
 
 
 class CudaRuntime(Runtime[Any]):
@@ -25,6 +25,7 @@ class CudaRuntime(Runtime[Any]):
             raise RuntimeError("no NVIDIA driver is installed") from None
         import cupy  # slow, so only once there is a driver
 
+        self.features -= missing_features()
         self.cupy = cupy
         self.device = cupy.cuda.Device()
         self.device.synchronize()

@@ -9,7 +9,11 @@ def joined(modules: Sequence[Module]) -> tuple[str, list[str]]:
     """The source, and each module's entry point as C++ names it. A lone module is left as it is."""
     if len(modules) == 1:
         return modules[0].source, [modules[0].entry_point]
-    parts, entry_points = [], []
+    # A header cannot be read inside a namespace. Once it has been read outside, its guard skips it there.
+    includes = (
+        line for module in modules for line in module.source.splitlines() if line.startswith("#include")
+    )
+    parts, entry_points = [f"{line}\n" for line in dict.fromkeys(includes)], []
     for number, module in enumerate(modules):
         # Entry points are `extern "C"`, so a namespace alone would not keep them apart.
         entry = module.entry_point

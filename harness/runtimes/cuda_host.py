@@ -7,6 +7,7 @@ import math
 import mmap
 import subprocess
 import tempfile
+import zlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,7 @@ from harness.runtimes.arena import Arena
 from harness.runtimes.base import Rejected, Runtime, modules_of
 from harness.runtimes.cuda_batch import joined
 
-_HERE = Path(__file__).parent
+_HERE = Path(__file__).with_name("host")
 _MOST_UNITS = 1024
 
 # A GPU compiler exploits undefined behaviour only now and then. Here it traps every time, as SIGILL.
@@ -34,8 +35,8 @@ class CudaHostRuntime(Runtime[Any]):
         self.paths = (Path(tempfile.gettempdir(), f"library_{number}.so") for number in itertools.count())
         self.loaded: list[ctypes.CDLL] = []
         ctypes.CDLL("libm.so.6", ctypes.RTLD_GLOBAL)
-        self.header = (_HERE / "cuda_host.h").read_text()
-        self.fibers = self._load((_HERE / "cuda_host_fibers.cpp").read_text(), (), ctypes.RTLD_GLOBAL)
+        self.header = (_HERE / "cuda.h").read_text()
+        self.fibers = self._load((_HERE / "fibers.cpp").read_text(), (), ctypes.RTLD_GLOBAL)
 
     def toolchain(self) -> dict[str, str]:
         def ask(option: str) -> str:
@@ -54,6 +55,7 @@ class CudaHostRuntime(Runtime[Any]):
             *self.compiler,
             *_FLAGS,
             *flags,
+            f"-I{_HERE}",
             "-x",
             "c++",
             "-",
@@ -78,7 +80,7 @@ class CudaHostRuntime(Runtime[Any]):
     def lacks(self, artifact: Artifact) -> str | None:
         if any(math.prod(dispatch.cube_dim) > _MOST_UNITS for dispatch in artifact.dispatches):
             return f"a cube of more than {_MOST_UNITS} units"
-        return None
+        return super().lacks(artifact)
 
     def compile(self, artifacts: Sequence[Artifact]) -> list[Any]:
         source, entry_points = joined(modules_of(artifacts))
@@ -108,5 +110,6 @@ class CudaHostRuntime(Runtime[Any]):
                 *(addresses[number] for number in sorted(addresses))
             )
             extents = [(ctypes.c_uint * 3)(*extent) for extent in (dispatch.cube_dim, dispatch.cube_count)]
-            self.fibers.run_grid(kernel, pointers, *extents)
+            # The order of units follows from the inputs, so that a failure repeats.
+            self.fibers.run_grid(kernel, pointers, *extents, ctypes.c_uint(zlib.crc32(inputs.data)))
             return target[:]

@@ -1,9 +1,12 @@
 """Builds CUDA to a cubin with NVIDIA's compiler, and runs nothing."""
 
+import os
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 from cuda.bindings import nvrtc
+from cuda.pathfinder import find_nvidia_header_directory
 
 from harness.artifact import Artifact, Dispatch
 from harness.runtimes.arena import Arena
@@ -24,8 +27,20 @@ def nvrtc_version() -> str:
     return ".".join(map(str, _checked(nvrtc.nvrtcVersion())))
 
 
+@cache
+def _header_folder() -> str | None:
+    folder: str | None = find_nvidia_header_directory("cudart")
+    return folder
+
+
+def missing_features() -> set[str]:
+    """NVRTC comes without `cuda_fp16.h`."""
+    return set() if _header_folder() else {"f16"}
+
+
 def build_cubin(source: str, architecture: str) -> bytes:
     options = [f"-arch={architecture}".encode(), b"--std=c++17", b"--no-cache", b"--disable-warnings"]
+    options += [os.fsencode(f"-I{folder}") for folder in [_header_folder()] if folder]
     program = _checked(nvrtc.nvrtcCreateProgram(source.encode(), b"kernel.cu", 0, [], []))
     try:
         (status,) = nvrtc.nvrtcCompileProgram(program, len(options), options)
@@ -45,6 +60,10 @@ def build_cubin(source: str, architecture: str) -> bytes:
 
 class NvrtcRuntime(Runtime[None]):
     executes = False
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.features -= missing_features()
 
     def toolchain(self) -> dict[str, str]:
         return {"nvrtc": nvrtc_version(), "architecture": _DEFAULT_ARCHITECTURE}

@@ -1,18 +1,41 @@
 """Runs WGSL through wgpu, whose compiler is naga, on a Vulkan, Metal or D3D12 adapter."""
 
 import ctypes
+import math
 import os
 import re
 from collections.abc import Sequence
 from typing import Any
 
-from harness.artifact import Artifact, Dispatch
+import numpy as np
+
+from harness.artifact import Artifact, Binding, Dispatch, Module
 from harness.runtimes.arena import Arena
 from harness.runtimes.base import Rejected, Runtime
 
 # wgpu also offers OpenGL, where a software driver gives wrong results on simple shaders.
 _BACK_ENDS = ("Vulkan", "Metal", "D3D12")
 _PREFERENCE = ("DiscreteGPU", "IntegratedGPU", "VirtualGPU", "Unknown", "CPU")
+_FEATURE_NAMES = {
+    "planes": "subgroup",
+    "f16": "shader-f16",
+    "i64": "shader-int64",
+    "u64": "shader-int64",
+    "f64": "shader-f64",
+}
+
+_PLANE_PROBE = """
+@group(0) @binding(0) var<storage, read_write> report: array<vec4<u32>>;
+
+@compute @workgroup_size(UNITS)
+fn probe(
+    @builtin(local_invocation_index) unit: u32,
+    @builtin(subgroup_invocation_id) lane: u32,
+    @builtin(subgroup_size) size: u32,
+) {
+    report[unit] = vec4<u32>(size, lane, subgroupBroadcastFirst(unit), subgroupAdd(1u));
+}
+"""
 
 
 class WgpuRuntime(Runtime[Any]):
@@ -38,7 +61,33 @@ class WgpuRuntime(Runtime[Any]):
         self.adapter = min(
             adapters, key=lambda adapter: (*_PREFERENCE, kind := adapter.info["adapter_type"]).index(kind)
         )
-        self.device = self.adapter.request_device_sync()
+        self.features = {feature for feature, name in _FEATURE_NAMES.items() if name in self.adapter.features}
+        self.device = self.adapter.request_device_sync(
+            required_features=sorted({_FEATURE_NAMES[feature] for feature in self.features})
+        )
+        self._planes: dict[int, list[list[int]]] = {}  # by the size of the cube
+
+    def _probe_planes(self, units: int) -> list[list[int]]:
+        """For each unit: the plane size, its lane, and the first unit and the width of its plane."""
+        if units not in self._planes:
+            dispatch = Dispatch(0, (units, 1, 1), (1, 1, 1), (Binding(bytes(16 * units), writable=True),))
+            (kernel,) = self.compile(
+                [Artifact((Module(_PLANE_PROBE.replace("UNITS", str(units)), "probe"),), (dispatch,))]
+            )
+            inputs, outputs = (Arena(dispatch.bindings, writable=writable) for writable in (False, True))
+            report = outputs.split(self.launch(kernel, dispatch, inputs, outputs))[0]
+            self._planes[units] = np.frombuffer(report, "<u4").reshape(-1, 4).tolist()
+        return self._planes[units]
+
+    def plane_size(self) -> int:
+        return self._probe_planes(128)[0][0] if "planes" in self.features else super().plane_size()
+
+    def _keeps_lanes_in_order(self, units: int) -> bool:
+        """WGSL promises no link between a unit's index and its lane."""
+        size = self.plane_size()
+        firsts = [unit - unit % size for unit in range(units)]
+        wanted = [[size, unit - first, first, min(size, units - first)] for unit, first in enumerate(firsts)]
+        return self._probe_planes(units) == wanted
 
     def toolchain(self) -> dict[str, str]:
         info = self.adapter.info
@@ -57,6 +106,13 @@ class WgpuRuntime(Runtime[Any]):
         limit = self.device.limits["max-storage-buffers-per-shader-stage"]
         if any(len(dispatch.bindings) > limit for dispatch in artifact.dispatches):
             return f"more than {limit} storage buffers"
+        if missing := super().lacks(artifact):
+            return missing
+        for units in (
+            math.prod(dispatch.cube_dim) for dispatch in artifact.dispatches if "planes" in artifact.needs
+        ):
+            if not self._keeps_lanes_in_order(units):
+                return f"its planes are not runs of consecutive units in a cube of {units}"
         return None
 
     def compile(self, artifacts: Sequence[Artifact]) -> list[Any]:

@@ -6,7 +6,7 @@ from harness.artifact import Failure
 from harness.targets import Target
 from harness.triage.symptoms import BACK_END, Symptom
 from harness.triage.traits import Trigger, untyped
-from kernel_language.case import Case
+from kernel_language.problem import AnyCase
 
 
 @dataclass(slots=True, eq=False)
@@ -14,7 +14,7 @@ class Finding:
     id: str
     target: Target
     failure: Failure
-    case: Case
+    case: AnyCase
     first_program: int
     seconds_to_find: float = 0.0
     stage: str = ""

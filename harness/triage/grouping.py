@@ -10,7 +10,7 @@ from harness.triage.examiner import Evidence, Examiner
 from harness.triage.finding import Finding
 from harness.triage.screening import KnownBug, Screened, explain, set_known_aside
 from harness.triage.symptoms import BACK_END, Symptom, blamed_stage
-from kernel_language.case import Case
+from kernel_language.problem import AnyCase
 
 # After this many reductions have ended in one finding with no trigger, its symptom alone is taken to mean it.
 _MOST_MERGES = 2
@@ -21,7 +21,7 @@ _AUDITED_COUNTS = {8**power for power in range(1, 8)}
 class Archive(Protocol):
     def save(self, finding: Finding) -> None: ...
 
-    def save_beside(self, finding: Finding, name: str, case: Case) -> None: ...
+    def save_beside(self, finding: Finding, name: str, case: AnyCase) -> None: ...
 
     def discard(self, finding: Finding) -> None: ...
 
@@ -126,7 +126,7 @@ class Grouping:
         self.archive.save(finding)
         self.archive.save_beside(finding, "original", evidence.case)
 
-        def keep(better: Case) -> None:
+        def keep(better: AnyCase) -> None:
             finding.case = better
             self.archive.save(finding)
 

@@ -7,10 +7,10 @@ from functools import cache
 from kernel_language import syntax as s
 from kernel_language.errors import CaseError
 from kernel_language.text.expression_reader import ExpressionReader
-from kernel_language.types import U32, Line, Type, shape_of, with_scalar
+from kernel_language.types import BITS, U32, U64, Line, Type, scalar_of, shape_of, with_scalar
 
-# Operands are a, b and c. {T} is the result's type, and {U} a u32 of its shape. The first form that fits
-# the types is used.
+# Operands are a, b and c. {T} is the result's type, and {U} the unsigned one of its shape and width. The
+# first form that fits the types is used.
 _FORMS = {
     "add": ("a - (0 - b)",),
     "subtract": ("a + (~b + 1)", "a + b * -1.0"),
@@ -67,13 +67,12 @@ def _helper(
 
 @cache
 def respelling(name: str, operands: tuple[Type, ...], result: Type) -> s.Function | None:
+    unsigned = with_scalar(result, U64 if BITS[scalar_of(result)] == 64 else U32)
     for form in _FORMS.get(name, ()):
         reader = ExpressionReader({})
         reader.names.update(zip(_OPERAND_NAMES, operands, strict=False))
         with suppress(CaseError):
-            value = reader.read(
-                ast.parse(form.format(T=result, U=with_scalar(result, U32)), mode="eval").body
-            )
+            value = reader.read(ast.parse(form.format(T=result, U=unsigned), mode="eval").body)
             if value.type == result:
                 return _helper("respelled", name, operands, result, value)
     return None

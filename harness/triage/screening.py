@@ -7,7 +7,6 @@ from harness.corpus.entry import Entry
 from harness.judge import Verdicts, failures
 from harness.targets import Target
 from harness.triage.examiner import Evidence, Examiner
-from harness.triage.symptoms import symptoms_of
 from harness.triage.traits import Trigger, has_trigger
 from harness.trial import Trial
 
@@ -26,14 +25,14 @@ class KnownBug:
 
 
 def screen(examiner: Examiner, trial: Trial, verdicts: Verdicts, known: Sequence[KnownBug]) -> Screened:
-    first = Evidence(trial.case, verdicts, symptoms_of(trial, verdicts))
+    first = examiner.evidence_from(trial, verdicts)
     # A crash or a timeout has been repeated already, and the compiler's own failures always repeat.
     doubtful = [
         t for t, failure in failures(verdicts).items() if failure.kind in ("wrong-result", "rejected")
     ]
     (again,) = examiner.judge.judge([trial], doubtful)
     vanished = [target for target, verdict in again.items() if verdict is None]
-    screened = set_known_aside(examiner, first.excusing(vanished), known)
+    screened = set_known_aside(examiner, examiner.without_routine(first.excusing(vanished)), known)
     if vanished:
         screened.flaky = first.excusing(target for target in first.symptoms if target not in vanished)
     return screened

@@ -5,17 +5,20 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from harness.artifact import Failure
-from harness.judge import Verdicts, failures
+from harness.audit import Audit
+from harness.judge import Verdicts
 from harness.targets import Target
-from harness.trial import Trial
 
 BACK_END = "back end"  # an emitter or a toolchain: the IR that reached the emitter was right
 MISCOMPILED = "miscompiled"  # wrong IR may show as a wrong result, a crash or a timeout
 
 _DIAGNOSTIC = re.compile(r"(?:\(\d+\)|:\d+:\d+): (?:catastrophic |fatal )?error[^:]*: ([^;\n]*)")
 _EXCERPT = re.compile(r"[│┌╭╰]|^\s*(=|\^|\d+ \|)")
-_OUR_NAMES = re.compile(r"module_\d+::|\b(l_(mut_)?\d+_\d+|(in|out)put_\d+)\b")
-_TYPES = re.compile(r"\b(Line|Array|vec\d|array)<.*>|\b(unsigned( int)?|int|float|bool|[iuf]32)\b")
+_OUR_NAMES = re.compile(r"module_\d+::|\b(l_(mut_)?\d+_\d+|((in|out)put|shared|fold)_\d+)\b")
+_TYPES = re.compile(
+    r"\b(Line|Array|vec\d|array)<.*>"
+    r"|\b((unsigned )?long long|unsigned( int)?|int|float|double|__half|bool|[iuf](16|32|64))\b"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +31,9 @@ class Symptom:
     @property
     def names_its_cause(self) -> bool:
         """A refusal or a verifier's complaint says what is wrong. A wrong value or a signal does not."""
-        return self.kind == "rejected" or (self.kind == "crash" and self.stage != BACK_END)
+        return self.kind in ("rejected", "accepted-invalid") or (
+            self.kind == "crash" and self.stage != BACK_END
+        )
 
 
 def gist(message: str) -> str:
@@ -42,17 +47,19 @@ def gist(message: str) -> str:
     )
 
 
-def symptom_of(trial: Trial, target: Target, failure: Failure) -> Symptom:
+def symptom_of(audit: Audit, target: Target, failure: Failure) -> Symptom:
     if failure.stage:
-        return Symptom(failure.kind, failure.stage, gist(failure.message.splitlines()[0]))
-    if failure.kind != "rejected" and target.executes and trial.wrong_stage:
-        return Symptom(MISCOMPILED, trial.wrong_stage)
+        # What follows the colon of a misjudged launch quotes the case.
+        first_line = failure.message.splitlines()[0]
+        return Symptom(
+            failure.kind,
+            failure.stage,
+            gist(first_line if failure.kind == "crash" else first_line.partition(":")[0]),
+        )
+    if failure.kind != "rejected" and target.executes and audit.wrong_stage:
+        return Symptom(MISCOMPILED, audit.wrong_stage)
     detail = gist(failure.message) if failure.kind in ("rejected", "crash") else ""
     return Symptom(failure.kind, BACK_END, detail, target)
-
-
-def symptoms_of(trial: Trial, verdicts: Verdicts) -> dict[Target, Symptom]:
-    return {target: symptom_of(trial, target, failure) for target, failure in failures(verdicts).items()}
 
 
 def blamed_stage(symptom: Symptom, symptoms: Mapping[Target, Symptom], verdicts: Verdicts) -> str:

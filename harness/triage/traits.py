@@ -14,9 +14,11 @@ from harness.triage.respellings import lane_by_lane, respelling
 from kernel_language import syntax as s
 from kernel_language.case import Case
 from kernel_language.errors import CaseError
-from kernel_language.operations import SIGNATURES, Form
+from kernel_language.operations import ATOMICS, SIGNATURES, Form
+from kernel_language.problem import AnyCase
 from kernel_language.traversal import rewrite, used_helpers, walk
 from kernel_language.types import BOOL, INTEGERS, SCALARS, U32, Array, Line, scalar_of
+from oracles.float_formats import FORMATS
 
 # A case has a trigger if it has some trait from each group. `remainder` covers `remainder:i32`.
 Trigger = tuple[frozenset[str], ...]
@@ -32,7 +34,6 @@ _CONSTRUCTS: dict[type, str] = {
 _UNAVOIDABLE = ("fill", "compose")
 # Narrower than any operation, and only for known bugs: an integer division or remainder by a line.
 _LINE_DIVISION = "line-division"
-_LEAST_NORMAL = 2.0**-126
 _SUBSTITUTES = ("bit_xor", "add", "subtract", "not_equal", "less", "bit_not", "negate", "bitcast", "cast")
 
 TRAITS = {
@@ -40,6 +41,7 @@ TRAITS = {
     "subnormal",
     "run-time-lane",
     *_CONSTRUCTS.values(),
+    *ATOMICS,
     *(f"{name}{suffix}" for name in SIGNATURES for suffix in ("", *(f":{scalar}" for scalar in SCALARS))),
 }
 
@@ -54,7 +56,9 @@ def _trait_of(node: s.Node) -> str | None:
     if operation := _as_operation(node):
         compares = SIGNATURES[operation.name].form is Form.COMPARE
         return f"{operation.name}:{scalar_of(operation.operands[0].type if compares else operation.type)}"
-    if isinstance(node, s.Literal) and 0 < abs(node.value) < _LEAST_NORMAL:
+    if isinstance(node, s.Atomic):
+        return node.name
+    if isinstance(node, s.Literal) and node.type in FORMATS and 0 < abs(node.value) < FORMATS[node.type].tiny:
         return "subnormal"
     if isinstance(node, s.Lane) and not isinstance(node.index, s.Literal):
         return "run-time-lane"
@@ -67,7 +71,7 @@ def untyped(trait: str) -> str:
     return trait if name in SIGNATURES and SIGNATURES[name].form is Form.CONVERT else name
 
 
-def traits_of(case: Case) -> list[str]:
+def traits_of(case: AnyCase) -> list[str]:
     return list(dict.fromkeys(filter(None, map(_trait_of, walk(case)))))
 
 
@@ -89,16 +93,18 @@ def _shows(node: s.Node, traits: Collection[str]) -> bool:
     return _among(_trait_of(node), traits) or (_LINE_DIVISION in traits and _divides_by_line(node))
 
 
-def _has_any(case: Case, traits: Collection[str]) -> bool:
+def _has_any(case: AnyCase, traits: Collection[str]) -> bool:
     return any(_shows(node, traits) for node in walk(case))
 
 
-def has_trigger(case: Case, trigger: Trigger) -> bool:
+def has_trigger(case: AnyCase, trigger: Trigger) -> bool:
     return all(_has_any(case, group) for group in trigger)
 
 
-def variants_without(case: Case, traits: Collection[str]) -> Iterator[Subject]:
+def variants_without(case: AnyCase, traits: Collection[str]) -> Iterator[Subject]:
     """Valid cases like this one that lack the traits. The first computes the same, where that can be done."""
+    if not isinstance(case, Case):
+        return
     seen = []
     for way in range(4):
         variant = case
@@ -126,6 +132,8 @@ class _Removal:
         return replace(case, helpers=used_helpers(case.kernel, [*self.helpers.values(), *own]))
 
     def change(self, node: s.Node) -> s.Node | s.Block:
+        if isinstance(node, s.Evaluate) and not isinstance(node.call, s.Call | s.Atomic):
+            return ()  # its atomic has been taken out
         if not _shows(node, self.traits):
             return node
         if operation := _as_operation(node):
@@ -135,6 +143,8 @@ class _Removal:
         match node:
             case s.Literal():
                 return replace(node, value=0.0)  # any target may flush it to that
+            case s.Atomic():
+                return node.operands[-1]
             case s.Lane():
                 return s.Lane(s.Literal(U32, self.way % 2))
             case s.ShortCircuit("and", left, right):

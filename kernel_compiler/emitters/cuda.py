@@ -1,134 +1,67 @@
 """CUDA. Lines and arrays are structs, and an operation on lines is written out lane by lane."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Iterator
 
 from kernel_compiler import ir
-from kernel_compiler.emitters.printer import ENTRY_POINT, Printer, Row, hex_float
+from kernel_compiler.emitters import cuda_rows
+from kernel_compiler.emitters.printer import ENTRY_POINT, Printer, hex_float
+from kernel_compiler.needs import PLANES
 from kernel_language.operations import SIGNATURES, Form
-from kernel_language.types import BOOL, F32, I32, SCALARS, U32, Array, Line, Scalar, Type, scalar_of, shape_of
+from kernel_language.types import (
+    BOOL,
+    F16,
+    F32,
+    I32,
+    I64,
+    INTEGER_RANGE,
+    U32,
+    U64,
+    Array,
+    Line,
+    Scalar,
+    Type,
+    convert_literal,
+    scalar_of,
+    shape_of,
+)
 
-_SCALAR_NAMES = {BOOL: "bool", I32: "int", U32: "unsigned", F32: "float"}
+_SUFFIXES = {U32: "u", I64: "ll", U64: "ull", F32: "f", F16: "f"}
 
-
-def _wrapping(symbol: str) -> Mapping[Scalar, str]:
-    """Signed overflow is undefined in C++, so i32 goes through unsigned."""
-    plain = f"{{0}} {symbol} {{1}}"
-    return {I32: f"(int)((unsigned){{0}} {symbol} (unsigned){{1}})", U32: plain, F32: plain}
-
-
-def _on_bits(template: str) -> Mapping[Scalar, str]:
-    return {I32: f"(int)({template.replace('{0}', '(unsigned){0}')})", U32: f"(unsigned)({template})"}
-
-
-_OPERATIONS: dict[str, Row] = {
-    "add": _wrapping("+"),
-    "subtract": _wrapping("-"),
-    "multiply": _wrapping("*"),
-    "divide": {I32: "{0} / safe_divisor({0}, {1})", U32: "{0} / max({1}, 1u)", F32: "{0} / {1}"},
-    "remainder": {I32: "{0} % safe_divisor({0}, {1})", U32: "{0} % max({1}, 1u)"},
-    "floor_mod": {I32: "floored({0} % safe_divisor({0}, {1}), {1})", U32: "{0} % max({1}, 1u)"},
-    "negate": {I32: "(int)(0u - (unsigned){0})", F32: "-{0}"},
-    "abs": {I32: "({0} < 0 ? (int)(0u - (unsigned){0}) : {0})", F32: "fabsf({0})"},
-    "sign": {I32: "({0} > 0) - ({0} < 0)", F32: "(float)(({0} > 0.0f) - ({0} < 0.0f))"},
-    "min": {I32: "min({0}, {1})", U32: "min({0}, {1})", F32: "fminf({0}, {1})"},
-    "max": {I32: "max({0}, {1})", U32: "max({0}, {1})", F32: "fmaxf({0}, {1})"},
-    "clamp": {
-        I32: "min(max({0}, {1}), {2})",
-        U32: "min(max({0}, {1}), {2})",
-        F32: "fminf(fmaxf({0}, {1}), {2})",
-    },
-    "bit_and": {I32: "{0} & {1}", U32: "{0} & {1}", BOOL: "{0} && {1}"},
-    "bit_or": {I32: "{0} | {1}", U32: "{0} | {1}", BOOL: "{0} || {1}"},
-    "bit_xor": {I32: "{0} ^ {1}", U32: "{0} ^ {1}", BOOL: "{0} != {1}"},
-    "bit_not": "~{0}",
-    "not": "!{0}",
-    "shift_left": _on_bits("{0} << ({1} & 31u)"),
-    "shift_right": "{0} >> ({1} & 31u)",
-    "count_ones": _on_bits("__popc({0})"),
-    "leading_zeros": _on_bits("__clz((int){0})"),
-    "trailing_zeros": _on_bits("{0} == 0u ? 32 : __ffs((int){0}) - 1"),
-    "reverse_bits": _on_bits("__brev({0})"),
-    "floor": "floorf({0})",
-    "ceil": "ceilf({0})",
-    "trunc": "truncf({0})",
-    "round": "rintf({0})",  # roundf sends ties away from zero
-    "sqrt": "sqrtf({0})",
-    "exp": "expf({0})",
-    "log": "logf({0})",
-    "sin": "sinf({0})",
-    "cos": "cosf({0})",
-    "tanh": "tanhf({0})",
-    "fma": "fmaf({0}, {1}, {2})",
-    "equal": "{0} == {1}",
-    "not_equal": "{0} != {1}",
-    "less": "{0} < {1}",
-    "less_equal": "{0} <= {1}",
-    "greater": "{0} > {1}",
-    "greater_equal": "{0} >= {1}",
-    "select": "{0} ? {1} : {2}",
-    "cast": {
-        **{(source, result): f"({_SCALAR_NAMES[result]}){{0}}" for source in SCALARS for result in SCALARS},
-        **{(source, BOOL): "{0} != 0" for source in SCALARS},
-        (F32, I32): "(int)fminf(fmaxf({0}, -2147483648.0f), 2147483520.0f)",
-        (F32, U32): "(unsigned)fminf(fmaxf({0}, 0.0f), 4294967040.0f)",
-    },
-    "bitcast": {
-        **{(scalar, scalar): "{0}" for scalar in SCALARS},
-        (I32, U32): "(unsigned){0}",
-        (U32, I32): "(int){0}",
-        (I32, F32): "__int_as_float({0})",
-        (U32, F32): "__uint_as_float({0})",
-        (F32, I32): "__float_as_int({0})",
-        (F32, U32): "__float_as_uint({0})",
-    },
-}
-
-# Each fold is a term for every lane, and the operation that joins the terms.
+# Each fold of a line is a term for every lane, and the operation that joins the terms.
 _FOLDS = {"dot": ("multiply", "add"), "any": (None, "bit_or"), "all": (None, "bit_and")}
-
-_POSITIONS = {
-    **{f"UNIT_POS_{axis.upper()}": f"threadIdx.{axis}" for axis in "xyz"},
-    **{f"CUBE_POS_{axis.upper()}": f"blockIdx.{axis}" for axis in "xyz"},
-    **{f"CUBE_COUNT_{axis.upper()}": f"gridDim.{axis}" for axis in "xyz"},
-    **{f"ABSOLUTE_POS_{a.upper()}": f"(blockIdx.{a} * blockDim.{a} + threadIdx.{a})" for a in "xyz"},
-    "UNIT_POS": "((threadIdx.z * {y}u + threadIdx.y) * {x}u + threadIdx.x)",
-    "CUBE_POS": "((blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x)",
-    "CUBE_COUNT": "(gridDim.x * gridDim.y * gridDim.z)",
-    "ABSOLUTE_POS": "absolute_pos()",
-}
-
-_SUPPORT = {
-    "Line<": "template <typename T, int N>\n"
-    "struct alignas(sizeof(T) * N < 16 ? sizeof(T) * N : 16) Line { T at[N]; };",
-    "Array<": "template <typename T, int N>\nstruct Array { T at[N]; };",
-    "safe_divisor(": """\
-__device__ inline int safe_divisor(int a, int b) {
-    return b == 0 || (a == (-2147483647 - 1) && b == -1) ? 1 : b;
-}""",
-    "floored(": """\
-__device__ inline int floored(int rest, int divisor) {
-    return rest != 0 && (rest ^ divisor) < 0 ? rest + divisor : rest;
-}""",
-    "absolute_pos(": """\
-__device__ inline unsigned absolute_pos() {
-    const unsigned x = blockIdx.x * blockDim.x + threadIdx.x;
-    const unsigned y = blockIdx.y * blockDim.y + threadIdx.y;
-    const unsigned z = blockIdx.z * blockDim.z + threadIdx.z;
-    return (z * gridDim.y * blockDim.y + y) * gridDim.x * blockDim.x + x;
-}""",
-}
+# By the last word of a fold across a plane. CUDA has no instruction for most of them.
+_PLANE_JOINS = {"sum": "add", "prod": "multiply", "min": "min", "max": "max"}
 
 
 def type_name(type_: Type) -> str:
     if isinstance(type_, Line | Array):
         return f"{type(type_).__name__}<{type_name(type_.element)}, {type_.size}>"
-    return _SCALAR_NAMES[scalar_of(type_)]
+    return cuda_rows.SCALAR_NAMES[scalar_of(type_)]
 
 
 class CudaEmitter(Printer):
-    operations = _OPERATIONS
-    positions = _POSITIONS
-    support = _SUPPORT
+    operations = cuda_rows.OPERATIONS
+    positions = cuda_rows.POSITIONS
+    support = cuda_rows.SUPPORT
+    barrier = "__syncthreads();"
+
+    def directives(self) -> list[str]:
+        return ["#include <cuda_fp16.h>"] * (str(F16) in self.needs)
+
+    def prologue(self) -> list[str]:
+        lines = [
+            f"__shared__ {type_name(array.type.element)} {array.name}[{array.type.shared}];"
+            for array in self.definition.shared
+        ]
+        if PLANES in self.needs:
+            unit, units = self.operand(ir.Builtin("UNIT_POS")), math.prod(self.definition.cube_dim)
+            lines += [
+                f"const unsigned plane_lane = {unit} % 32u;",
+                f"const unsigned plane_width = min(32u, {units}u - ({unit} - plane_lane));",
+                "const unsigned plane_mask = 0xffffffffu >> (32u - plane_width);",
+            ]
+        return lines
 
     def header(self) -> str:
         parameters = ",".join(
@@ -141,9 +74,12 @@ class CudaEmitter(Printer):
         value = constant.value
         if constant.type is BOOL:
             return str(value).lower()
-        if constant.type is I32 and value == -(2**31):
-            return "(-2147483647 - 1)"  # 2147483648 alone would be 64 bits wide
-        text = hex_float(value) if isinstance(value, float) else f"{value}{'u' * (constant.type is U32)}"
+        suffix = _SUFFIXES.get(constant.type, "")
+        if constant.type in (I32, I64) and value == INTEGER_RANGE[constant.type].start:
+            return f"({value + 1}{suffix} - 1)"  # without its sign, the number would not fit
+        text = f"{hex_float(value) if isinstance(value, float) else value}{suffix}"
+        if constant.type is F16:
+            return f"__float2half({text})"
         return f"({text})" if text.startswith("-") else text
 
     def declaration(self, local: ir.Local) -> str:
@@ -163,6 +99,19 @@ class CudaEmitter(Printer):
             "}",
         ]
 
+    def atomic(self, atomic: ir.Atomic) -> Iterator[str]:
+        operands = ", ".join(
+            [f"&{self.access(atomic.root, atomic.path)}", *map(self.operand, atomic.operands)]
+        )
+        result = f"{self.target(atomic.out)} = " if atomic.out else ""
+        yield f"{result}{cuda_rows.ATOMICS[atomic.operation]}({operands});"
+
+    def lines(self, instruction: ir.Instruction) -> Iterator[str]:
+        match instruction:
+            case ir.Compute(_, name) if name.startswith("plane_") and name not in self.operations:
+                return self.plane_fold(instruction)
+        return super().lines(instruction)
+
     def expression(self, compute: ir.Compute) -> str:
         name, result = compute.operation, compute.out.type
         texts = [self.operand(operand) for operand in compute.operands]
@@ -172,15 +121,56 @@ class CudaEmitter(Printer):
         source = compute.operands[-1 if form is Form.SELECT else 0].type
         if form is Form.FOLD:
             return self.fold(name, texts, source)
-        if isinstance(result, Scalar):
+        if form in (Form.FILL, Form.COMPOSE):
+            return _braced(result, texts * shape_of(result)[0] if form is Form.FILL else texts)
+        if form is Form.BALLOT:
             return self.template(name, source, result).format(*texts)
-        size = shape_of(result)[0]
-        if form is Form.FILL:
-            texts *= size
-        elif form is not Form.COMPOSE:
-            template = self.template(name, source, result)
-            texts = [template.format(*lane) for lane in _lanes(texts, size)]
-        return f"{type_name(result)}{{{{{', '.join(texts)}}}}}"
+        if form is Form.SHUFFLE:
+            return _lane_by_lane(
+                self.template(name, source, result).format("{0}", texts[1]), texts[:1], result
+            )
+        return self.lanewise(name, texts, source, result)
+
+    def lanewise(self, name: str, texts: list[str], source: Type, result: Type) -> str:
+        if (
+            isinstance(result, Line)
+            and result.element is F16
+            and result.size > 1
+            and name in cuda_rows.PAIR_OPERATIONS
+        ):
+            pairs = ([f"pair({text}, {first})" for text in texts] for first in range(0, result.size, 2))
+            return f"from_pairs({', '.join(cuda_rows.PAIR_OPERATIONS[name].format(*pair) for pair in pairs)})"
+        return _lane_by_lane(self.template(name, source, result), texts, result)
+
+    def plane_fold(self, compute: ir.Compute) -> Iterator[str]:
+        """Each round doubles the run of units that a unit has folded: upwards for a total, else downwards."""
+        name, type_ = compute.operation, compute.out.type
+        is_prefix, join = "clusive" in name, _PLANE_JOINS[name.rpartition("_")[2]]
+        declaration, total = self.plane_accumulator(compute)
+        other = _lane_by_lane(
+            f"__shfl_{'up' if is_prefix else 'down'}_sync(plane_mask, {{0}}, step)", [total], type_
+        )
+        yield f"{declaration} = {self.operand(compute.operands[0])};"
+        yield "for (unsigned step = 1u; step < 32u; step *= 2u) {"
+        yield f"    const {type_name(type_)} other = {other};"
+        yield f"    if ({'step <= plane_lane' if is_prefix else self.has_lane_above()}) {{"
+        yield f"        {total} = {self.lanewise(join, [total, 'other'], type_, type_)};"
+        yield from ("    }", "}")
+        finish = "{0}" if is_prefix else "__shfl_sync(plane_mask, {0}, 0)"
+        if "exclusive" in name:
+            scalar = scalar_of(type_)
+            neutral = self.constant(ir.Constant(scalar, convert_literal(scalar, int(join == "multiply"))))
+            finish = f"either(plane_lane > 0u, __shfl_up_sync(plane_mask, {{0}}, 1u), {neutral})"
+        target = total if total == compute.out.name else self.result(compute)
+        yield f"{target} = {_lane_by_lane(finish, [total], type_)};"
+
+    def plane_accumulator(self, compute: ir.Compute) -> tuple[str, str]:
+        """Its declaration and its name. The result cannot serve, since it may be immutable."""
+        name = f"fold_{next(self.serials)}"
+        return f"{type_name(compute.out.type)} {name}", name
+
+    def has_lane_above(self) -> str:
+        return "plane_lane + step < plane_width"
 
     def fold(self, name: str, lines: list[str], line_type: Type) -> str:
         term, join = (step and self.template(step, line_type, line_type) for step in _FOLDS[name])
@@ -195,3 +185,13 @@ class CudaEmitter(Printer):
 
 def _lanes(lines: list[str], size: int) -> list[list[str]]:
     return [[f"{line}.at[{lane}]" for line in lines] for lane in range(size)]
+
+
+def _braced(type_: Type, items: list[str]) -> str:
+    return f"{type_name(type_)}{{{{{', '.join(items)}}}}}"
+
+
+def _lane_by_lane(template: str, texts: list[str], result: Type) -> str:
+    if isinstance(result, Scalar):
+        return template.format(*texts)
+    return _braced(result, [template.format(*lane) for lane in _lanes(texts, shape_of(result)[0])])

@@ -1,10 +1,12 @@
 """The structure that CUDA and WGSL share: braces, statements and the lookup of templates."""
 
+import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from typing import ClassVar
 
 from kernel_compiler import ir
+from kernel_compiler.needs import needs_of
 from kernel_language.types import Scalar, Type, scalar_of
 
 ENTRY_POINT = "cubesmith_kernel"
@@ -15,18 +17,32 @@ Row = str | Mapping[Scalar, str] | Mapping[tuple[Scalar, Scalar], str]
 
 
 def hex_float(value: float) -> str:
-    """Exact in both languages, where a decimal may round either way."""
+    """Exact in both languages, where a decimal may round either way. It has no suffix."""
     mantissa, exponent = value.hex().split("p")
-    return f"{mantissa.rstrip('0').rstrip('.') if value else mantissa}p{exponent}f"
+    return f"{mantissa.rstrip('0').rstrip('.') if value else mantissa}p{exponent}"
 
 
 class Printer(ABC):
     operations: ClassVar[Mapping[str, Row]]
     positions: ClassVar[Mapping[str, str]]  # {x}, {y} and {z} are the cube dim
     support: ClassVar[Mapping[str, str]]  # definitions, printed if the kernel mentions their name
+    barrier: ClassVar[str]
 
     def __init__(self, definition: ir.Definition) -> None:
         self.definition = definition
+        self.needs = needs_of(definition)
+        self.serials = itertools.count()  # for the names of a back end's own temporaries
+
+    @abstractmethod
+    def directives(self) -> list[str]:
+        """What must come first in the source."""
+
+    @abstractmethod
+    def prologue(self) -> list[str]:
+        """The kernel's first statements."""
+
+    @abstractmethod
+    def atomic(self, atomic: ir.Atomic) -> Iterator[str]: ...
 
     @abstractmethod
     def header(self) -> str:
@@ -50,9 +66,12 @@ class Printer(ABC):
         """One arm of a switch. No labels mean the default."""
 
     def source(self) -> str:
-        slots = [f"    {self.declaration(slot)};" for slot in self.definition.slots]
-        kernel = "\n".join([self.header() + " {", *slots, *self.block(self.definition.body), "}"])
-        return "".join(text + "\n\n" for name, text in self.support.items() if name in kernel) + kernel + "\n"
+        first = [*self.prologue(), *(f"{self.declaration(slot)};" for slot in self.definition.slots)]
+        body = [*("    " + line for line in first), *self.block(self.definition.body)]
+        kernel = "\n".join([self.header() + " {", *body, "}\n"])
+        return "\n\n".join(
+            [*self.directives(), *(text for name, text in self.support.items() if name in kernel), kernel]
+        )
 
     def template(self, operation: str, source: Type, result: Type) -> str:
         row = self.operations[operation]
@@ -70,7 +89,9 @@ class Printer(ABC):
         return self.positions[operand.name].format(x=x, y=y, z=z)
 
     def result(self, compute: ir.Compute | ir.Load) -> str:
-        out = compute.out
+        return self.target(compute.out)
+
+    def target(self, out: ir.Local) -> str:
         return self.declaration(out) if out.kind is ir.Kind.IMMUTABLE else out.name
 
     def block(self, block: ir.Block) -> list[str]:
@@ -84,6 +105,12 @@ class Printer(ABC):
                 yield f"{self.result(instruction)} = {self.access(root, path)};"
             case ir.Store(root, path, value):
                 yield f"{self.access(root, path)} = {self.operand(value)};"
+            case ir.Atomic():
+                yield from self.atomic(instruction)
+            case ir.Barrier():
+                yield self.barrier
+            case ir.Query():
+                raise AssertionError("the integrator has answered every query")
             case ir.If(condition, then, otherwise):
                 yield from (f"if ({self.operand(condition)}) {{", *self.block(then))
                 if otherwise:

@@ -5,15 +5,23 @@ naga even looks through `let`. So where literals alone would decide a value, one
 `opaque_*` function.
 """
 
+import math
+from collections.abc import Iterator
+
 from kernel_compiler import ir
-from kernel_compiler.emitters.printer import ENTRY_POINT, Printer, Row, hex_float
+from kernel_compiler.emitters import wgsl_rows
+from kernel_compiler.emitters.printer import ENTRY_POINT, Printer, hex_float
+from kernel_compiler.needs import PLANES
 from kernel_language.operations import SIGNATURES, Form
 from kernel_language.types import (
     BOOL,
+    F16,
     F32,
     I32,
+    I64,
     SCALARS,
     U32,
+    U64,
     Array,
     Buffer,
     Line,
@@ -25,81 +33,24 @@ from kernel_language.types import (
     with_scalar,
 )
 
-# {T} is the type of the result, {S} that of the operand, and {U} a u32 of the same shape.
-_OPERATIONS: dict[str, Row] = {
-    "add": "{0} + {1}",
-    "subtract": "{0} - {1}",
-    "multiply": "{0} * {1}",
-    "divide": "{0} / {1}",
-    "remainder": "{0} % {1}",
-    "floor_mod": {
-        I32: "({0} % {1}) + select({T}(0), {1}, (({0} % {1}) != {T}(0)) & (({0} ^ {1}) < {T}(0)))",
-        U32: "{0} % {1}",
-    },
-    "negate": "-{0}",
-    "abs": "abs({0})",
-    "sign": "sign({0})",
-    "min": "min({0}, {1})",
-    "max": "max({0}, {1})",
-    "clamp": "min(max({0}, {1}), {2})",  # the builtin may give the median when low > high
-    "bit_and": "{0} & {1}",
-    "bit_or": "{0} | {1}",
-    "bit_xor": {I32: "{0} ^ {1}", U32: "{0} ^ {1}", BOOL: "{0} != {1}"},
-    "bit_not": "~{0}",
-    "not": "!{0}",
-    "shift_left": "{0} << ({1} & {U}(31))",
-    "shift_right": "{0} >> ({1} & {U}(31))",
-    "count_ones": "countOneBits({0})",
-    "leading_zeros": "countLeadingZeros({0})",
-    "trailing_zeros": "countTrailingZeros({0})",
-    "reverse_bits": "reverseBits({0})",
-    **{
-        name: name + "({0})"
-        for name in ("floor", "ceil", "trunc", "round", "sqrt", "exp", "log", "sin", "cos", "tanh")
-    },
-    "fma": "fma({0}, {1}, {2})",
-    "equal": "{0} == {1}",
-    "not_equal": "{0} != {1}",
-    # Without parentheses, `a < b, c > d` reads as a template list.
-    "less": "({0} < {1})",
-    "less_equal": "({0} <= {1})",
-    "greater": "({0} > {1})",
-    "greater_equal": "({0} >= {1})",
-    "select": "select({2}, {1}, {0})",
-    "dot": "dot({0}, {1})",
-    "any": "any({0})",
-    "all": "all({0})",
-    "cast": {
-        **{(source, result): "{T}({0})" for source in SCALARS for result in SCALARS},
-        (F32, I32): "{T}(min(max({0}, {S}(-2147483648.0)), {S}(2147483520.0)))",
-        (F32, U32): "{T}(min(max({0}, {S}(0.0)), {S}(4294967040.0)))",
-    },
-    "bitcast": "bitcast<{T}>({0})",
-}
-
 # For each fold: what it is on a line of 1, and what joins the halves of a line of 8.
 _FOLDS = {"dot": ("{0} * {1}", " + "), "any": ("{0}", " | "), "all": ("{0}", " & ")}
 _DIVISIONS = ("divide", "remainder", "floor_mod")
 
-_POSITIONS = {
-    **{f"UNIT_POS_{axis.upper()}": f"unit_pos.{axis}" for axis in "xyz"},
-    **{f"CUBE_POS_{axis.upper()}": f"cube_pos.{axis}" for axis in "xyz"},
-    **{f"CUBE_COUNT_{axis.upper()}": f"cube_count.{axis}" for axis in "xyz"},
-    **{f"ABSOLUTE_POS_{axis.upper()}": f"absolute_pos.{axis}" for axis in "xyz"},
-    "UNIT_POS": "unit_index",
-    "CUBE_POS": "((cube_pos.z * cube_count.y + cube_pos.y) * cube_count.x + cube_pos.x)",
-    "CUBE_COUNT": "(cube_count.x * cube_count.y * cube_count.z)",
-    "ABSOLUTE_POS": "((absolute_pos.z * cube_count.y * {y}u + absolute_pos.y)"
-    " * cube_count.x * {x}u + absolute_pos.x)",
-}
-
-_ENTRY_PARAMETERS = """
-    @builtin(local_invocation_id) unit_pos: vec3<u32>,
+_CUBE_BUILTINS = """
     @builtin(local_invocation_index) unit_index: u32,
     @builtin(workgroup_id) cube_pos: vec3<u32>,
-    @builtin(num_workgroups) cube_count: vec3<u32>,
+    @builtin(num_workgroups) cube_count: vec3<u32>,"""
+_AXIS_BUILTINS = """
+    @builtin(local_invocation_id) unit_pos: vec3<u32>,
     @builtin(global_invocation_id) absolute_pos: vec3<u32>,
 """
+_PLANE_BUILTINS = """
+    @builtin(subgroup_invocation_id) plane_lane: u32,
+    @builtin(subgroup_size) plane_dim: u32,
+"""
+
+_SUFFIXES = {I32: "i", U32: "u", F32: "f", I64: "li", U64: "lu"}
 
 _SUPPORT = {f"opaque_{t}(": f"fn opaque_{t}(value: {t}) -> {t} {{ return value; }}" for t in SCALARS}
 
@@ -116,8 +67,9 @@ def type_name(type_: Type) -> str:
             return f"array<vec4<{element}>, {size // _WIDEST_VECTOR}>"
         case Array(element, size):
             return f"array<{type_name(element)}, {size}>"
-        case Buffer(element):
-            return f"array<{type_name(element)}>"
+        case Buffer(element, atomic=atomic, shared=size):
+            held = f"atomic<{element}>" if atomic else type_name(element)
+            return f"array<{held}, {size}>" if size else f"array<{held}>"
     return str(type_)
 
 
@@ -130,9 +82,24 @@ def _half(type_: Type) -> Type:
 
 
 class WgslEmitter(Printer):
-    operations = _OPERATIONS
-    positions = _POSITIONS
+    operations = wgsl_rows.OPERATIONS
+    positions = wgsl_rows.POSITIONS
     support = _SUPPORT
+    barrier = "storageBarrier(); workgroupBarrier();"
+
+    def directives(self) -> list[str]:
+        # naga refuses the standard `enable subgroups;`, and goes by the device's features instead.
+        return ["enable f16;"] * (str(F16) in self.needs)
+
+    def prologue(self) -> list[str]:
+        if PLANES not in self.needs:
+            return []
+        x, y, z = self.definition.cube_dim
+        return [
+            f"let unit_pos = vec3<u32>(unit_index % {x}u, unit_index / {x}u % {y}u, unit_index / {x * y}u);",
+            f"let absolute_pos = cube_pos * vec3<u32>({x}u, {y}u, {z}u) + unit_pos;",
+            f"let plane_width = min(plane_dim, {x * y * z}u - (unit_index - plane_lane));",
+        ]
 
     def header(self) -> str:
         bindings = "".join(
@@ -140,16 +107,25 @@ class WgslEmitter(Printer):
             f"{binding.name}: {type_name(binding.type)};\n"
             for number, binding in enumerate(self.definition.bindings)
         )
-        attributes = f"@compute @workgroup_size{self.definition.cube_dim}"
-        return f"{bindings}\n{attributes}\nfn {ENTRY_POINT}({_ENTRY_PARAMETERS})"
+        bindings += "".join(
+            f"var<workgroup> {array.name}: {type_name(array.type)};\n" for array in self.definition.shared
+        )
+        size, builtins = self.definition.cube_dim, _AXIS_BUILTINS
+        if PLANES in self.needs:  # wgpu offers the lane only in a cube of one dimension
+            size, builtins = (math.prod(size), 1, 1), _PLANE_BUILTINS
+        return f"{bindings}\n@compute @workgroup_size{size}\nfn {ENTRY_POINT}({_CUBE_BUILTINS}{builtins})"
 
     def constant(self, constant: ir.Constant) -> str:
         value = constant.value
         if constant.type is BOOL:
             return str(value).lower()
-        if constant.type is I32 and value < 0:
-            return f"i32({value})"  # `-2147483648i` would negate a literal that does not fit
-        text = hex_float(value) if isinstance(value, float) else f"{value}{constant.type.value[0]}"
+        if constant.type is I64 and value == -(2**63):
+            return f"i64({value + 1} - 1)"
+        text = hex_float(value) if isinstance(value, float) else str(value)
+        # `-2147483648i` would negate a literal that does not fit, and naga reads no hex float with an `h`.
+        if constant.type not in _SUFFIXES or (isinstance(value, int) and value < 0):
+            return f"{constant.type}({text})"
+        text += _SUFFIXES[constant.type]
         return f"({text})" if text.startswith("-") else text
 
     def opaque(self, operand: ir.Operand) -> str:
@@ -163,7 +139,8 @@ class WgslEmitter(Printer):
         container: Type = root.type
         for index in path:
             # naga also refuses the highest u32 as a constant index into a buffer.
-            beyond = isinstance(index, ir.Constant) and index.value >= (*shape_of(container), 2**32 - 1)[0]
+            size = container.shared or 2**32 - 1 if isinstance(container, Buffer) else shape_of(container)[0]
+            beyond = isinstance(index, ir.Constant) and index.value >= size
             position = self.opaque(index) if beyond else self.operand(index)
             if _is_split(container):
                 text += f"[{position} / 4u][{position} % 4u]"
@@ -174,6 +151,32 @@ class WgslEmitter(Printer):
 
     def arm(self, labels: list[str], body: list[str]) -> list[str]:
         return [f"case {', '.join(labels)}: {{" if labels else "default: {", *body, "}"]
+
+    def lines(self, instruction: ir.Instruction) -> Iterator[str]:
+        match instruction:
+            case ir.Load(_, ir.Binding(Buffer(atomic=True)) as root, path):
+                yield f"{self.result(instruction)} = atomicLoad(&{self.access(root, path)});"
+            case ir.Store(ir.Binding(Buffer(atomic=True)) as root, path, value):
+                yield f"atomicStore(&{self.access(root, path)}, {self.operand(value)});"
+            case _:
+                yield from super().lines(instruction)
+
+    def atomic(self, atomic: ir.Atomic) -> Iterator[str]:
+        operands = [f"&{self.access(atomic.root, atomic.path)}", *map(self.operand, atomic.operands)]
+        result = f"{self.target(atomic.out)} = " if atomic.out else ""
+        if atomic.operation in wgsl_rows.ATOMICS:
+            yield f"{result}{wgsl_rows.ATOMICS[atomic.operation]}({', '.join(operands)});"
+            return
+        # WGSL's compare-exchange may fail for no reason.
+        old = f"old_{next(self.serials)}"
+        yield f"var {old}: {atomic.root.type.element};"
+        yield "loop {"
+        yield f"    let attempt = atomicCompareExchangeWeak({', '.join(operands)});"
+        yield f"    {old} = attempt.old_value;"
+        yield f"    if (attempt.exchanged || {old} != {operands[1]}) {{ break; }}"
+        yield "}"
+        if result:
+            yield f"{result}{old};"
 
     def operands(self, compute: ir.Compute) -> list[str]:
         operands = compute.operands
@@ -204,7 +207,11 @@ class WgslEmitter(Printer):
         names = {key: type_name(type_) for key, type_ in types.items() if key in template}
         if not _is_split(source):
             return template.format(*texts, **names)
-        halves = [template.format(*(f"{text}[{half}]" for text in texts), **names) for half in (0, 1)]
+        split = 1 if form is Form.SHUFFLE else len(texts)
+        halves = [
+            template.format(*(f"{text}[{half}]" for text in texts[:split]), *texts[split:], **names)
+            for half in (0, 1)
+        ]
         if isinstance(result, Scalar):
             return _FOLDS[name][1].join(halves)
         return f"{type_name(result)}({', '.join(halves)})"

@@ -8,7 +8,7 @@ _Read = ir.Operand | ir.Binding
 
 
 class DeadCode:
-    """Keeps jumps, stores to buffers, and whatever they depend on through data or through control."""
+    """Keeps jumps, barriers, writes to memory, and what they depend on through data or through control."""
 
     def __init__(self) -> None:
         self.needs: defaultdict[ir.Local | None, list[_Read]] = defaultdict(list)  # None: the effects
@@ -45,5 +45,6 @@ class DeadCode:
 
 
 def _written_local(instruction: ir.Instruction) -> ir.Local | None:
-    root = ir.written(instruction)
-    return root if isinstance(root, ir.Local) else None
+    """None for an instruction with an effect of its own."""
+    roots = ir.writes(instruction)
+    return roots[0] if roots and isinstance(roots[0], ir.Local) else None

@@ -7,10 +7,25 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from kernel_compiler import ir
-from kernel_language.types import BOOL, F32, I32, U32, Scalar, Type, nearest_f32
+from kernel_compiler.saturation import saturation
+from kernel_language.types import (
+    BITS,
+    BOOL,
+    F32,
+    F64,
+    FLOATS,
+    I32,
+    I64,
+    INTEGERS,
+    SIGNED,
+    U32,
+    U64,
+    Scalar,
+    Type,
+    nearest_float,
+)
 
-_STRUCT_CODES = {I32: "<i", U32: "<I", F32: "<f"}
-_SATURATION = {I32: (-(2**31), 2**31 - 128), U32: (0, 2**32 - 256)}
+_STRUCT_CODES = {I32: "<i", U32: "<I", F32: "<f", I64: "<q", U64: "<Q", F64: "<d"}
 
 
 def _quotient(a: int, b: int) -> int:
@@ -19,9 +34,19 @@ def _quotient(a: int, b: int) -> int:
     return abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
 
 
-def _bits(value: int) -> str:
-    return format(value % 2**32, "032b")
+def _bits(value: int, width: int) -> str:
+    return format(value % 2**width, f"0{width}b")
 
+
+# These take the operand's width first.
+_BIT_RULES: dict[str, Callable[..., int]] = {
+    "shift_left": lambda width, a, count: a << count % width,
+    "shift_right": lambda width, a, count: a >> count % width,
+    "count_ones": lambda width, a: _bits(a, width).count("1"),
+    "leading_zeros": lambda width, a: width - len(_bits(a, width).lstrip("0")),
+    "trailing_zeros": lambda width, a: width - len(_bits(a, width).rstrip("0")),
+    "reverse_bits": lambda width, a: int(_bits(a, width)[::-1], 2),
+}
 
 # Results are wrapped or rounded afterwards. What has no row here is left to run time.
 _RULES: dict[str, Callable[..., Any]] = {
@@ -42,12 +67,6 @@ _RULES: dict[str, Callable[..., Any]] = {
     "bit_xor": operator.xor,
     "bit_not": operator.invert,
     "not": operator.not_,
-    "shift_left": lambda a, count: a << count % 32,
-    "shift_right": lambda a, count: a >> count % 32,
-    "count_ones": lambda a: _bits(a).count("1"),
-    "leading_zeros": lambda a: 32 - len(_bits(a).lstrip("0")),
-    "trailing_zeros": lambda a: 32 - len(_bits(a).rstrip("0")),
-    "reverse_bits": lambda a: int(_bits(a)[::-1], 2),
     "floor": math.floor,
     "ceil": math.ceil,
     "trunc": math.trunc,
@@ -68,9 +87,11 @@ def fold(operation: str, operands: Sequence[ir.Constant], result: Type) -> ir.Co
     if operation == "bitcast":
         (value,) = struct.unpack(_STRUCT_CODES[result], struct.pack(_STRUCT_CODES[source], value))
     elif operation == "cast":
-        if source is F32 and result in _SATURATION:
-            least, most = _SATURATION[result]
+        if source in FLOATS and result in INTEGERS:
+            least, most = saturation(source, result)
             value = min(max(math.trunc(value), least), most)
+    elif operation in _BIT_RULES:
+        value = _BIT_RULES[operation](BITS[source], *(operand.value for operand in operands))
     elif operation in _RULES:
         value = _RULES[operation](*(operand.value for operand in operands))
     else:
@@ -81,8 +102,8 @@ def fold(operation: str, operands: Sequence[ir.Constant], result: Type) -> ir.Co
 def _constant(scalar: Scalar, value: Any) -> ir.Constant | None:
     if scalar is BOOL:
         return ir.Constant(BOOL, bool(value))
-    if scalar is F32:
-        rounded = nearest_f32(float(value))
-        return ir.Constant(F32, rounded) if math.isfinite(rounded) else None  # WGSL cannot spell the rest
-    bias = 2**31 if scalar is I32 else 0
-    return ir.Constant(scalar, (value + bias) % 2**32 - bias)
+    if scalar in FLOATS:
+        rounded = nearest_float(scalar, value)
+        return ir.Constant(scalar, rounded) if math.isfinite(rounded) else None  # WGSL cannot spell the rest
+    bias = 2 ** (BITS[scalar] - 1) if scalar in SIGNED else 0
+    return ir.Constant(scalar, (value + bias) % 2 ** BITS[scalar] - bias)

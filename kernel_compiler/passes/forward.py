@@ -14,6 +14,7 @@ class ForwardPass:
     def __init__(self) -> None:
         self._versions: Counter[ir.Root] = Counter()
         self._facts: dict[Hashable, _Fact] = {}
+        self._writable: set[ir.Binding] = set()  # those that some fact has rested on
 
     def simplify(self, instruction: ir.Instruction) -> ir.Instruction | ir.Block:
         """What to put in the instruction's place. A block is spliced in and visited in turn."""
@@ -24,6 +25,7 @@ class ForwardPass:
 
     def remember(self, key: Hashable, value: ir.Operand, rests_on: Iterable[ir.Operand | ir.Binding]) -> None:
         roots = [item for item in rests_on if isinstance(item, ir.Local | ir.Binding)]
+        self._writable.update(root for root in roots if isinstance(root, ir.Binding) and root.type.writable)
         self._facts[key] = value, [(root, self._versions[root]) for root in roots]
 
     def recall(self, key: Hashable) -> ir.Operand | None:
@@ -38,7 +40,8 @@ class ForwardPass:
         return (isinstance(operand, ir.Local) and self.recall(operand)) or operand
 
     def note_write(self, instruction: ir.Instruction) -> None:
-        if root := ir.written(instruction):
+        # After a barrier, a unit sees what the others have written.
+        for root in self._writable if isinstance(instruction, ir.Barrier) else ir.writes(instruction):
             self._versions[root] += 1
 
     def run(self, block: ir.Block) -> ir.Block:

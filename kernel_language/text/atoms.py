@@ -1,11 +1,25 @@
-"""Reads the smallest parts of a case file: numbers and types."""
+"""Reads the smallest parts of a case file: numbers, types and keywords."""
 
 import ast
+from collections.abc import Collection
 
 from kernel_language import limits
 from kernel_language.errors import CaseError
 from kernel_language.text.spelling import NAMED_TYPES
-from kernel_language.types import F32, Array, Number, Scalar, Type, holds, nearest_f32, scalar_count, shape_of
+from kernel_language.types import (
+    FLOATS,
+    INDICES,
+    Array,
+    Buffer,
+    Line,
+    Number,
+    Scalar,
+    Type,
+    holds,
+    nearest_float,
+    scalar_count,
+    shape_of,
+)
 
 
 def error_at(node: ast.AST, cause: str) -> CaseError:
@@ -35,8 +49,8 @@ def read_number(node: ast.AST, scalar: Scalar) -> Number:
     value = bare_number(node)
     if value is None:
         raise error_at(node, f"expected a literal of type {scalar}, not {quoted(node)}")
-    if scalar is F32 and not isinstance(value, bool) and abs(value) < 2.0**128:
-        value = nearest_f32(float(value))
+    if scalar in FLOATS and not isinstance(value, bool):
+        value = nearest_float(scalar, value)
     if not holds(scalar, value):
         raise error_at(node, f"{quoted(node)} does not fit {scalar}")
     return value
@@ -64,6 +78,48 @@ def read_value_type(node: ast.AST) -> Type:
         case ast.Subscript(ast.Name("Array"), ast.Tuple([element, size])):
             return array_of(read_value_type(element), read_count(size, "an array's size"), node)
     raise error_at(node, f"{quoted(node)} is not a value type such as i32, f32x4 or Array[u32, 8]")
+
+
+def read_buffer_type(node: ast.AST) -> Buffer | None:
+    """None if the annotation is of another kind."""
+    shared = 0
+    match node:
+        case ast.Subscript(ast.Name("Shared" as kind), ast.Tuple([inner, size])):
+            if not (shared := read_count(size, "a shared array's size")):
+                raise error_at(node, "a shared array holds at least one element")
+        case ast.Subscript(ast.Name("Shared")):
+            raise error_at(node, "a shared array is written as in `Shared[f32, 16]`")
+        case ast.Subscript(ast.Name("Input" | "Output" | "Result" as kind), inner):
+            pass
+        case _:
+            return None
+    bare, atomic = unwrap(inner, "Atomic")
+    bare, tensor = (bare, False) if atomic or shared else unwrap(bare, "Tensor")
+    element = read_value_type(bare)
+    if not isinstance(element, Scalar | Line):
+        raise error_at(node, f"a buffer holds scalars or lines, not {element}")
+    if atomic and (element not in INDICES or kind not in ("Output", "Shared")):
+        raise error_at(node, "Atomic holds i32 or u32, in an Output or a Shared array")
+    return Buffer(element, kind != "Input", atomic, tensor, result=kind == "Result", shared=shared)
+
+
+def read_counts(node: ast.AST, role: str) -> tuple[int, ...]:
+    if not isinstance(node, ast.Tuple):
+        raise error_at(node, f"{role} is a tuple such as (2, 3) or (4,), not {quoted(node)}")
+    return tuple(read_count(item, f"each item of {role}") for item in node.elts)
+
+
+def read_keywords(call: ast.Call, allowed: Collection[str], role: str = "") -> dict[str, ast.expr]:
+    found: dict[str, ast.expr] = {}
+    for keyword in call.keywords:
+        if keyword.arg is None or keyword.arg not in allowed:
+            raise error_at(
+                keyword, f"`{keyword.arg or '**'}` is not {role or 'one of ' + ', '.join(allowed)}"
+            )
+        if keyword.arg in found:
+            raise error_at(keyword, f"`{keyword.arg}` is given twice")
+        found[keyword.arg] = keyword.value
+    return found
 
 
 def unwrap(node: ast.AST, wrapper: str) -> tuple[ast.AST, bool]:

@@ -1,4 +1,4 @@
-"""Reads expressions. A bare whole number takes the type of its neighbours or its context, else i32."""
+"""Reads expressions. A bare number takes the type of its neighbours or its context, else i32 or f32."""
 
 import ast
 from collections import ChainMap
@@ -8,10 +8,22 @@ from contextlib import suppress
 from kernel_language import limits
 from kernel_language import syntax as s
 from kernel_language.errors import CaseError
-from kernel_language.operations import SIGNATURES, Form
+from kernel_language.operations import ATOMICS, SIGNATURES, TENSOR_QUERIES, Form
 from kernel_language.text.atoms import array_of, bare_number, error_at, quoted, read_count, read_number
 from kernel_language.text.spelling import BINARY_SYMBOLS, FUNCTION_NAMES, NAMED_TYPES, UNARY_SYMBOLS
-from kernel_language.types import BOOL, F32, I32, NUMBERS, U32, Line, Scalar, Type, is_value, scalar_of
+from kernel_language.types import (
+    BOOL,
+    F32,
+    FLOATS,
+    I32,
+    NUMBERS,
+    U32,
+    Line,
+    Scalar,
+    Type,
+    is_value,
+    scalar_of,
+)
 
 _SYMBOLS: dict[type, str] = {
     ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Mod: "%",
@@ -64,7 +76,8 @@ class ExpressionReader:
     def _read(self, node: ast.expr, hint: Scalar | None) -> s.Expression:
         if (number := bare_number(node)) is not None:
             whole = hint if hint is not None and hint in NUMBERS else I32
-            scalar = BOOL if isinstance(number, bool) else F32 if isinstance(number, float) else whole
+            decimal = whole if whole in FLOATS else F32
+            scalar = BOOL if isinstance(number, bool) else decimal if isinstance(number, float) else whole
             return s.Literal(scalar, read_number(node, scalar))
         match node:
             case ast.Name(name):
@@ -109,7 +122,7 @@ class ExpressionReader:
     def _name(self, name: str) -> s.Expression:
         if name in self.names:
             return s.Place(self.names[name], name)
-        if name in s.POSITIONS:
+        if name in s.POSITIONS or name in s.PLANE_POSITIONS:
             return s.Position(name)
         raise CaseError(f"`{name}` is not declared")
 
@@ -137,6 +150,8 @@ class ExpressionReader:
             return s.operation(name, self.read(nodes[0], hint), self._index(nodes[1]))
         if name in FUNCTION_NAMES:
             return self._operation(name, nodes, hint)
+        if name in ATOMICS or name in TENSOR_QUERIES:
+            return self._access(name, nodes)
         match name, nodes:
             case "len", [ast.Name(buffer)]:
                 return s.Length(buffer)
@@ -145,6 +160,16 @@ class ExpressionReader:
             case "len" | "bitcast", _:
                 raise CaseError("expected `len(buffer)` or `bitcast(type, value)`")
         raise CaseError(f"`{name}` is neither an operation nor a helper defined above this call")
+
+    def _access(self, name: str, nodes: Sequence[ast.expr]) -> s.Expression:
+        if not (nodes and isinstance(place := self.read(nodes[0]), s.Place)):
+            wanted = "an element of an Atomic buffer" if name in ATOMICS else "a tensor"
+            raise CaseError(f"`{name}` takes {wanted} first")
+        if name in TENSOR_QUERIES:
+            return s.tensor_query(name, place, *(self.read(node, U32) for node in nodes[1:]))
+        return s.Atomic(
+            place.type, name, place, tuple(self.read(node, hint_from(place.type)) for node in nodes[1:])
+        )
 
     def _construct(self, type_: Scalar | Line, nodes: Sequence[ast.expr]) -> s.Expression:
         """`u32(5)` is a literal, `u32(x)` a cast, `u32x4(x)` a fill or a cast, `u32x2(x, y)` a compose."""

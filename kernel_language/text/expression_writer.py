@@ -4,23 +4,23 @@ from collections.abc import Sequence
 
 from kernel_language import syntax as s
 from kernel_language.operations import SIGNATURES, Form
-from kernel_language.types import BOOL, F32, U32, Array, Number, Scalar, nearest_f32, scalar_of
+from kernel_language.types import BOOL, F32, U32, Array, Number, Scalar, nearest_float, scalar_of
 
 
-def write_number(value: Number) -> str:
-    """A float gets the fewest digits that read back as the same f32."""
+def write_number(scalar: Scalar, value: Number) -> str:
+    """A float gets few digits, if they read back as the same value."""
     if isinstance(value, float):
         for digits in (6, 7, 8, 9):
-            if nearest_f32(short := float(f"{value:.{digits}g}")) == value:
+            if nearest_float(scalar, short := float(f"{value:.{digits}g}")) == value:
                 return repr(short)
     return repr(value)
 
 
 def write_expression(expression: s.Expression, known: Scalar | None = None) -> str:
-    """`known` is the type that the reader would give a bare whole number here, if the context fixes one."""
+    """`known` is the type that the reader would give a bare number here, if the context fixes one."""
     match expression:
         case s.Literal(scalar, value):
-            return write_number(value) if scalar in (known, BOOL, F32) else _typed(expression)
+            return write_number(scalar, value) if scalar in (known, BOOL, F32) else _typed(expression)
         case s.Position(name):
             return name
         case s.Length(buffer):
@@ -34,6 +34,10 @@ def write_expression(expression: s.Expression, known: Scalar | None = None) -> s
             return f"{first} if {_nested(condition)} else {second}"
         case s.Call(_, function, arguments):
             return f"{function}({', '.join(map(write_in_context, arguments))})"
+        case s.Atomic(_, name, place, operands) | s.TensorQuery(_, name, place, operands):
+            return f"{name}({', '.join(map(write_in_context, (place, *operands)))})"
+        case s.SharedArray(type_):
+            return str(type_)
         case s.Operation():
             return _write_operation(expression)
 
@@ -56,7 +60,7 @@ def write_alike(
 def _typed(expression: s.Expression) -> str:
     """For places where a bare number would merge with what stands before it: `-5`, `u32(5)`."""
     if isinstance(expression, s.Literal):
-        return f"{expression.type}({write_number(expression.value)})"
+        return f"{expression.type}({write_number(expression.type, expression.value)})"
     return write_expression(expression)
 
 
@@ -90,6 +94,8 @@ def _write_operation(operation: s.Operation) -> str:
         write(operand, scalar) if scalar else next(alike)
         for operand, scalar in zip(operands, fixed, strict=True)
     ]
+    if signature.form is Form.SELECT and all(isinstance(operand, s.Literal) for operand in free):
+        texts[1] = _typed(operands[1])  # inside a cast of lines, a bare decimal would take the new type
     if not symbol:
         return f"{operation.name}({', '.join(texts)})"
     if len(texts) == 2:

@@ -1,14 +1,22 @@
 """Reads a function: its signature and its statements."""
 
 import ast
+import textwrap
 from collections.abc import Mapping, Sequence
 
 from kernel_language import syntax as s
 from kernel_language.operations import SIGNATURES
-from kernel_language.text.atoms import bare_number, error_at, quoted, read_value_type, unwrap
+from kernel_language.text.atoms import (
+    bare_number,
+    error_at,
+    quoted,
+    read_buffer_type,
+    read_value_type,
+    unwrap,
+)
 from kernel_language.text.expression_reader import ExpressionReader, binary_operation_name, hint_from
 from kernel_language.text.spelling import RESERVED_FOR_TYPES
-from kernel_language.types import I32, INTEGERS, U32, VOID, Buffer, Line, Scalar, Type, scalar_of
+from kernel_language.types import I32, INDICES, U32, VOID, Type, scalar_of
 
 
 def read_function(node: ast.FunctionDef, helpers: Mapping[str, s.Function]) -> s.Function:
@@ -35,17 +43,17 @@ def read_function(node: ast.FunctionDef, helpers: Mapping[str, s.Function]) -> s
 
 
 def _read_parameter(node: ast.arg) -> s.Parameter:
-    match node.annotation:
-        case None:
-            raise error_at(node, f"parameter `{node.arg}` needs a type")
-        case ast.Subscript(ast.Name("Input" | "Output" as kind), element_node):
-            element = read_value_type(element_node)
-            if not isinstance(element, Scalar | Line):
-                raise error_at(node, f"a buffer holds scalars or lines, not {element}")
-            return s.Parameter(node.arg, Buffer(element, writable=kind == "Output"))
-        case annotation:
-            inner, by_reference = unwrap(annotation, "Ref")
-            return s.Parameter(node.arg, read_value_type(inner), by_reference)
+    if node.annotation is None:
+        raise error_at(node, f"parameter `{node.arg}` needs a type")
+    if buffer := read_buffer_type(node.annotation):
+        return s.Parameter(node.arg, buffer)
+    inner, by_reference = unwrap(node.annotation, "Ref")
+    return s.Parameter(node.arg, read_value_type(inner), by_reference)
+
+
+def read_block(text: str, names: Mapping[str, Type]) -> s.Block:
+    """Statements from the project's own templates, where these names are in scope. Not checked."""
+    return _BlockReader({}, VOID).block(ast.parse(textwrap.dedent(text)).body, dict(names))
 
 
 class _BlockReader(ExpressionReader):
@@ -90,13 +98,24 @@ class _BlockReader(ExpressionReader):
                 return s.Continue(line=line)
             case ast.Return(result):
                 return s.Return(self.read(result, hint_from(self.returns)) if result else None, line=line)
-            case ast.Expr(ast.Call() as call_node) if isinstance(call := self.read(call_node), s.Call):
+            case ast.Expr(ast.Call(ast.Name("sync_cube" as name), arguments)) if name not in self.helpers:
+                if arguments:
+                    raise error_at(node, "`sync_cube` takes no arguments")
+                return s.Barrier(line=line)
+            case ast.Expr(ast.Call() as call_node) if isinstance(
+                call := self.read(call_node), s.Call | s.Atomic
+            ):
                 return s.Evaluate(call, line=line)
         raise error_at(node, f"{quoted(node)} is not a statement of the language")
 
     def declaration(
         self, node: ast.stmt, name: str, annotation: ast.expr, value: ast.expr | None
     ) -> s.Declare:
+        if (buffer := read_buffer_type(annotation)) and buffer.shared:
+            if value is not None:
+                raise error_at(node, f"`{name}` is a shared array, which starts unwritten and takes no value")
+            self.names[name] = buffer
+            return s.Declare(name, False, s.SharedArray(buffer), line=node.lineno)
         if value is None:
             raise error_at(node, f"`{name}` needs an initial value")
         inner, mutable = unwrap(annotation, "Mut")
@@ -121,7 +140,7 @@ class _BlockReader(ExpressionReader):
         if not 1 <= len(nodes) <= 3:
             raise error_at(node, "`range` takes one, two or three values")
         bounds = self.read_alike(nodes, I32 if any((bare_number(n) or 0) < 0 for n in nodes) else U32)
-        if bounds[0].type not in INTEGERS:
+        if bounds[0].type not in INDICES:
             raise error_at(node, f"`range` takes i32 or u32, not {bounds[0].type}")
         scalar = scalar_of(bounds[0].type)
         if len(bounds) == 1:

@@ -1,43 +1,80 @@
 """Reads a `launch(...)`: the kernel's arguments and the settings."""
 
 import ast
+from dataclasses import replace
 
 from kernel_language import limits
-from kernel_language.case import Argument, Contents, Extent, Launch
+from kernel_language.case import Argument, Contents, Extent, Launch, Reference, contiguous_strides
 from kernel_language.syntax import Function, Parameter
-from kernel_language.text.atoms import error_at, quoted, read_count, read_number
+from kernel_language.text.atoms import (
+    bare_number,
+    error_at,
+    quoted,
+    read_count,
+    read_counts,
+    read_keywords,
+    read_number,
+)
 from kernel_language.types import BOOL, Buffer, Line, Number, Scalar, scalar_count, scalar_of
+
+_SETTINGS = ("cube_dim", "cube_count", "checked", "in_place", "line_sizes", "read_as", "name")
 
 
 def read_launch(node: ast.Call, kernel: Function) -> Launch:
     match node.args:
         case [ast.Call(ast.Name(kernel.name), []) as call]:
             parameters = {parameter.name: parameter for parameter in kernel.parameters}
-            given = _keywords(call, list(parameters), f"a parameter of `{kernel.name}`")
+            given = read_keywords(call, list(parameters), f"a parameter of `{kernel.name}`")
         case _:
             raise error_at(node, f"a launch starts with `{kernel.name}(name=value, ...)`")
-    settings = _keywords(node, ["cube_dim", "cube_count", "checked"], "cube_dim, cube_count or checked")
+    settings = read_keywords(node, _SETTINGS)
     return Launch(
-        cube_dim=_read_extent(settings.get("cube_dim")),
-        cube_count=_read_extent(settings.get("cube_count")),
+        cube_dim=read_extent(settings.get("cube_dim")),
+        cube_count=read_extent(settings.get("cube_count")),
         checked="checked" not in settings or bool(read_number(settings["checked"], BOOL)),
         arguments={name: _read_argument(value, parameters[name]) for name, value in given.items()},
+        in_place=tuple(
+            (_read_reference(output), _read_reference(source))
+            for output, source in _pairs(settings.get("in_place"))
+        ),
+        line_sizes={
+            name: read_count(size, "a line size")
+            for name, size in _by_name(settings.get("line_sizes")).items()
+        },
+        read_as={name: _read_name(output) for name, output in _by_name(settings.get("read_as")).items()},
+        name=_read_name(settings["name"]) if "name" in settings else "",
         line=node.lineno,
     )
 
 
-def _keywords(call: ast.Call, allowed: list[str], role: str) -> dict[str, ast.expr]:
+def _pairs(node: ast.expr | None) -> list[tuple[ast.expr, ast.expr]]:
+    if node is None:
+        return []
+    if not isinstance(node, ast.Dict) or None in node.keys:
+        raise error_at(node, f"expected pairs such as {{a: b}}, not {quoted(node)}")
+    return [(key, value) for key, value in zip(node.keys, node.values, strict=True) if key]
+
+
+def _by_name(node: ast.expr | None) -> dict[str, ast.expr]:
     found: dict[str, ast.expr] = {}
-    for keyword in call.keywords:
-        if keyword.arg is None or keyword.arg not in allowed:
-            raise error_at(keyword, f"`{keyword.arg or '**'}` is not {role}")
-        if keyword.arg in found:
-            raise error_at(keyword, f"`{keyword.arg}` is given twice")
-        found[keyword.arg] = keyword.value
+    for key, value in _pairs(node):
+        if (name := _read_name(key)) in found:
+            raise error_at(key, f"`{name}` is given twice")
+        found[name] = value
     return found
 
 
-def _read_extent(node: ast.expr | None) -> Extent:
+def _read_name(node: ast.expr) -> str:
+    if not isinstance(node, ast.Name):
+        raise error_at(node, f"expected a name without quotes, not {quoted(node)}")
+    return node.id
+
+
+def _read_reference(node: ast.expr) -> Reference:
+    return _read_name(node) if bare_number(node) is None else read_count(node, "a buffer's position")
+
+
+def read_extent(node: ast.expr | None) -> Extent:
     match node:
         case None:
             return (1, 1, 1)
@@ -49,7 +86,20 @@ def _read_extent(node: ast.expr | None) -> Extent:
 def _read_argument(node: ast.expr, parameter: Parameter) -> Argument:
     if not isinstance(parameter.type, Buffer):
         return read_number(node, scalar_of(parameter.type))
-    element = parameter.type.element
+    match node:
+        case ast.Call(ast.Name("tensor"), [values]):
+            layout = {
+                key: read_counts(value, key)
+                for key, value in read_keywords(node, ["shape", "strides"]).items()
+            }
+            if not 1 <= len(shape := layout.get("shape", ())) <= limits.RANK:
+                raise error_at(node, f"a tensor needs a `shape` of rank 1 to {limits.RANK}")
+            contents = read_contents(values, parameter.name, parameter.type.element)
+            return replace(contents, shape=shape, strides=layout.get("strides", contiguous_strides(shape)))
+    return read_contents(node, parameter.name, parameter.type.element)
+
+
+def read_contents(node: ast.expr, name: str, element: Scalar | Line) -> Contents:
     match node:
         case ast.Call(ast.Name("unwritten"), [length], []):
             return Contents(read_count(length, "a length"))
@@ -58,9 +108,9 @@ def _read_argument(node: ast.expr, parameter: Parameter) -> Argument:
         case ast.BinOp(ast.List([_, *_] as items), ast.Mult(), count):
             repeats = read_count(count, "a repeat count")
         case _:
-            raise error_at(node, f"`{parameter.name}` takes `[a, b, ...]`, `[a] * n` or `unwritten(n)`")
+            raise error_at(node, f"`{name}` takes `[a, b, ...]`, `[a] * n` or `unwritten(n)`")
     if len(items) * repeats * scalar_count(element) > limits.BUFFER_SCALARS:
-        raise error_at(node, f"`{parameter.name}` is past the size limit of {limits.BUFFER_SCALARS} scalars")
+        raise error_at(node, f"`{name}` is past the size limit of {limits.BUFFER_SCALARS} scalars")
     scalars = tuple(value for item in items for value in _read_element(item, element))
     return Contents(len(items) * repeats, scalars * repeats)
 

@@ -10,16 +10,18 @@ from kernel_language.case import Case, Launch
 from kernel_language.checks import check_case
 from kernel_language.errors import CaseError
 from kernel_language.launch_checks import check_launch_count
+from kernel_language.problem import AnyCase
 from kernel_language.syntax import Function
 from kernel_language.text.atoms import error_at, quoted
 from kernel_language.text.function_reader import read_function
 from kernel_language.text.launch_reader import read_launch
+from kernel_language.text.problem_text import read_problem
 from kernel_language.text.spelling import FORMAT
 
 _TOO_LARGE = f"the file is past the size limit of {limits.FILE_BYTES} bytes"
 
 
-def load_case(path: Path) -> Case:
+def load_case(path: Path) -> AnyCase:
     try:
         return read_case(_read_text(path))
     except CaseError as error:
@@ -27,12 +29,18 @@ def load_case(path: Path) -> Case:
         raise
 
 
-def read_case(text: str) -> Case:
+def read_case(text: str) -> AnyCase:
     if len(text) > limits.FILE_BYTES:
         raise CaseError(_TOO_LARGE)
     text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
     _check_format(text)
-    case = _read_module(_parse(text))
+    module = _parse(text)
+    match module.body[1:]:
+        case [ast.Expr(ast.Call(ast.Name("reduce")) as call), *rest]:
+            if rest:
+                raise error_at(rest[0], "a reduce problem stands alone in its file")
+            return read_problem(call)
+    case = _read_module(module)
     check_case(case)
     return case
 
@@ -109,5 +117,5 @@ def _read_module(module: ast.Module) -> Case:
                     f"{quoted(node)} is out of place: helpers come first, then one @kernel, then launches",
                 )
     if kernel is None:
-        raise error_at(module.body[-1], "the case has no function marked @kernel")
+        raise error_at(module.body[-1], "the case has no function marked @kernel, and no `reduce(...)`")
     return Case(tuple(helpers.values()), kernel, tuple(launches))

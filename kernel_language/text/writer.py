@@ -1,30 +1,31 @@
 """Writes a Case as text that reads back as an equal Case."""
 
-import textwrap
 from collections.abc import Iterator
 
 from kernel_language import syntax as s
-from kernel_language.case import Argument, Case, Contents, Launch
 from kernel_language.operations import SIGNATURES
+from kernel_language.problem import AnyCase, Problem
 from kernel_language.text.expression_writer import (
     write_alike,
     write_expression,
     write_in_context,
-    write_number,
 )
+from kernel_language.text.launch_writer import write_launch
+from kernel_language.text.problem_text import write_problem
 from kernel_language.text.spelling import FORMAT
-from kernel_language.types import U32, VOID, Line, Type, element_of, scalar_of
+from kernel_language.types import U32, VOID, scalar_of
 
 _INDENT = "    "
-_DATA_WIDTH = 100
 
 
-def write_case(case: Case) -> str:
+def write_case(case: AnyCase) -> str:
+    if isinstance(case, Problem):
+        return f"format = {FORMAT}\n\n{write_problem(case)}\n"
     parts = [
         f"format = {FORMAT}",
         *map(write_function, case.helpers),
         "@kernel\n" + write_function(case.kernel),
-        *(_write_launch(launch, case.kernel) for launch in case.launches),
+        *(write_launch(launch, case.kernel) for launch in case.launches),
     ]
     return "\n\n".join(parts) + "\n"
 
@@ -46,6 +47,8 @@ def _suite(header: str, block: s.Block) -> Iterator[str]:
 
 def statement_lines(statement: s.Statement) -> Iterator[str]:
     match statement:
+        case s.Declare(name, _, s.SharedArray(type_)):
+            yield f"{name}: {type_}"
         case s.Declare(name, mutable, value):
             yield f"{name}: {f'Mut[{value.type}]' if mutable else value.type} = {write_in_context(value)}"
         case s.Assign(place, value, operator):
@@ -81,37 +84,5 @@ def statement_lines(statement: s.Statement) -> Iterator[str]:
             yield "return" if value is None else f"return {write_in_context(value)}"
         case s.Evaluate(call):
             yield write_expression(call)
-
-
-def _write_launch(launch: Launch, kernel: s.Function) -> str:
-    settings = f"cube_dim={launch.cube_dim}, cube_count={launch.cube_count}, checked={launch.checked}"
-    arguments = [
-        f"{parameter.name}={_write_argument(launch.arguments[parameter.name], parameter.type)}"
-        for parameter in kernel.parameters
-    ]
-    call = f"{kernel.name}({', '.join(arguments)})"
-    if len(call) > _DATA_WIDTH:
-        wrapper = textwrap.TextWrapper(
-            _DATA_WIDTH, _INDENT * 2, _INDENT * 3, break_long_words=False, break_on_hyphens=False
-        )
-        call = "\n".join(
-            [f"{kernel.name}(", *(wrapper.fill(text + ",") for text in arguments), _INDENT + ")"]
-        )
-    return f"launch(\n{_INDENT}{call},\n{_INDENT}{settings},\n)"
-
-
-def _write_argument(argument: Argument, type_: Type) -> str:
-    if not isinstance(argument, Contents):
-        return write_number(argument)
-    if argument.scalars is None:
-        return f"unwritten({argument.length})"
-    items = list(map(write_number, argument.scalars))
-    if isinstance(element := element_of(type_), Line):
-        close = ",)" if element.size == 1 else ")"
-        items = [
-            "(" + ", ".join(items[at : at + element.size]) + close
-            for at in range(0, len(items), element.size)
-        ]
-    if len(items) > 2 and len(set(items)) == 1:
-        return f"[{items[0]}] * {len(items)}"
-    return f"[{', '.join(items)}]"
+        case s.Barrier():
+            yield "sync_cube()"

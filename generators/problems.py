@@ -1,0 +1,113 @@
+"""Draws a reduce problem, with sizes and limits at which a routine's plan has something to get wrong."""
+
+from generators.choices import Choices
+from generators.numbers import draw_data
+from generators.signature import factored
+from kernel_language.case import Extent
+from kernel_language.problem import (
+    ADDRESS_TYPES,
+    IDLE_MODES,
+    INSTRUCTIONS,
+    MOST_CUBES,
+    ROUTINES,
+    Device,
+    Forced,
+    Problem,
+)
+from kernel_language.types import FLOATS, LINE_SIZES, OPTIONAL_SCALARS, Number, Scalar
+from oracles.float_formats import FORMATS
+
+# Nothing, one, primes, and the sizes of planes and cubes with their neighbours.
+_SIZES = (
+    1,
+    0,
+    1,
+    2,
+    3,
+    4,
+    5,
+    7,
+    8,
+    9,
+    13,
+    16,
+    17,
+    24,
+    31,
+    32,
+    33,
+    47,
+    63,
+    64,
+    65,
+    97,
+    127,
+    128,
+    129,
+    255,
+    256,
+    257,
+    521,
+)
+_CUBES = (1, 2, 3, 4, 7, 8, 9, 12, 16, 31, 32, 33, 48, 64, 96, 128, 256)
+_MOST_ELEMENTS = 3000
+_MOST_VECTORS = {"unit": 521, "plane": 65, "cube": 33}  # so that a launch stays small
+
+
+def draw_problem(choices: Choices) -> Problem:
+    instruction, routine = choices.pick(list(INSTRUCTIONS)), choices.pick(ROUTINES)
+    is_optional = choices.chance(0.3)
+    scalar = choices.pick([s for s in INSTRUCTIONS[instruction] if (s in OPTIONAL_SCALARS) == is_optional])
+    vectors = choices.pick([size for size in _SIZES if size <= _MOST_VECTORS[routine]])
+    length = choices.pick([size for size in _SIZES if size * vectors <= _MOST_ELEMENTS])
+    kept = (
+        [size for size in factored(choices, vectors) if size > 1 or choices.chance(0.2)]
+        if vectors
+        else [0, 3][: choices.between(1, 2)]
+    )
+    kept = choices.shuffled(kept)
+    axis = len(kept) if choices.chance(0.35) else choices.below(len(kept) + 1)
+    input_line = choices.pick(LINE_SIZES)
+    return Problem(
+        instruction,
+        scalar,
+        shape=(*kept[:axis], length, *kept[axis:]),
+        axis=axis,
+        values=_draw_values(choices.bulk(), instruction, scalar, vectors * length),
+        routine=routine,
+        input_line=input_line,
+        output_line=choices.pick([size for size in LINE_SIZES if axis == len(kept) or size <= input_line]),
+        address=ADDRESS_TYPES[choices.chance(0.3)],
+        device=_draw_device(choices),
+        forced=_draw_forced(choices) if choices.chance(0.55) else None,
+    )
+
+
+def _draw_values(bulk: Choices, instruction: str, scalar: Scalar, count: int) -> tuple[Number, ...]:
+    values = draw_data(bulk, scalar, count)
+    if instruction == "prod":  # most others would end at zero, or past the range of a float
+        factors = (1.0, 1.0, -1.0, 1.0, -1.0, 1.0, 2.0, 0.5) if bulk.chance(0.5) else (1.0, -1.0)
+        return tuple(bulk.pick(factors) if scalar in FLOATS else int(value) | 1 for value in values)
+    if scalar in FLOATS:  # a subnormal leaves an index undecided
+        values = tuple(value if abs(value) >= FORMATS[scalar].tiny else 0.0 for value in values)
+    if values and bulk.chance(0.3):  # ties
+        return tuple(bulk.pick(values[:3]) for _ in values)
+    return values
+
+
+def _draw_device(choices: Choices) -> Device:
+    grid: Extent = MOST_CUBES
+    if choices.chance(0.7):
+        grid = (
+            choices.pick((1, 2, 3, 4, 7)),
+            choices.pick((1, 2, 3, 8, MOST_CUBES[1])),
+            choices.pick((MOST_CUBES[2], 64, 16, 3)),
+        )
+    return Device(grid, choices.pick((256, 256, 256, 128, 96, 64, 32)), choices.pick((0, 0, 0, 1, 2, 6, 16)))
+
+
+def _draw_forced(choices: Choices) -> Forced:
+    idle = choices.pick(IDLE_MODES)
+    # Small cubes are likelier to fit the work exactly, as idle mode `none` needs.
+    units = choices.pick(_CUBES[:6] if idle == "none" and choices.chance(0.6) else _CUBES)
+    return Forced(idle, factored(choices, units))

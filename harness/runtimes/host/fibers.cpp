@@ -1,0 +1,183 @@
+// Runs a grid on one thread. Each unit of a cube is a fiber that runs until it ends, waits or yields.
+// Which cube, and which unit of it, runs next is drawn from a seed: a kernel must be right in any order.
+#include <stdio.h>
+#include <sys/mman.h>
+#include <ucontext.h>
+
+struct uint3 { unsigned x, y, z; };
+using Kernel = void (*)(void**);
+
+extern "C" {
+uint3 threadIdx, blockIdx, blockDim, gridDim;
+}
+
+namespace {
+
+constexpr unsigned most_units = 1024;
+constexpr unsigned long stack_bytes = 1ul << 20;  // reserved, and touched only as far as it is used
+constexpr unsigned long page_bytes = 1ul << 16;
+
+constexpr unsigned warp_size = 32;
+constexpr unsigned long long absent_lane = 0x4d4d4d4d4d4d4d4dull;  // as any type, a large ordinary number
+
+enum class State { ready, at_barrier, in_warp, ended };
+
+struct Unit {
+    ucontext_t context;
+    char* stack;
+    State state;
+    // Of a warp operation. The first three are what the unit brings.
+    unsigned mask, source_lane;
+    unsigned long long bits, shuffled;
+    unsigned ballot;
+};
+
+Unit units[most_units];
+Unit* current;
+ucontext_t scheduler;
+Kernel kernel;
+void** arguments;
+unsigned unit_count;
+unsigned ready[most_units], ready_count;
+unsigned long long random_state;
+
+unsigned random_below(unsigned limit) {
+    random_state = random_state * 6364136223846793005ull + 1442695040888963407ull;
+    return (random_state >> 33) % limit;
+}
+
+void wake(unsigned number) {
+    units[number].state = State::ready;
+    ready[ready_count++] = number;
+}
+
+void leave(State state) {
+    current->state = state;
+    swapcontext(&current->context, &scheduler);
+}
+
+[[noreturn]] void fail(const char* cause) {
+    fputs(cause, stderr);
+    __builtin_abort();
+}
+
+void run_unit() {
+    kernel(arguments);
+    current->state = State::ended;
+}
+
+void prepare(Unit& unit) {
+    if (!unit.stack) {
+        void* memory = mmap(nullptr, stack_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (memory == MAP_FAILED) __builtin_abort();
+        mprotect(memory, page_bytes, PROT_NONE);  // so that an overflow faults
+        unit.stack = static_cast<char*>(memory);
+    }
+    getcontext(&unit.context);
+    unit.context.uc_stack.ss_sp = unit.stack;
+    unit.context.uc_stack.ss_size = stack_bytes;
+    unit.context.uc_link = &scheduler;
+    makecontext(&unit.context, run_unit, 0);
+}
+
+uint3 unravel(unsigned number, uint3 extent) {
+    return {number % extent.x, number / extent.x % extent.y, number / extent.x / extent.y};
+}
+
+// Completes the warp operation that a unit waits in, if all the others in its mask are there too.
+bool exchange(unsigned number) {
+    const unsigned first = number - number % warp_size, mask = units[number].mask;
+    unsigned present = 0, ballot = 0;
+    for (unsigned lane = 0; lane < warp_size && first + lane < unit_count; ++lane) {
+        const Unit& unit = units[first + lane];
+        if (!(mask >> lane & 1) || unit.state == State::ended) continue;
+        if (unit.state != State::in_warp || unit.mask != mask) return false;
+        present |= 1u << lane;
+        ballot |= (unit.bits != 0 ? 1u : 0u) << lane;
+    }
+    for (unsigned lane = 0; lane < warp_size; ++lane) {
+        if (!(present >> lane & 1)) continue;
+        Unit& unit = units[first + lane];
+        unit.shuffled = present >> unit.source_lane & 1 ? units[first + unit.source_lane].bits : absent_lane;
+        unit.ballot = ballot;
+        wake(first + lane);
+    }
+    return true;
+}
+
+// Called when nobody can run. As on a GPU, units that have ended are not waited for.
+void release() {
+    bool warp_waits = false;
+    for (unsigned number = 0; number < unit_count; ++number) {
+        if (units[number].state == State::in_warp && !exchange(number)) warp_waits = true;
+    }
+    if (ready_count) return;
+    if (warp_waits) fail("deadlock: a warp operation waits for a unit that is held elsewhere\n");
+    for (unsigned number = 0; number < unit_count; ++number) {
+        if (units[number].state == State::at_barrier) wake(number);
+    }
+}
+
+void run_cube() {
+    for (unsigned number = 0; number < unit_count; ++number) {
+        prepare(units[number]);
+        wake(number);
+    }
+    while (ready_count) {
+        const unsigned drawn = random_below(ready_count), number = ready[drawn];
+        ready[drawn] = ready[--ready_count];
+        current = &units[number];
+        threadIdx = unravel(number, blockDim);
+        swapcontext(&scheduler, &current->context);
+        if (current->state == State::ready) wake(number);
+        // A warp goes on at once, so that it can run ahead of the others.
+        if (current->state == State::in_warp) exchange(number);
+        if (!ready_count) release();
+    }
+}
+
+void join_warp(unsigned mask, unsigned long long bits, unsigned source_lane) {
+    if (!(mask >> (current - units) % warp_size & 1)) fail("a unit is not in the mask of its warp operation\n");
+    current->mask = mask;
+    current->bits = bits;
+    current->source_lane = source_lane;
+    leave(State::in_warp);
+}
+
+unsigned common_factor(unsigned a, unsigned b) { return b ? common_factor(b, a % b) : a; }
+
+}  // namespace
+
+extern "C" {
+
+void __syncthreads() { leave(State::at_barrier); }
+
+void host_yield() { leave(State::ready); }
+
+unsigned long long host_shuffle(unsigned mask, unsigned long long bits, unsigned source_lane) {
+    join_warp(mask, bits, source_lane);
+    return current->shuffled;
+}
+
+unsigned __ballot_sync(unsigned mask, int vote) {
+    join_warp(mask, vote != 0, 0);
+    return current->ballot;
+}
+
+void run_grid(Kernel entry, void** pointers, const uint3* cube_dim, const uint3* cube_count, unsigned seed) {
+    kernel = entry;
+    arguments = pointers;
+    blockDim = *cube_dim;
+    gridDim = *cube_count;
+    unit_count = blockDim.x * blockDim.y * blockDim.z;
+    random_state = seed;
+    // A stride with no factor in common with their number visits every cube once.
+    const unsigned cubes = gridDim.x * gridDim.y * gridDim.z;
+    unsigned stride = 1 + random_below(cubes), cube = random_below(cubes);
+    while (common_factor(stride, cubes) != 1) ++stride;
+    for (unsigned done = 0; done < cubes; ++done, cube = (cube + stride) % cubes) {
+        blockIdx = unravel(cube, gridDim);
+        run_cube();
+    }
+}
+}

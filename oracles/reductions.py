@@ -1,0 +1,79 @@
+"""The answer to a reduce problem, from NumPy's own reductions."""
+
+from collections.abc import Callable
+from functools import reduce
+
+import numpy as np
+
+from kernel_language import limits
+from kernel_language.problem import OUTPUT, Problem
+from kernel_language.types import FLOATS, Line
+from oracles import float_bounds
+from oracles.invalid import InvalidCase
+from oracles.outputs import ExpectedOutput, Outputs, Refusal
+from oracles.reduce_plans import plan_for
+from oracles.values import DTYPES, Values, from_numbers
+
+_NUMPY: dict[str, Callable[[Values, int], Values]] = {
+    "sum": lambda tensor, axis: tensor.sum(axis, tensor.dtype),
+    "prod": lambda tensor, axis: tensor.prod(axis, tensor.dtype),
+    "mean": np.mean,
+    "min": np.min,
+    "max": np.max,
+    "max_abs": lambda tensor, axis: np.abs(tensor).max(axis),
+    "argmin": np.argmin,
+    "argmax": np.argmax,
+}
+
+
+def expect_of(problem: Problem, plane_size: int) -> tuple[Outputs | Refusal, set[str]]:
+    """With the features that the problem exercises."""
+    plan = plan_for(problem, plane_size)
+    if plan.reason_to_refuse:
+        return Refusal(plan.reason_to_refuse), {"reduce:refused"}
+    if plan.units > limits.REDUCE_UNITS:
+        raise InvalidCase(f"the launch would be past the limit of {limits.REDUCE_UNITS} units")
+    tensor: Values = np.array(problem.values, DTYPES[problem.scalar]).reshape(problem.shape)
+    values = np.asarray(_NUMPY[problem.instruction](tensor, problem.axis))
+    radius = _radius(problem, tensor) if problem.scalar in FLOATS else np.zeros(values.shape)
+    line = Line(problem.result_scalar, problem.output_line)
+    fields = [_in_memory(problem, field) for field in (values, radius, np.ones(values.shape, bool))]
+    features = [
+        problem.instruction,
+        problem.routine,
+        "parallel" if problem.is_parallel else "perpendicular",
+        f"idle-{problem.forced.idle}" if problem.forced else "inferred",
+        f"address-{problem.address}",
+        *["spill"] * plan.spills,
+        *["surplus"] * plan.has_surplus,
+        *["empty"] * (not problem.values),
+    ]
+    output = ExpectedOutput(line, fields[0], fields[1], fields[2], np.full(len(fields[0]), -1))
+    return {OUTPUT: output}, {f"reduce:{feature}" for feature in features}
+
+
+def _in_memory(problem: Problem, field: Values) -> Values:
+    """Results are padded to whole lines: at their end, or row by row where the input's last axis is kept."""
+    rows, line = (field.ravel(), problem.output_line) if problem.is_parallel else (field, problem.input_line)
+    padding = [(0, 0)] * (rows.ndim - 1) + [(0, -rows.shape[-1] % line)]
+    return np.pad(rows, padding).reshape(-1, problem.output_line)
+
+
+def _radius(problem: Problem, tensor: Values) -> Values:
+    bounds, instruction = float_bounds.BOUNDS[problem.scalar], problem.instruction
+    leaves = np.moveaxis(bounds.stored(tensor), problem.axis, 0)
+
+    def everywhere(value: float) -> Values:
+        return from_numbers(problem.scalar, np.full(leaves.shape[1:-1], value))
+
+    if instruction == "sum":
+        return bounds.radius(float_bounds.total(leaves, 0))
+    if instruction == "prod":
+        return bounds.radius(reduce(float_bounds.multiply, leaves, everywhere(1)))
+    if instruction == "mean":
+        count = bounds.converted(everywhere(0)[..., 0] + len(leaves), everywhere(0)[..., 0])
+        return bounds.radius(bounds.divide(float_bounds.total(leaves, 0), count))
+    flushed: Values = leaves[..., float_bounds.ERROR].max(0)
+    if instruction.startswith("arg") and flushed.any():
+        raise InvalidCase(f"`{instruction}` is undecided: a target may flush a subnormal value to zero")
+    return flushed
