@@ -38,8 +38,14 @@ def missing_features() -> set[str]:
     return set() if _header_folder() else {"f16"}
 
 
-def build_cubin(source: str, architecture: str) -> bytes:
-    options = [f"-arch={architecture}".encode(), b"--std=c++17", b"--no-cache", b"--disable-warnings"]
+def build_cubin(source: str, architecture: str, *more_options: bytes) -> bytes:
+    options = [
+        f"-arch={architecture}".encode(),
+        b"--std=c++17",
+        b"--no-cache",
+        b"--disable-warnings",
+        *more_options,
+    ]
     options += [os.fsencode(f"-I{folder}") for folder in [_header_folder()] if folder]
     program = _checked(nvrtc.nvrtcCreateProgram(source.encode(), b"kernel.cu", 0, [], []))
     try:

@@ -7,7 +7,7 @@ from functools import cache
 from kernel_language import syntax as s
 from kernel_language.errors import CaseError
 from kernel_language.text.expression_reader import ExpressionReader
-from kernel_language.types import BITS, U32, U64, Line, Type, scalar_of, shape_of, with_scalar
+from kernel_language.types import BITS, I64, SIGNED, U32, U64, Line, Type, scalar_of, shape_of, with_scalar
 
 # Operands are a, b and c. {T} is the result's type, and {U} the unsigned one of its shape and width. The
 # first form that fits the types is used.
@@ -89,3 +89,10 @@ def lane_by_lane(name: str, operands: tuple[Type, ...], result: Type) -> s.Funct
     ]
     value = s.operation("compose" if len(lanes) > 1 else "fill", *lanes, to=result)
     return _helper("unrolled", name, operands, result, value)
+
+
+def widened_first(name: str, operands: tuple[Type, ...], result: Type) -> s.Function | None:
+    """A cast from 32 to 64 bits as two: one that keeps the sign, and one that keeps the width."""
+    wide = with_scalar(result, I64 if scalar_of(operands[0]) in SIGNED else U64)
+    value = s.operation(name, s.Place(operands[0], _OPERAND_NAMES[0]), to=wide)
+    return _helper("widened", name, operands, result, s.operation(name, value, to=result))

@@ -10,14 +10,15 @@ from dataclasses import replace
 
 from harness.reduction.edits import fresh_names, one_pass_of
 from harness.subjects import Subject, vetted
-from harness.triage.respellings import lane_by_lane, respelling
+from harness.triage.narrow_traits import NARROW_TRAITS, NarrowTrait
+from harness.triage.respellings import respelling
 from kernel_language import syntax as s
 from kernel_language.case import Case
 from kernel_language.errors import CaseError
 from kernel_language.operations import ATOMICS, SIGNATURES, Form
 from kernel_language.problem import AnyCase
 from kernel_language.traversal import rewrite, used_helpers, walk
-from kernel_language.types import BOOL, INTEGERS, SCALARS, U32, Array, Line, scalar_of
+from kernel_language.types import BOOL, SCALARS, U32, Array, scalar_of
 from oracles.float_formats import FORMATS
 
 # A case has a trigger if it has some trait from each group. `remainder` covers `remainder:i32`.
@@ -32,12 +33,10 @@ _CONSTRUCTS: dict[type, str] = {
 }
 # Every case with a line has these, and nothing can stand in for them.
 _UNAVOIDABLE = ("fill", "compose")
-# Narrower than any operation, and only for known bugs: an integer division or remainder by a line.
-_LINE_DIVISION = "line-division"
 _SUBSTITUTES = ("bit_xor", "add", "subtract", "not_equal", "less", "bit_not", "negate", "bitcast", "cast")
 
 TRAITS = {
-    _LINE_DIVISION,
+    *NARROW_TRAITS,
     "subnormal",
     "run-time-lane",
     *_CONSTRUCTS.values(),
@@ -79,18 +78,14 @@ def _among(trait: str | None, traits: Collection[str]) -> bool:
     return trait is not None and (trait in traits or trait.partition(":")[0] in traits)
 
 
-def _divides_by_line(node: s.Node) -> bool:
+def _narrow_trait_of(node: s.Node, traits: Collection[str]) -> NarrowTrait | None:
     operation = _as_operation(node)
-    return (
-        operation is not None
-        and operation.name in ("divide", "remainder", "floor_mod")
-        and isinstance(divisor := operation.operands[1].type, Line)
-        and divisor.element in INTEGERS
-    )
+    wanted = (NARROW_TRAITS[name] for name in traits if name in NARROW_TRAITS)
+    return next((trait for trait in wanted if operation and trait.applies(operation)), None)
 
 
 def _shows(node: s.Node, traits: Collection[str]) -> bool:
-    return _among(_trait_of(node), traits) or (_LINE_DIVISION in traits and _divides_by_line(node))
+    return _among(_trait_of(node), traits) or _narrow_trait_of(node, traits) is not None
 
 
 def _has_any(case: AnyCase, traits: Collection[str]) -> bool:
@@ -177,7 +172,10 @@ class _Removal:
         """From the most faithful to the least."""
         operands, result = operation.operands, operation.type
         found: list[s.Expression] = []
-        spell = respelling if _among(_trait_of(operation), self.traits) else lane_by_lane
+        narrow = (
+            None if _among(_trait_of(operation), self.traits) else _narrow_trait_of(operation, self.traits)
+        )
+        spell = narrow.respelling if narrow else respelling
         if helper := spell(operation.name, tuple(operand.type for operand in operands), result):
             self.helpers[helper.name] = helper
             found.append(s.Call(result, helper.name, operands))

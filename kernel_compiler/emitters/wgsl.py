@@ -203,7 +203,12 @@ class WgslEmitter(Printer):
         if form is Form.FOLD and shape_of(source) == (1,):
             return _FOLDS[name][0].format(*texts)
         template = self.template(name, source, result)
-        types = {"T": _half(result), "S": _half(source), "U": with_scalar(_half(source), U32)}
+        types = {
+            "T": _half(result),
+            "S": _half(source),
+            "U": with_scalar(_half(source), U32),
+            "W": with_scalar(_half(source), U64),
+        }
         names = {key: type_name(type_) for key, type_ in types.items() if key in template}
         if not _is_split(source):
             return template.format(*texts, **names)

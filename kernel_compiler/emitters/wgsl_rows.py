@@ -30,7 +30,7 @@ def _shuffle(call: str, source_exists: str) -> str:
 
 _FLOORED = "({0} % {1}) + select({T}(0), {1}, (({0} % {1}) != {T}(0)) & (({0} ^ {1}) < {T}(0)))"
 
-# {T} is the type of the result, {S} that of the operand, and {U} a u32 of the same shape.
+# {T} is the result's type, {S} the operand's, and {U} and {W} a u32 and a u64 of the same shape.
 OPERATIONS: dict[str, Row] = {
     "add": "{0} + {1}",
     "subtract": "{0} - {1}",
@@ -54,7 +54,7 @@ OPERATIONS: dict[str, Row] = {
     "count_ones": _on_bits("countOneBits", "{T}(F(LOW) + F(HIGH))"),
     "leading_zeros": _on_bits("countLeadingZeros", "{T}(select(F(HIGH), F(LOW) + 32u, HIGH == {U}(0)))"),
     "trailing_zeros": _on_bits("countTrailingZeros", "{T}(select(F(LOW), F(HIGH) + 32u, LOW == {U}(0)))"),
-    "reverse_bits": _on_bits("reverseBits", "({T}(F(LOW)) << {U}(32)) | {T}(F(HIGH))"),
+    "reverse_bits": _on_bits("reverseBits", "{T}(({W}(F(LOW)) << {U}(32)) | {W}(F(HIGH)))"),
     **{
         name: name + "({0})"
         for name in ("floor", "ceil", "trunc", "round", "sqrt", "exp", "log", "sin", "cos", "tanh")
