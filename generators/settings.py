@@ -40,6 +40,8 @@ class Variations:
 
     def cube_axis(self, launch: Launch) -> Launch:
         """One axis of the cube changes. The count makes up for it, and is no part of the cache's key."""
+        if not launch.units:
+            return launch
         axis, dim = self.choices.below(3), list(launch.cube_dim)
         others = math.prod(dim) // dim[axis]
         most = min(limits.CUBE_DIM[axis], limits.CUBE_UNITS // others)

@@ -44,7 +44,7 @@ PARTNERS = s.Place(Buffer(U32, writable=False), "partners")
 
 
 def factored(choices: Choices, total: int) -> Extent:
-    if choices.chance(0.4):
+    if not total or choices.chance(0.4):
         return (total, 1, 1)
     z = choices.pick([n for n in range(1, min(total, limits.CUBE_DIM[2]) + 1) if total % n == 0])
     y = choices.pick([n for n in range(1, total + 1) if total // z % n == 0])

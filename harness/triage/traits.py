@@ -10,7 +10,13 @@ from dataclasses import replace
 
 from harness.reduction.edits import fresh_names, one_pass_of
 from harness.subjects import Subject, vetted
-from harness.triage.narrow_traits import NARROW_TRAITS, NarrowTrait
+from harness.triage.narrow_traits import (
+    NARROW_TRAITS,
+    SHARED_BOOL,
+    NarrowTrait,
+    is_shared_bool,
+    with_shared_bools_as_words,
+)
 from harness.triage.respellings import respelling
 from kernel_language import syntax as s
 from kernel_language.case import Case
@@ -37,6 +43,7 @@ _SUBSTITUTES = ("bit_xor", "add", "subtract", "not_equal", "less", "bit_not", "n
 
 TRAITS = {
     *NARROW_TRAITS,
+    SHARED_BOOL,
     "subnormal",
     "run-time-lane",
     *_CONSTRUCTS.values(),
@@ -57,6 +64,8 @@ def _trait_of(node: s.Node) -> str | None:
         return f"{operation.name}:{scalar_of(operation.operands[0].type if compares else operation.type)}"
     if isinstance(node, s.Atomic):
         return node.name
+    if isinstance(node, s.SharedArray) and is_shared_bool(node.type):
+        return SHARED_BOOL
     if isinstance(node, s.Literal) and node.type in FORMATS and 0 < abs(node.value) < FORMATS[node.type].tiny:
         return "subnormal"
     if isinstance(node, s.Lane) and not isinstance(node.index, s.Literal):
@@ -122,7 +131,8 @@ class _Removal:
         self.helpers: dict[str, s.Function] = {}
 
     def case(self) -> Case:
-        case = rewrite(self.original, self.change)
+        case = with_shared_bools_as_words(self.original) if SHARED_BOOL in self.traits else self.original
+        case = rewrite(case, self.change)
         own = [helper for helper in case.helpers if helper.name not in self.helpers]
         return replace(case, helpers=used_helpers(case.kernel, [*self.helpers.values(), *own]))
 
