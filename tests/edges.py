@@ -6,6 +6,7 @@ Each row is an expression over a, b and c, their types, their values, and the re
 from support import case_text
 
 MIN, MAX, UMAX = -(2**31), 2**31 - 1, 2**32 - 1
+LONG_MIN, LONG_MAX = -(2**63), 2**63 - 1
 
 EXACT = [
     # Signed and unsigned overflow wraps.
@@ -102,6 +103,47 @@ EXACT = [
     ("fma(a, b, c)", "f32 f32 f32", (1.5, -4.0, 0.25), "f32", -5.75),
     ("select(a, b, c)", "bool i32 i32", (True, 1, 2), "i32", 1),
     ("dot(i32x2(a), i32x2(b))", "i32 i32", (2**30, 1), "i32", MIN),
+    # The same edges in 64 bits, with values that neither 32 bits nor a float64 could carry.
+    ("a + b", "i64 i64", (LONG_MAX, 1), "i64", LONG_MIN),
+    ("a * b", "u64 u64", (2**32 + 1, 2**32 + 3), "u64", 2**34 + 3),
+    ("-a", "i64", (LONG_MIN,), "i64", LONG_MIN),
+    ("abs(a)", "i64", (1 - 2**63,), "i64", LONG_MAX),
+    ("a / b", "i64 i64", (LONG_MIN, -1), "i64", LONG_MIN),
+    ("a / b", "i64 i64", (-LONG_MAX, 2), "i64", 1 - 2**62),
+    ("a / b", "u64 u64", (2**64 - 1, 0), "u64", 2**64 - 1),
+    ("a % b", "u64 u64", (2**64 - 1, 10), "u64", 5),
+    ("a % b", "i64 i64", (-LONG_MAX, 10), "i64", -7),
+    ("floor_mod(a, b)", "i64 i64", (-LONG_MAX, 10), "i64", 3),
+    ("a < b", "u64 u64", (2**63, 2**63 + 1), "bool", True),
+    ("a << b", "i64 u32", (3, 64 + 33), "i64", 3 * 2**33),
+    ("a >> b", "i64 u32", (LONG_MIN, 62), "i64", -2),
+    ("count_ones(a)", "i64", (-2,), "i64", 63),
+    ("leading_zeros(a)", "u64", (2**54 - 1,), "u64", 10),
+    ("leading_zeros(a)", "i64", (1,), "i64", 63),
+    ("trailing_zeros(a)", "u64", (0,), "u64", 64),
+    ("trailing_zeros(a)", "i64", (2**40,), "i64", 40),
+    ("reverse_bits(a)", "i64", (-2,), "i64", LONG_MAX),
+    ("i64(a)", "i32", (-5,), "i64", -5),
+    ("i64(a)", "u32", (UMAX,), "i64", UMAX),
+    ("u64(a)", "i32", (-1,), "u64", 2**64 - 1),
+    ("i32(a)", "u64", (2**33 - 1,), "i32", -1),
+    ("i64(a)", "f32", (1e30,), "i64", 2**63 - 2**39),
+    ("u64(a)", "f64", (1e30,), "u64", 2**64 - 2**11),
+    ("i32(a)", "f64", (1e30,), "i32", MAX),
+    ("u32(a)", "f64", (4294967294.5,), "u32", UMAX - 1),
+    ("f64(a)", "i32", (MAX,), "f64", 2.0**31 - 1),
+    ("a + b", "f64 f64", (2.0**40, 0.25), "f64", 2.0**40 + 0.25),
+    ("floor(a)", "f64", (2.0**40 + 0.5,), "f64", 2.0**40),
+    ("round(a)", "f64", (-17.5,), "f64", -18.0),
+    ("bitcast(u64, a)", "f64", (-1.5,), "u64", 0xBFF8 << 48),
+    # Halves. A line of them goes through CUDA's packed pairs.
+    ("a * b", "f16 f16", (1.5, -3.25), "f16", -4.875),
+    ("lane(fma(f16x4(1.0, a, 2.0, b), b, a), 3)", "f16 f16", (0.5, 3.0), "f16", 9.5),
+    ("round(a)", "f16", (1022.5,), "f16", 1022.0),
+    ("u32(a)", "f16", (-3.0,), "u32", 0),
+    ("i32(a)", "f16", (65504.0,), "i32", 65504),
+    ("f16(a)", "i32", (2048,), "f16", 2048.0),
+    ("f32(a)", "f16", (0.0999755859375,), "f32", 0.0999755859375),
 ]
 
 

@@ -13,7 +13,7 @@ from kernel_compiler.stack import Stack
 from kernel_language import syntax as s
 from kernel_language.case import Case, Contents, Launch
 from kernel_language.errors import CaseError
-from kernel_language.operations import SIGNATURES
+from kernel_language.operations import SIGNATURES, Form
 from kernel_language.syntax import POSITIONS
 from kernel_language.types import SCALARS, U32, VOID, Buffer, Line, scalar_of
 from support import case_of
@@ -28,7 +28,7 @@ def applications(name):
                 s.filled(shaped(signature.fixed_scalar(at) or scalar), 1)
                 for at in range(signature.arity or 2)
             ]
-            if name == "lane":
+            if name == "lane" or signature.form is Form.SHUFFLE:
                 operands[1] = s.filled(U32, 1)
             for stated in (*map(shaped, SCALARS), Line(scalar, 2)):
                 try:
@@ -62,10 +62,11 @@ def test_each_emitter_knows_every_position(language):
 
 
 def test_the_weights_match_what_can_be_drawn():
-    assert set(weights.OPERATIONS) == set(SIGNATURES)
+    assert {*weights.OPERATIONS, *weights.PLANE_OPERATIONS} == set(SIGNATURES)
     assert set(weights.STATEMENTS) == set(STATEMENTS)
     assert set(weights.EXPRESSIONS) == set(EXPRESSIONS)
     assert set(weights.LEAVES) == set(LEAVES)
+    assert set().union(*weights.FAMILIES.values()) <= set().union(*weights.GROUPS.values())
     for profile in PROFILES.values():
         for group, boosts in profile.boosts.items():
             assert set(boosts) <= set(weights.GROUPS[group])

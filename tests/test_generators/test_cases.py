@@ -1,4 +1,5 @@
 from collections import Counter
+from functools import cache
 
 import pytest
 from hypothesis import given
@@ -12,11 +13,16 @@ from generators.profiles import PROFILES
 from generators.strategies import HypothesisChoices
 from generators.swarm import Swarm
 from harness.subjects import generated, vetted
-from kernel_language.operations import SIGNATURES
+from kernel_language.operations import ATOMICS, PLANE_OPERATIONS, SIGNATURES, TENSOR_QUERIES
+from kernel_language.problem import IDLE_MODES, INSTRUCTIONS, ROUTINES
+from kernel_language.syntax import Barrier
 from kernel_language.text.writer import write_case
+from kernel_language.traversal import statements as statements_in
+from kernel_language.traversal import substitute
 from kernel_language.types import LINE_SIZES
+from oracles.expectation import PLANE_SIZES, Expectation
 from oracles.interpreter import Interpreter
-from oracles.invalid import InvalidCase
+from oracles.invalid import InvalidCase, Race
 from support import case_of, cubesmith
 
 
@@ -24,7 +30,7 @@ from support import case_of, cubesmith
 @given(data=st.data())
 def test_whatever_hypothesis_chooses_the_case_is_valid(profile, data):
     subject = vetted(draw_case(HypothesisChoices(data.draw), PROFILES[profile], 8))
-    assert len(subject.expectation.launches) == len(subject.case.launches)
+    assert all(isinstance(subject.on(size), Expectation) for size in PLANE_SIZES)
 
 
 def test_a_seed_gives_the_same_case_in_any_process():
@@ -35,6 +41,7 @@ def test_a_seed_gives_the_same_case_in_any_process():
     assert seeded_case(3, "default", 2) != seeded_case(3, "default", 3)
 
 
+@cache
 def features_of(profile, programs):
     return Counter(name for n in range(programs) for name in generated(1, profile, n)[0].expectation.features)
 
@@ -45,7 +52,7 @@ def test_the_default_mix_executes_the_whole_language():
         "lane-compound lane-write return shadow switch while"
     )
     wanted = {
-        *(f"operation:{name}" for name in SIGNATURES),
+        *(f"operation:{name}" for name in SIGNATURES.keys() - PLANE_OPERATIONS),
         *(f"statement:{name}" for name in statements.split()),
         *(f"expression:{name}" for name in ("and", "or", "if", "call")),
         *(f"index:{kind}:{how}" for kind in ("lane", "array", "buffer") for how in ("constant", "run-time")),
@@ -59,7 +66,40 @@ def test_the_default_mix_executes_the_whole_language():
             "launch:unchecked",
         ),
     }
-    assert wanted - set(features_of("default", 120)) == set()
+    assert wanted - set(features_of("default", 200)) == set()
+
+
+@pytest.mark.parametrize(
+    ("profile", "group", "names"),
+    [
+        ("types", "type", "f16 i64 u64 f64 f16x2"),
+        ("shared-memory", "index", "shared:constant shared:run-time"),
+        ("atomics", "atomic", " ".join([*ATOMICS, "shared global exclusive"])),
+        ("planes", "operation", " ".join(PLANE_OPERATIONS)),
+        ("integrator", "launch", "in-place line-sizes read-as refused"),
+        ("integrator", "tensor", " ".join([*TENSOR_QUERIES, "mixed-ranks empty"])),
+        ("reduce", "reduce", " ".join([*INSTRUCTIONS, *ROUTINES, *(f"idle-{mode}" for mode in IDLE_MODES)])),
+        (
+            "reduce",
+            "reduce",
+            "inferred parallel perpendicular address-u32 address-u64 spill surplus empty refused",
+        ),
+    ],
+)
+def test_a_profile_executes_its_whole_family(profile, group, names):
+    assert {f"{group}:{name}" for name in names.split()} - set(features_of(profile, 70)) == set()
+
+
+def test_most_barriers_are_needed():
+    needed = []
+    for case in (seeded_case(1, "shared-memory", program) for program in range(12)):
+        for barrier in (statement for statement in statements_in(case) if isinstance(statement, Barrier)):
+            try:
+                vetted(substitute(case, barrier, ()))
+                needed.append(False)
+            except Race:
+                needed.append(True)
+    assert sum(needed) > len(needed) / 2
 
 
 @pytest.mark.parametrize(
@@ -85,7 +125,7 @@ def test_a_sample_that_trips_inside_a_helper_leaves_the_caller_as_it_was():
         helpers="def stray(o: Output[i32]) -> i32:\n    return o[9]\n",
     )
     interpreter, choices = (
-        Interpreter(case.helpers, case.kernel.parameters, case.launches[0]),
+        Interpreter(case.helpers, case.kernel.parameters, case.launches[0], 32),
         SeededChoices("1"),
     )
     draft = Draft(choices, Swarm(choices, PROFILES["lines"]), interpreter, [], None, None)

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from cooperation import COOPERATING, PLANE_CASES, plane_case
 from edges import EXACT, edge_case
 from harness.artifact import Artifact, Binding, CompiledOnly, Dispatch, Module, Ran
 from harness.corpus.collection import known_bugs
@@ -124,3 +125,14 @@ def test_worked_and_random_programs_agree_with_the_oracle(runtime, switches):
     assert_agree(
         runtime, [*worked, *(generated(9, "default", n)[0] for n in range(6))], Stack().without(switches)
     )
+
+
+def test_cooperating_units_agree_with_the_oracle(runtime):
+    texts = [text for text, _ in COOPERATING.values()]
+    texts += [plane_case(PLANE_CASES, cube_dim) for cube_dim in ((32, 2, 1), (3, 5, 3), (1, 1, 1))]
+    assert_agree(runtime, [vetted(read_case(text)) for text in texts], Stack())
+
+
+@pytest.mark.parametrize("profile", ["types", "shared-memory", "atomics", "planes", "integrator", "reduce"])
+def test_each_family_of_features_agrees_with_the_oracle(runtime, profile):
+    assert_agree(runtime, [generated(9, profile, n)[0] for n in range(4)], Stack())

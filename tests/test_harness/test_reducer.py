@@ -18,8 +18,8 @@ def executes(*features):
     return lambda subject: FAILURE if set(features) <= subject.expectation.features else None
 
 
-def first_case_that(test):
-    return next(s.case for n in range(200) if test(s := generated(4, "default", n)[0]))
+def first_case_that(test, profile="default"):
+    return next(s.case for n in range(400) if test(s := generated(4, profile, n)[0]))
 
 
 @pytest.mark.parametrize(
@@ -36,12 +36,38 @@ def first_case_that(test):
 def test_a_case_shrinks_to_what_the_failure_needs(features, most):
     test = executes(*features)
     kept = [first_case_that(test)]
-    reduction = reduce(kept[0], FAILURE, test, 1000, kept.append)
+    reduction = reduce(kept[0], FAILURE, test, 1000, kept.append, 32)
     assert len(statements(reduction.case)) <= most, write_case(reduction.case)
     assert [launch.units for launch in reduction.case.launches] == [1]
     assert reduction.case == kept[-1] == canonical(reduction.case)
     assert all(test(vetted(case)) for case in kept)
     assert list(map(size_of, kept)) == sorted(map(size_of, kept), reverse=True)
+
+
+@pytest.mark.parametrize(
+    ("profile", "features", "most"),
+    [
+        ("shared-memory", ["statement:barrier", "index:shared:run-time"], 3),
+        ("atomics", ["atomic:shared", "atomic:atomic_max"], 4),
+        ("planes", ["operation:plane_shuffle_up"], 1),
+        ("integrator", ["launch:in-place", "tensor:read"], 1),
+    ],
+)
+def test_cooperation_and_settings_shrink_too(profile, features, most):
+    test = executes(*features)
+    reduced = reduce(first_case_that(test, profile), FAILURE, test, 1000, lambda _: None, 32).case
+    (launch,) = reduced.launches
+    assert len(statements(reduced)) <= most, write_case(reduced)
+    assert (launch.units, launch.line_sizes, launch.read_as) == (1, {}, {})
+
+
+def test_an_optional_type_goes_unless_the_failure_needs_it():
+    case = case_of(
+        "out[0] = a[0] / a[1]", "out: Output[u64], a: Input[u64]", "out=unwritten(1), a=[99999999999, 7]"
+    )
+    assert "u64" not in write_case(
+        reduce(case, FAILURE, executes("operation:divide"), 1000, lambda _: None, 32).case
+    )
 
 
 def test_the_budget_bounds_the_candidates_and_the_result_repeats():
@@ -52,10 +78,10 @@ def test_the_budget_bounds_the_candidates_and_the_result_repeats():
         tried.append(subject)
         return test(subject)
 
-    first = reduce(case, FAILURE, counting, 12, lambda _: None)
+    first = reduce(case, FAILURE, counting, 12, lambda _: None, 32)
     assert len(tried) <= 12 + 1  # the final renaming is free
     assert size_of(first.case) < size_of(case)
-    assert reduce(case, FAILURE, test, 12, lambda _: None).case == first.case
+    assert reduce(case, FAILURE, test, 12, lambda _: None, 32).case == first.case
 
 
 def test_lines_narrow_and_values_shrink():
@@ -66,7 +92,7 @@ def test_lines_narrow_and_values_shrink():
 
     parameters = "out: Output[i32x8], a: Input[i32x8]"
     case = case_of("out[3] = -a[1]", parameters, "out=unwritten(9), a=[(0, 0, 0, 0, 0, 777, 0, 0)] * 2")
-    reduced = reduce(case, FAILURE, negates_to_a_negative, 1000, lambda _: None).case
+    reduced = reduce(case, FAILURE, negates_to_a_negative, 1000, lambda _: None, 32).case
     assert reduced == case_of("out0[0] = -i32(1)", "out0: Output[i32]", "out0=unwritten(1)", "checked=False")
 
 

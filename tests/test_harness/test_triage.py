@@ -11,7 +11,7 @@ from harness.campaign.plan import Plan
 from harness.corpus.collection import SHIPPED
 from harness.corpus.entry import CASE_FILE, TOOLCHAIN, Entry
 from harness.faults.catalog import FAULTS, stack_with
-from harness.subjects import load_subject
+from harness.subjects import load_subject, vetted
 from harness.targets import parse_target
 from harness.triage.examiner import Examiner
 from harness.triage.grouping import Grouping
@@ -163,8 +163,8 @@ def test_a_failure_that_does_not_repeat_is_flaky(triage, tmp_path):
 def test_an_endless_loop_in_the_ir_is_seen_without_running_it():
     body = "n: Mut[i32] = 2\nwhile n != 0:\n    n -= 1\n    y: Mut[i32] = out[0]\n    y |= 4\n    out[0] = y"
     subject = subject_of(body, arguments="out=[0]", settings="checked=False")
-    assert Trial(subject, stack_with(["slot-reused-in-loop"])).never_ends
-    assert not Trial(subject, Stack()).never_ends
+    assert Trial(subject, stack_with(["slot-reused-in-loop"])).on(32).never_ends
+    assert not Trial(subject, Stack()).on(32).never_ends
 
 
 def test_a_division_by_a_line_is_taken_out_lane_by_lane():
@@ -174,6 +174,44 @@ def test_a_division_by_a_line_is_taken_out_lane_by_lane():
     variant = next(variants_without(case, trigger[0]))
     assert (has_trigger(case, trigger), has_trigger(variant.case, trigger)) == (True, False)
     assert variant.expectation.launches[0]["out"].values.tolist() == [-26]
+
+
+def test_a_widening_that_changes_sign_is_taken_out_in_two_steps():
+    trigger = (frozenset(["mixed-sign-widening"]),)
+    assert not has_trigger(program("i32(i64(a))").case, trigger)
+    variant = next(variants_without(program("i32(u64(a) >> 40)").case, trigger[0]))
+    assert not has_trigger(variant.case, trigger)
+    assert variant.expectation.launches[0]["out"].values.tolist() == [2**24 - 1]
+
+
+def test_shared_bools_are_taken_out_as_words():
+    body = "flags: Shared[boolx2, 2]\nflags[UNIT_POS] = boolx2(UNIT_POS == 0)\n"
+    body += "flags[UNIT_POS][1] ^= True\nsync_cube()\n"
+    helper = "def other(all: Shared[boolx2, 2]) -> bool:\n    return all[1 - UNIT_POS][1]\n"
+    subject = subject_of(
+        body + "out[UNIT_POS] = i32(other(flags))",
+        arguments="out=unwritten(2)",
+        settings="cube_dim=(2, 1, 1)",
+        helpers=helper,
+    )
+    variant = next(variants_without(subject.case, {"shared-bool"}))
+    assert "shared-bool" in set(traits_of(subject.case)) - set(traits_of(variant.case))
+    assert variant.expectation.launches[0]["out"].values.tolist() == [1, 0]
+
+
+def test_a_problem_that_fails_after_its_routine_is_reduced_as_a_kernel(triage):
+    text = "format = 1\nreduce(sum, i32, shape=(2, 3), axis=1, values=[1] * 6,"
+    text += "routine=plane, idle=mask, cube_dim=(5, 1, 1))"
+    (finding,), _ = triage(stack_with(["plane-reads-inactive-lanes"]), [vetted(read_case(text))])
+    assert (len(statements(finding.case)), finding.traits) == (1, ["plane_sum:i32"])
+
+
+def test_a_problem_that_fails_in_its_routine_is_reduced_as_a_problem(triage):
+    text = "format = 1\nreduce(max, f32, shape=(7, 3, 40), axis=2, values=[1.5] * 840,"
+    text += "routine=cube, output_line=4)"
+    (finding,), _ = triage(stack_with(["working-units-truncated"]), [vetted(read_case(text))])
+    assert (finding.stage, finding.case.output_line) == ("reduce routine", 2)
+    assert len(finding.case.values) <= 1
 
 
 @pytest.mark.parametrize(

@@ -26,13 +26,13 @@ def ir_of(body, without=()):
 
 @given(case_strategy("default", 12), st.sets(st.sampled_from(SWITCHES)))
 def test_any_choice_of_passes_keeps_the_meaning(case, switches):
-    assert Trial(vetted(case), Stack().without(switches)).wrong_stage is None
+    assert Trial(vetted(case), Stack().without(switches)).on(32).wrong_stage is None
 
 
 @pytest.mark.parametrize(("expression", "types", "values", "result", "expected"), EXACT)
 def test_folding_gives_the_specified_value(expression, types, values, result, expected):
     case = read_case(edge_case(expression, types, values, result, as_literals=True))
-    assert Trial(vetted(case), Stack()).wrong_stage is None
+    assert Trial(vetted(case), Stack()).on(32).wrong_stage is None
 
 
 @pytest.mark.parametrize(
@@ -40,7 +40,7 @@ def test_folding_gives_the_specified_value(expression, types, values, result, ex
     [
         ("constants", "x: i32 = 2\nout[0] = x * 3 + 1", r"i32\(7\)", 1, 0),
         ("constants", "if 1 > 2:\n    out[0] = a", "if ", 0, 1),
-        ("copies", "x: i32 = a\nout[0] = x", "copy", 0, 3),
+        ("copies", "x: i32 = a\nout[0] = x", "copy", 0, 4),
         ("subexpressions", "out[0] = a * a\nout[1] = a * a", "multiply", 1, 2),
         ("dead-code", "x: Mut[i32] = a\nfor i in range(3):\n    x *= a", "multiply|for ", 0, 2),
     ],

@@ -65,6 +65,43 @@ def test_a_bound_admits_what_is_allowed_and_little_more(expression, values, allo
 
 
 @pytest.mark.parametrize(
+    ("expression", "types", "values", "dtype", "allowed", "wrong"),
+    [
+        ("a + b", "f16 f16", (2048.0, 1.0), "f2", (2048, 2050), 2052),
+        ("f16(a)", "f32", (0.1,), "f2", (0.09998, 0.10004), 0.1002),
+        ("f16(a)", "i32", (2049,), "f2", (2048, 2050), 2052),
+        ("f16(a)", "f32", (2.0**-20,), "f2", (0, 2.0**-20), 2.0**-13),
+        ("sin(a)", "f16", (0.0,), "f2", (2.0**-7,), 2.0**-6),
+        ("f32(a)", "f64", (1 + 2.0**-40,), "f4", (1, 1 + ULP), 1 + 2 * ULP),
+        ("f32(a)", "u64", (2**63 + 1,), "f4", (2.0**63, 2.0**63 + 2.0**40), 2.0**63 + 2.0**41),
+        ("f64(a)", "i64", (2**53 + 1,), "f8", (2.0**53, 2.0**53 + 2), 2.0**53 + 16),
+        ("a + b", "f64 f64", (1.0, 2.0**-60), "f8", (1, 1 + 2.0**-52), 1 + 2.0**-48),
+        ("a + b", "f64 f64", (1.0, 2.0**-40), "f8", (1 + 2.0**-40,), 1 + 2.0**-40 + 2.0**-52),
+        ("a / b", "f64 f64", (1.0, 3.0), "f8", (1 / 3, np.float32(1 / 3)), 0.33334),
+    ],
+)
+def test_other_float_types_have_bounds_of_their_own(expression, types, values, dtype, allowed, wrong):
+    output = expect(read_case(edge_case(expression, types, values, f"f{8 * int(dtype[1])}"))).launches[0][
+        "out"
+    ]
+    verdicts = [compare(1, "out", output, np.array(value, dtype).tobytes()) for value in (*allowed, wrong)]
+    assert [verdict is None for verdict in verdicts] == [*[True] * len(allowed), False]
+
+
+@pytest.mark.parametrize(
+    ("expression", "types", "values"),
+    [
+        ("i64(f64(a))", "i64", (2**53 + 1,)),
+        ("i64(f64(a))", "i64", (2**63 - 1 - 2**20,)),
+        ("i64(a * a)", "f16", (300.0,)),
+    ],
+)
+def test_what_a_float_type_cannot_hold_decides_nothing(expression, types, values):
+    with pytest.raises(InvalidCase, match="undecided"):
+        expect(read_case(edge_case(expression, types, values, "i64")))
+
+
+@pytest.mark.parametrize(
     ("expression", "values"),
     [
         ("a * a", (1e20,)),

@@ -32,17 +32,17 @@ TWO = "cube_dim=(2, 1, 1)"
 @pytest.mark.parametrize(
     ("body", "arguments", "settings", "line", "cause"),
     [
-        ("out[0] = 1", "out=[0]", TWO, 4, "race: unit 0 writes `out[0]`, which unit 1 writes"),
+        ("out[0] = 1", "out=[0]", TWO, 4, "and unit 1 writes it"),
         ("out[0] = 1", "out=[0]", "cube_count=(1, 2, 1)", 4, "race"),
         (
             "out[UNIT_POS] = 1\nx: i32 = out[1 - UNIT_POS]",
             "out=[0, 0]",
             TWO,
             5,
-            "unit 0 reads `out[1]`, which unit 1 writes",
+            "unit 0 reads `out[1]`",
         ),
-        ("x: i32 = out[0]\nif UNIT_POS == 0:\n    out[0] = x", "out=[0]", TWO, 6, "which unit 1 reads"),
-        ("x: i32 = out[0]\nif UNIT_POS == 1:\n    out[0] = x", "out=[0]", TWO, 6, "which unit 0 reads"),
+        ("x: i32 = out[0]\nif UNIT_POS == 0:\n    out[0] = x", "out=[0]", TWO, 6, "unit 1 reads it"),
+        ("x: i32 = out[0]\nif UNIT_POS == 1:\n    out[0] = x", "out=[0]", TWO, 6, "unit 0 reads it"),
         ("out[0] += 1", "out=unwritten(1)", "", 4, "before it is written"),
         (
             "out[UNIT_POS] = 1",
