@@ -85,6 +85,7 @@ _FOCUSED = (
     ),
     Profile(
         "shared-memory",
+        {"statement": _times(2, "exchange publish peek tree scan")},
         types=3,
         expression_depth=2,
         families={SHARED_MEMORY: 1.0, ATOMICS: 0.2, PLANES: 0.15, MORE_TYPES: 0.2},
@@ -98,6 +99,7 @@ _FOCUSED = (
     ),
     Profile(
         "planes",
+        {"statement": _times(3, "plane")},
         types=3,
         expression_depth=2,
         families={PLANES: 1.0, SHARED_MEMORY: 0.2, ATOMICS: 0.15, MORE_TYPES: 0.25},

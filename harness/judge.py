@@ -97,6 +97,10 @@ def verdict_on(outcome: Outcome, audit: Audit, artifact: Artifact) -> Verdict:
         outputs = audit.expectation.launches[dispatch.launch]
         assert not isinstance(outputs, Refusal)
         for name, expected in outputs.items():
-            if mismatch := compare(dispatch.launch + 1, name, expected, buffers[dispatch.outputs[name]]):
+            number = dispatch.outputs[name]
+            data = buffers.get(
+                number, dispatch.bindings[number].data
+            )  # one that was left read-only is as it was
+            if mismatch := compare(dispatch.launch + 1, name, expected, data):
                 return Failure("wrong-result", str(mismatch), unit=mismatch.unit)
     return None

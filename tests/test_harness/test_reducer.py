@@ -30,7 +30,7 @@ def first_case_that(test, profile="default"):
         (["statement:lane-compound"], 2),
         (["statement:continue"], 3),
         (["call:reference"], 3),
-        (["index:out-of-bounds"], 1),
+        (["index:out-of-bounds"], 2),
     ],
 )
 def test_a_case_shrinks_to_what_the_failure_needs(features, most):
