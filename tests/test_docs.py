@@ -1,0 +1,20 @@
+"""The cases that the manual shows are valid."""
+
+import re
+
+import pytest
+
+from harness.subjects import vetted
+from kernel_language.text.reader import read_case
+from support import ROOT
+
+EXAMPLES = {
+    f"{page.stem}-{number}": text
+    for page in sorted((ROOT / "docs").glob("*.md"))
+    for number, text in enumerate(re.findall(r"```python\n(format = .*?)```", page.read_text(), re.DOTALL))
+}
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_an_example_has_outputs(name):
+    assert all(isinstance(launch, dict) for launch in vetted(read_case(EXAMPLES[name])).expectation.launches)
