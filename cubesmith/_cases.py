@@ -54,9 +54,9 @@ class Case:
         return len(statements_in(self._subject.case))
 
     def emit(self, to: str) -> str:
-        """What the built-in compiler makes of the case, as "ir", "cuda" or "wgsl"."""
-        if to not in ("ir", "cuda", "wgsl"):
-            raise UsageError(f"cannot emit {to!r}; the choices are ir, cuda and wgsl")
+        """What the built-in compiler makes of the case, as "gradient", "ir", "cuda" or "wgsl"."""
+        if to not in ("gradient", "ir", "cuda", "wgsl"):
+            raise UsageError(f"cannot emit {to!r}; the choices are gradient, ir, cuda and wgsl")
         return Compilation(self._subject.case, Stack()).listing(to)
 
     def __eq__(self, other: object) -> bool:

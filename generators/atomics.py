@@ -7,7 +7,7 @@ from generators.samples import Sample
 from generators.sharing import permuted_element
 from kernel_language import syntax as s
 from kernel_language.operations import ATOMICS
-from kernel_language.types import U32, Buffer, Scalar, scalar_of
+from kernel_language.types import F32, U32, Buffer, Scalar, scalar_of
 
 # The operations of one group commute with each other.
 _GROUPS = (
@@ -35,7 +35,8 @@ def contended(draft: Draft) -> None:
         target.tile.reach == "cube" and draft.block.uniform and draft.choices.chance(0.3)
     ):
         target.tile.atomics = draft.choices.pick(_GROUPS)
-    name, place = draft.choices.pick(target.tile.atomics), any_tile_element(draft, target, 2)
+    place = any_tile_element(draft, target, 2)
+    name = "atomic_add" if place.type is F32 else draft.choices.pick(target.tile.atomics)
     operand = _operand(draft, name, scalar_of(place.type)).expression
     draft.emit_in_turn(s.Evaluate(s.Atomic(place.type, name, place, (operand,))))
 

@@ -62,7 +62,9 @@ def collective_call(draft: Draft) -> None:
 def _borrow(draft: Draft, taken: list[s.Expression], type_: Type | None = None) -> s.Place:
     """A mutable local, or part of one, that no other reference argument shares."""
     roots = [place.root for place in taken if isinstance(place, s.Place)]
-    variable = draft.pick_mutable(lambda v: v.name not in roots and type_ in (None, v.type))
+    variable = draft.pick_mutable(
+        lambda v: v.name not in roots and not v.is_handle and type_ in (None, v.type)
+    )
     if type_ is None and not isinstance(variable.type, Scalar) and draft.choices.chance(0.4):
         return descend(draft, variable.place, element_of(variable.type), 1)
     return variable.place

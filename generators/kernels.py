@@ -1,37 +1,42 @@
 """Draws a whole case."""
 
+import math
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from generators import sharing
+from generators import sharing, tapes
 from generators.choices import Choices, SeededChoices
 from generators.draft import Draft
 from generators.expressions import draw_expression
+from generators.injective import draw_injective_case, draw_seeds
 from generators.leaves import LEAVES
 from generators.observation import close_block
 from generators.problems import draw_problem
-from generators.profiles import REDUCE, Profile, profile_named
+from generators.profiles import INJECTIVE, REDUCE, Profile, profile_named
 from generators.scope import Tile, Variable
 from generators.settings import Variations, first_settings, varied
 from generators.signature import draw_signature
 from generators.statements import add_statement
 from generators.swarm import Swarm
 from generators.tensors import draw_tensors, read_tensors, with_new_tensors, write_result
-from generators.weights import ATOMICS, PLANES, SHARED_MEMORY, TENSORS
+from generators.weights import ATOMICS, PLANES, SHARED_MEMORY, TAPES, TENSORS
 from kernel_language import limits
 from kernel_language import syntax as s
-from kernel_language.case import Case, Launch
+from kernel_language.case import DEFAULT_SLAB_SIZE, Case, Launch
 from kernel_language.checks import check_case
 from kernel_language.errors import CaseError
 from kernel_language.problem import AnyCase
 from kernel_language.traversal import used_helpers
 from kernel_language.types import INDICES, VOID, Buffer, Type, byte_count
+from oracles.duals import DualInterpreter
 from oracles.expectation import PLANE_SIZES, expect
 from oracles.interpreter import Interpreter
 
 STATEMENTS = 37
+_ROOMY_TAPE = 512  # elements for each unit, where the depth is not known beforehand
 
 
 def seeded_case(seed: int, profile: str, program: int = 0, attempt: int = 0) -> AnyCase:
@@ -45,6 +50,8 @@ def draw_case(choices: Choices, profile: Profile, statements: int) -> AnyCase:
     profile = choices.pick(profile.mix) if profile.mix else profile
     if profile.name == REDUCE:
         return draw_problem(choices)
+    if profile.name == INJECTIVE:
+        return draw_injective_case(choices)
     swarm, statements = Swarm(choices, profile), round(statements * profile.size)
     variables, launch = draw_signature(choices, swarm, statements)
     tensors = draw_tensors(choices, swarm) if TENSORS in swarm.families else []
@@ -52,15 +59,26 @@ def draw_case(choices: Choices, profile: Profile, statements: int) -> AnyCase:
     if tensors:
         length = launch.units - choices.pick((0, 0, 1, launch.units // 4))
         launch = first_settings(variations, with_new_tensors(choices, tensors, launch, length))
+    if profile.is_gradient or TAPES in swarm.families:
+        slab_size = choices.pick((1, 2, 3, 4, 4, 7, 8, DEFAULT_SLAB_SIZE))
+        launch = replace(launch, slab_size=slab_size, tape_slabs=_ROOMY_TAPE // slab_size)
     parameters = tuple(s.Parameter(variable.name, variable.type) for variable in variations.parameters)
     plane_sizes = PLANE_SIZES if PLANES in swarm.families else PLANE_SIZES[:1]
     with np.errstate(all="ignore"):
-        interpreter, *twins = (Interpreter((), parameters, launch, size) for size in plane_sizes)
+        start: Callable[..., Interpreter] = (
+            partial(DualInterpreter, pooled=True) if profile.is_gradient else Interpreter
+        )
+        interpreter, *twins = (start((), parameters, launch, size) for size in plane_sizes)
         draft = Draft(choices, swarm, interpreter, variations.parameters, add_statement, draw_expression)
         draft.twins = twins
         _write_body(draft, tensors, statements)
     kernel = s.Function("main", parameters, VOID, tuple(draft.block.statements))
-    case = Case(used_helpers(kernel, interpreter.helpers.values()), kernel, (launch,))
+    if profile.is_gradient:
+        launch = replace(launch, seeds=draw_seeds(choices))
+    elif interpreter.tapes:  # a pool that just suffices, and now and then one that does not
+        needed = math.ceil(max(tape.deepest for tape in interpreter.tapes.values()) / launch.slab_size)
+        launch = replace(launch, tape_slabs=max(needed + choices.pick((0, 0, 0, 0, 1, 1, 5, -1)), 1))
+    case = Case(used_helpers(kernel, interpreter.helpers.values()), kernel, (launch,), profile.is_gradient)
     for _ in range(choices.between(1, 4) if tensors else choices.chance(0.25)):
         another = varied(variations, choices.pick(case.launches))
         if another not in case.launches and _has_meaning(case, another, plane_sizes):
@@ -90,7 +108,10 @@ def _write_body(draft: Draft, tensors: list[Variable], statements: int) -> None:
     for type_ in draft.swarm.types:
         draft.attempt(partial(_load_input, type_))
     tiles = _declare_shared_arrays(draft) if SHARED_MEMORY in draft.swarm.families else []
+    stacks = tapes.declare_tapes(draft) if TAPES in draft.swarm.families else []
     draft.add_statements(statements)
+    for stack in stacks:
+        draft.attempt(partial(tapes.pop_run, tape=stack.place))
     for tile in tiles:
         if tile.unread:
             draft.attempt(partial(sharing.take, place=sharing.permuted_element(draft, tile)))
@@ -118,7 +139,7 @@ def _declare_shared_arrays(draft: Draft) -> list[Variable]:
             element = INDICES[0]
         type_ = Buffer(element, writable=True, atomic=is_atomic, shared=size)
         tile = Variable(draft.fresh_name("tile"), type_, writable=True, tile=Tile(units), length=size)
-        draft.emit(s.Declare(tile.name, False, s.SharedArray(type_)))
+        draft.emit(s.Declare(tile.name, False, s.Allocation(type_)))
         tiles.append(draft.introduce(tile))
         if is_atomic or choices.chance(0.6):
             draft.attempt(partial(sharing.fill, tile=tile))

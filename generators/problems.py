@@ -18,7 +18,7 @@ from kernel_language.types import FLOATS, LINE_SIZES, OPTIONAL_SCALARS, Number, 
 from oracles.float_formats import FORMATS
 
 # Nothing, one, primes, and the sizes of planes and cubes with their neighbours.
-_SIZES = (1, 0) * 4 + (2, 3, 4, 5, 7, 13, 17, 24, 47, 97, 521)
+_SIZES: tuple[int, ...] = (1, 0) * 4 + (2, 3, 4, 5, 7, 13, 17, 24, 47, 97, 521)
 _SIZES += tuple(size + step for size in (8, 32, 64, 128, 256) for step in (-1, 0, 1))
 _CUBES = (1, 2, 3, 4, 7, 8, 9, 12, 16, 31, 32, 33, 48, 64, 96, 128, 256)
 _MOST_ELEMENTS = 3000

@@ -3,13 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from generators.weights import ATOMICS, MORE_TYPES, PLANES, SHARED_MEMORY, TENSORS
+from generators.weights import ATOMICS, MORE_TYPES, PLANES, SHARED_MEMORY, TAPES, TENSORS
 
 DEFAULT = "default"
 REDUCE = "reduce"  # its cases are reduce problems, not kernels
+INJECTIVE = "injective"  # its cases are gradients of kernels that do little but index one input
 
 # How often a case has each family of features, where its profile does not say.
-FAMILY_RATES = {SHARED_MEMORY: 0.06, ATOMICS: 0.06, PLANES: 0.06, TENSORS: 0.0, MORE_TYPES: 0.12}
+FAMILY_RATES = {SHARED_MEMORY: 0.06, ATOMICS: 0.06, PLANES: 0.06, TENSORS: 0.0, TAPES: 0.02, MORE_TYPES: 0.12}
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +22,7 @@ class Profile:
     expression_depth: int = 3
     families: Mapping[str, float] = field(default_factory=dict)  # in the place of FAMILY_RATES
     size: float = 1.0  # scales the number of statements
+    is_gradient: bool = False
     mix: tuple["Profile", ...] = ()  # if any, each case follows one of these instead
 
 
@@ -117,6 +119,24 @@ _FOCUSED = (
         size=0.2,
     ),
     Profile(REDUCE),
+    Profile(INJECTIVE),
+    Profile(
+        "gradient",
+        {
+            "statement": _times(0, "constants") | _times(2, "compound jump loop-carried") | _times(3, "for"),
+            "scalar": _times(12, "f32"),
+            "shape": _times(3, "scalar"),
+            "operation": _times(2, "multiply divide sqrt exp log sin cos tanh"),
+        },
+        types=3,
+        expression_depth=2,
+        families=dict.fromkeys(FAMILY_RATES, 0.0),
+        size=0.35,
+        is_gradient=True,
+    ),
+    Profile(
+        "tape", types=2, expression_depth=2, families={TAPES: 1.0, SHARED_MEMORY: 0.0, PLANES: 0.0}, size=0.55
+    ),
 )
 
 PROFILES = {

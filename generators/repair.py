@@ -20,7 +20,7 @@ def repaired(statement: s.Statement, invalid: InvalidCase) -> s.Statement | None
                 wrapped = s.operation("remainder", unsigned, s.Literal(U32, invalid.length))
                 return substitute(statement, node, replace(node, index=wrapped))
         elif isinstance(node, s.Expression):
-            if is_value(node.type) and not _is_written_through(statement, node):
+            if is_value(node.type) and not s.is_handle(node) and not _is_written_through(statement, node):
                 return substitute(statement, node, s.filled(node.type, 1))
         elif not isinstance(node, s.Declare):
             return substitute(statement, node, ())

@@ -37,6 +37,7 @@ class Variable:
     hidden: bool = False  # out of use, so that its lifetime ends
     pinned: bool = False  # other code relies on this name, so it is never shadowed
     uniform: bool = False  # the static check can tell that it is the same throughout a cube
+    is_handle: bool = False
     tile: Tile | None = None
     length: int = 0  # of a buffer
     plan: OutputPlan | None = None  # of an output

@@ -9,7 +9,7 @@ from generators.scope import Variable
 from generators.signature import factored, with_new_inputs
 from generators.tensors import tensor_contents, with_new_tensors
 from kernel_language import limits
-from kernel_language.case import Launch, Reference
+from kernel_language.case import DEFAULT_TAPE_SLABS, Launch, Reference
 from kernel_language.types import BOOL, LINE_SIZES, Buffer, element_of, scalar_count, with_scalar
 
 
@@ -55,6 +55,12 @@ class Variations:
 
     def checked(self, launch: Launch) -> Launch:
         return replace(launch, checked=not launch.checked)
+
+    def slab_size(self, launch: Launch) -> Launch:
+        size = self.choices.between(1, 9)
+        return replace(
+            launch, slab_size=size, tape_slabs=math.ceil(launch.slab_size * launch.tape_slabs / size)
+        )
 
     def name(self, launch: Launch) -> Launch:
         return replace(launch, name=self.choices.pick(("other", "main2", "x1y1z1")))
@@ -167,4 +173,5 @@ def first_settings(variations: Variations, launch: Launch) -> Launch:
 
 def varied(variations: Variations, launch: Launch) -> Launch:
     ways = _OF_ANY_KERNEL + _OF_TENSORS * bool(variations.tensors(writable=True))
+    ways += [(Variations.slab_size, 8)] * (launch.tape_slabs != DEFAULT_TAPE_SLABS)
     return variations.choices.weighted(Table(ways))(variations, launch)

@@ -12,7 +12,7 @@ from generators.weights import ATOMICS, SHARED_MEMORY
 from kernel_language import limits
 from kernel_language import syntax as s
 from kernel_language.case import Argument, Contents, Extent, Launch
-from kernel_language.types import INDICES, U32, Buffer, Line, Scalar, element_of, scalar_count, scalar_of
+from kernel_language.types import F32, INDICES, U32, Buffer, Line, Scalar, element_of, scalar_count, scalar_of
 
 # Mostly small, for a quick oracle, but some cubes span several planes and end in a partial one.
 _UNITS_PER_CUBE = Table([(4, 2), (1, 1), (3, 1), (6, 3), (8, 5), (12, 4), (16, 3), (30, 1), (36, 1), (64, 1)])
@@ -56,11 +56,13 @@ def draw_signature(choices: Choices, swarm: Swarm, statements: int) -> tuple[lis
     cubes = choices.pick(
         (1,) if per_cube > 96 else (1, 2) if per_cube > 16 else (2, 3, 4) if per_cube > 4 else (4, 6, 8, 12)
     )
+    if swarm.profile.is_gradient:  # the oracle's work grows with the units times the inputs
+        per_cube, cubes = choices.pick((2, 3, 4, 6)), choices.between(1, 2)
     units, checked = per_cube * cubes, choices.chance(0.5)
     variables: list[Variable] = []
     arguments: dict[str, Argument] = {}
     for number, type_ in enumerate([*swarm.types, *([U32] if choices.chance(0.4) else [])]):
-        length = choices.pick((min(units, 32), choices.between(3, 24)))
+        length = choices.pick((min(units, 32), choices.between(3, 8 if swarm.profile.is_gradient else 24)))
         variables.append(Variable(f"in{number}", Buffer(type_, writable=False), uniform=True, length=length))
     for number in range(choices.below(4)):
         variables.append(
@@ -112,7 +114,8 @@ def _common_outputs(
     if ATOMICS in swarm.families:
         for number in range(choices.between(1, 3)):
             bins = choices.pick((1, 2, 5, 8, 17))
-            yield output(f"bins{number}", atomic(), Tile(bins, "launch"), bins)
+            type_ = Buffer(F32, writable=True, atomic=True) if choices.chance(0.2) else atomic()
+            yield output(f"bins{number}", type_, Tile(bins, "launch"), bins)
         if choices.chance(0.7):
             yield output("cells", atomic(), Tile(units, "unit"), units)
 

@@ -12,6 +12,7 @@ from generators import (
     mutability,
     planes,
     sharing,
+    tapes,
     uniform_flow,
 )
 from generators.draft import Draft
@@ -51,6 +52,12 @@ STATEMENTS: dict[str, Callable[[Draft], object]] = {
     "atomic": atomics.contended,
     "own-atomic": atomics.uncontended,
     "plane": planes.plane_statement,
+    "push": tapes.push,
+    "pop": tapes.pop,
+    "push-run": tapes.push_run,
+    "pop-run": tapes.pop_run,
+    "oscillate": tapes.oscillate,
+    "hold": tapes.hold,
 }
 
 

@@ -2,8 +2,8 @@
 
 from generators.choices import Choices, Table
 from generators.profiles import FAMILY_RATES, Profile
-from generators.weights import ESSENTIAL, FAMILIES, GROUPS, PLANES, SHARED_MEMORY
-from kernel_language.types import OPTIONAL_SCALARS, SCALARS, Line, Scalar
+from generators.weights import ESSENTIAL, FAMILIES, GROUPS, PLANES, SHARED_MEMORY, TAPES
+from kernel_language.types import F32, OPTIONAL_SCALARS, SCALARS, Line, Scalar, with_scalar
 
 _FACTORS = Table([(1, 14), (0, 4), (6, 2)])
 
@@ -14,6 +14,8 @@ class Swarm:
         bulk = choices.bulk()
         rates = {**FAMILY_RATES, **profile.families}
         self.families = {family for family, rate in rates.items() if choices.chance(rate)}
+        if self.is_collective:
+            self.families.discard(TAPES)
         absent = (
             set[str]().union(*FAMILIES.values()).difference(*(FAMILIES[family] for family in self.families))
         )
@@ -36,6 +38,8 @@ class Swarm:
         drawn = [
             self.draw_type(choices) for _ in range(choices.between((profile.types + 1) // 2, profile.types))
         ]
+        if profile.is_gradient:
+            drawn[0] = with_scalar(drawn[0], F32)
         self.types: list[Scalar | Line] = list(dict.fromkeys(drawn))
         self.line_sizes = [type_.size for type_ in self.types if isinstance(type_, Line)]
         self.edge_rate = choices.pick((0.1, 0.25, 0.5))

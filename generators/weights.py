@@ -9,6 +9,7 @@ STATEMENTS = {
     "barrier": 2, "publish": 6, "peek": 4, "exchange": 8, "tree": 2, "scan": 2,
     "uniform-if": 3, "uniform-loop": 4, "uniform-jump": 3, "collective-call": 2,
     "atomic": 16, "own-atomic": 6, "plane": 20,
+    "push": 8, "pop": 8, "push-run": 12, "pop-run": 8, "oscillate": 5, "hold": 8,
 }
 
 EXPRESSIONS = {"leaf": 14, "operation": 60, "conditional": 3, "short-circuit": 25, "call": 3, "repeat": 5}
@@ -70,6 +71,7 @@ ESSENTIAL = {
     ("statement", "exchange"),
     ("statement", "atomic"),
     ("statement", "plane"),
+    ("statement", "push-run"),
     ("plane", "plane_sum"),
     ("index", "remainder"),
     ("owner", "linear"),
@@ -84,6 +86,7 @@ SHARED_MEMORY, ATOMICS, PLANES, TENSORS, MORE_TYPES = (
     "tensors",
     "more-types",
 )
+TAPES = "tapes"
 
 _UNIFORM_FLOW = ("uniform-if", "uniform-loop", "uniform-jump", "collective-call")
 
@@ -93,5 +96,6 @@ FAMILIES = {
     ATOMICS: {"atomic", "own-atomic", "tile"},
     PLANES: {"plane", *_UNIFORM_FLOW},
     TENSORS: {"metadata"},
+    TAPES: {"push", "pop", "push-run", "pop-run", "oscillate", "hold"},
     MORE_TYPES: {"f16", "i64", "u64", "f64"},
 }

@@ -63,7 +63,7 @@ class Unsupported:
 
 @dataclass(frozen=True, slots=True)
 class Failure:
-    kind: str  # wrong-result, rejected, accepted-invalid, crash or timeout
+    kind: str  # wrong-result, rejected, accepted-invalid, race, crash or timeout
     message: str
     stage: str = ""  # set where the compiler itself stopped
     unit: int | None = None  # one that got a wrong result

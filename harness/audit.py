@@ -5,24 +5,28 @@ from bisect import bisect_left
 from functools import cached_property
 
 from harness import heartbeat
-from harness.artifact import Failure
-from harness.builtin import REDUCE_ROUTINE, Compilation
+from harness.artifact import Failure, Unsupported
+from harness.builtin import Compilation
 from harness.lifting import run_ir
 from kernel_compiler import ir
+from kernel_compiler.front_end import GRADIENT, REDUCE_ROUTINE, Compiled
 from kernel_compiler.stack import Kernel
 from kernel_compiler.validation import Refused
 from kernel_language import limits
-from kernel_language.case import Argument, Case, Contents, Launch
+from kernel_language.case import Argument, Contents, Launch
 from kernel_language.problem import Problem
 from kernel_language.types import scalar_count
 from oracles.expectation import Expectation, expect
-from oracles.invalid import InvalidCase, TooLong
+from oracles.invalid import InvalidCase, Race, TooLong
 from oracles.outputs import Outputs, Refusal
 
 # One step of the source is at most a checked access or a jump with its flags: some dozens of steps of IR.
 _STEP_FACTOR = 200
-# Past this, running a reduce routine's kernel on the oracle takes too long, and no stage is blamed.
+# Past these, running a reduce routine's kernel on the oracle takes too long, and no stage is blamed.
 _MOST_UNITS = 4 * limits.LAUNCH_UNITS
+_ROUTINE_STEPS = 10 * limits.STEPS
+
+INJECTIVITY = "injectivity analysis"  # as a stage
 
 
 class Audit:
@@ -30,76 +34,96 @@ class Audit:
         self.compilation = compilation
         self.expectation = expectation
         self.plane_size = plane_size
-        self._source_steps = expectation.steps
+        self._derived: dict[tuple[int, str], Expectation | InvalidCase] = {}
 
     @cached_property
-    def misjudged_launch(self) -> Failure | None:
-        """A launch that the compiler should have refused, or accepted. Raises CompilerError."""
+    def verdict(self) -> Failure | Unsupported | None:
+        """What can be said with no toolchain. Raises CompilerError or TooLarge."""
+        return self._misjudged_launch() or self._unusable_gradient()
+
+    def _misjudged_launch(self) -> Failure | None:
         case = self.compilation.case
-        stage = REDUCE_ROUTINE if isinstance(case, Problem) else "integrator"
+        stage = (
+            REDUCE_ROUTINE if isinstance(case, Problem) else GRADIENT if case.is_gradient else "integrator"
+        )
         pairs = zip(self.expectation.launches, self.compilation.outcomes, strict=True)
         for number, (expected, outcome) in enumerate(pairs, start=1):
-            if isinstance(expected, Refusal) and isinstance(outcome, Kernel):
+            if isinstance(expected, Refusal) and isinstance(outcome, Compiled):
                 return Failure(
                     "accepted-invalid", f"launch {number} must be refused: {expected.reason}", stage
                 )
             if isinstance(outcome, Refused) and not isinstance(expected, Refusal):
                 return Failure("rejected", f"launch {number} is valid, but was refused: {outcome}", stage)
-        if isinstance(case, Problem):
-            for launch, _ in self.compilation.accepted.values():
-                grid, most = launch.cube_count, case.device.cube_count
+            if isinstance(case, Problem) and isinstance(outcome, Compiled):
+                grid, most = outcome.launch.cube_count, case.device.cube_count
                 if any(map(operator.gt, grid, most)):
                     return Failure("rejected", f"the grid is past the device's limit: {grid} > {most}", stage)
         return None
 
+    def _unusable_gradient(self) -> Failure | Unsupported | None:
+        """A lost update shows only now and then on a GPU, so every gradient is run on the oracle first."""
+        for position, compiled in self.compilation.accepted.items():
+            made = self._meaning_of(position, GRADIENT) if GRADIENT in compiled.derived else None
+            if isinstance(made, Race):
+                return Failure("race", f"launch {position + 1}, in the gradient: {made.cause}", INJECTIVITY)
+            if isinstance(made, Expectation) and "tape:exhausted" in made.features:
+                detail = f"it needs {-(-made.deepest_tape // compiled.launch.slab_size)} tape_slabs"
+                return Unsupported("the gradient exhausts its tape's pool", detail)
+        return None
+
     @property
     def never_ends(self) -> bool:
-        return isinstance(self._final_flaw, TooLong)
+        return isinstance(self._first_flaw[1], TooLong)
 
     @cached_property
     def wrong_stage(self) -> str | None:
-        """Bisects the stages before the emitter. None if the IR that the emitter gets is right."""
-        compilation = self.compilation
-        if any(
-            k.settings != compilation.cache.settings_for(launch)
-            for launch, k in compilation.accepted.values()
-        ):
+        """The first stage before the emitter that changed the meaning, if any did."""
+        accepted = self.compilation.accepted.values()
+        if any(own.kernel.settings != own.cache.settings_for(own.launch) for own in accepted):
             return "kernel cache"
-        if self._routine_flaw:
-            return REDUCE_ROUTINE
-        if self._final_flaw is None:
-            return None
-        stages = ["lowering", *compilation.kernels[0].stages]
+        stage, flaw = self._first_flaw
+        if flaw is None or stage:
+            return stage
+        stages = ["lowering", *self.compilation.kernels[0].stages]
         return stages[bisect_left(stages[:-1], True, key=lambda stage: self._flaw_after(stage) is not None)]
 
-    @property
-    def _is_too_large(self) -> bool:
-        return any(launch.units > _MOST_UNITS for launch, _ in self.compilation.accepted.values())
-
     @cached_property
-    def _routine_flaw(self) -> InvalidCase | None:
-        program = self.compilation.program
-        if program is self.compilation.case or not isinstance(program, Case) or self._is_too_large:
-            return None
-        try:
-            made = expect(program, self.plane_size, _STEP_FACTOR * limits.STEPS)
-        except InvalidCase as invalid:
-            return invalid
-        self._source_steps = made.steps
-        return _difference(self.expectation.launches[0], made.launches[0])
+    def _first_flaw(self) -> tuple[str | None, InvalidCase | None]:
+        """In a derived kernel, with its stage; or else in the final IR."""
+        for position, compiled in self.compilation.accepted.items():
+            for stage in compiled.derived:
+                made = self._meaning_of(position, stage)
+                if stage == REDUCE_ROUTINE and isinstance(made, TooLong):
+                    return None, None  # a problem has no step limit, so this proves nothing
+                if isinstance(made, InvalidCase):
+                    return stage, made
+                if flaw := _difference(self.expectation.launches[position], made.launches[0]):
+                    return stage, flaw
+        return None, self._flaw_after("allocator")
 
-    @cached_property
-    def _final_flaw(self) -> InvalidCase | None:
-        return None if self._is_too_large else self._routine_flaw or self._flaw_after("allocator")
+    def _meaning_of(self, position: int, stage: str) -> Expectation | InvalidCase:
+        if (position, stage) not in self._derived:
+            heartbeat.beat()
+            case = self.compilation.accepted[position].derived[stage]
+            limit = _ROUTINE_STEPS if stage == REDUCE_ROUTINE else self._step_limit
+            try:
+                if case.launches[0].units > _MOST_UNITS:
+                    raise TooLong("the launch is too large for the oracle")
+                self._derived[position, stage] = expect(case, self.plane_size, limit)
+            except InvalidCase as invalid:
+                self._derived[position, stage] = invalid
+        return self._derived[position, stage]
 
     def _flaw_after(self, stage: str) -> InvalidCase | None:
-        for position, (launch, kernel) in self.compilation.accepted.items():
+        for position, compiled in self.compilation.accepted.items():
             heartbeat.beat()
-            if not launch.units:
+            if not compiled.launch.units:
                 continue
             try:
                 actual = (
-                    self._run_expansion(launch) if stage == "lowering" else self._run(kernel, stage, launch)
+                    self._run_expansion(compiled)
+                    if stage == "lowering"
+                    else self._run(compiled.kernel, stage, compiled.launch)
                 )
             except InvalidCase as invalid:
                 return invalid
@@ -109,11 +133,12 @@ class Audit:
 
     @property
     def _step_limit(self) -> int:
-        return _STEP_FACTOR * (self._source_steps + 20)
+        known = [made.steps for made in self._derived.values() if isinstance(made, Expectation)]
+        return _STEP_FACTOR * (max([self.expectation.steps, *known]) + 20)
 
-    def _run_expansion(self, launch: Launch) -> Outputs:
+    def _run_expansion(self, compiled: Compiled) -> Outputs:
         """Before the integrator, it is the oracle that carries out the settings."""
-        expansion = self.compilation.cache.expansion
+        expansion, launch = compiled.cache.expansion, compiled.launch
         arguments: dict[ir.Root, Argument] = {
             local: launch.scalar(name) for name, local in expansion.scalars.items()
         }
@@ -146,7 +171,7 @@ class Audit:
 
 def _difference(expected: Outputs | Refusal, actual: Outputs | Refusal) -> InvalidCase | None:
     if isinstance(expected, Refusal) or isinstance(actual, Refusal):
-        return None  # `misjudged_launch` has dealt with these
+        return None  # `verdict` has dealt with these
     if any(name not in actual or output.contradicts(actual[name]) for name, output in expected.items()):
         return InvalidCase("an output differs")
     return None

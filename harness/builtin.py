@@ -6,16 +6,15 @@ from functools import cached_property
 from harness.artifact import Artifact, Binding, Dispatch, Module
 from harness.errors import UsageError
 from kernel_compiler.emitters.printer import ENTRY_POINT
+from kernel_compiler.front_end import GRADIENT, Compiled, FrontEnd
 from kernel_compiler.ir_text import definition_text
 from kernel_compiler.needs import needs_of
-from kernel_compiler.reduce.kernels import kernel_case
-from kernel_compiler.stack import SWITCHES, Kernel, KernelCache, Stack, running
+from kernel_compiler.stack import SWITCHES, Kernel, Stack, running
 from kernel_compiler.validation import Refused
 from kernel_language.case import Case, Launch
 from kernel_language.problem import AnyCase
+from kernel_language.text.writer import write_case
 from oracles.expectation import PLANE_SIZES
-
-REDUCE_ROUTINE = "reduce routine"  # as a stage
 
 
 def check_switches(names: Iterable[str]) -> None:
@@ -29,7 +28,8 @@ def check_switches(names: Iterable[str]) -> None:
 class Compilation:
     """One case through one stack. Every back end shares the stages before the emitter.
 
-    Anything here may raise CompilerError. Only a reduce problem's code depends on the plane size.
+    Anything here may raise CompilerError, or TooLarge for a kernel that it derives.
+    Only a reduce problem's code depends on the plane size.
     """
 
     def __init__(self, case: AnyCase, stack: Stack, plane_size: int = PLANE_SIZES[0]) -> None:
@@ -39,54 +39,32 @@ class Compilation:
         self._artifacts: dict[str, Artifact] = {}
 
     @cached_property
-    def program(self) -> Case | Refused:
-        """The case itself, or what the reduce routine makes of it."""
-        if isinstance(self.case, Case):
-            return self.case
-        try:
-            with running(REDUCE_ROUTINE):
-                return kernel_case(self.case, self.stack.reduce_planner(self.case, self.plane_size).prepare())
-        except Refused as refusal:
-            return refusal
-
-    @cached_property
-    def cache(self) -> KernelCache:
-        assert isinstance(self.program, Case)
-        return KernelCache(self.program, self.stack)
-
-    @cached_property
-    def outcomes(self) -> list[Kernel | Refused]:
+    def outcomes(self) -> list[Compiled | Refused]:
         """One for each launch."""
+        front_end = FrontEnd(self.case, self.stack, self.plane_size)
 
-        def outcome_of(launch: Launch) -> Kernel | Refused:
+        def outcome_of(position: int) -> Compiled | Refused:
             try:
-                return self.cache.kernel_for(launch)
+                return front_end.compile(position)
             except Refused as refusal:
                 return refusal
 
-        return (
-            [self.program]
-            if isinstance(self.program, Refused)
-            else list(map(outcome_of, self.program.launches))
-        )
+        return list(map(outcome_of, range(len(self.case.launches) if isinstance(self.case, Case) else 1)))
 
     @cached_property
-    def accepted(self) -> dict[int, tuple[Launch, Kernel]]:
+    def accepted(self) -> dict[int, Compiled]:
         """By position among the launches."""
-        launches = self.program.launches if isinstance(self.program, Case) else ()
-        return {
-            at: (launches[at], kernel)
-            for at, kernel in enumerate(self.outcomes)
-            if isinstance(kernel, Kernel)
-        }
+        return {at: outcome for at, outcome in enumerate(self.outcomes) if isinstance(outcome, Compiled)}
 
     @cached_property
     def kernels(self) -> list[Kernel]:
-        return list(dict.fromkeys(kernel for _, kernel in self.accepted.values()))
+        return list(dict.fromkeys(compiled.kernel for compiled in self.accepted.values()))
 
     @cached_property
     def dispatches(self) -> tuple[Dispatch, ...]:
-        return tuple(self._dispatch(at, launch, kernel) for at, (launch, kernel) in self.accepted.items())
+        return tuple(
+            self._dispatch(at, compiled.launch, compiled.kernel) for at, compiled in self.accepted.items()
+        )
 
     def _dispatch(self, position: int, launch: Launch, kernel: Kernel) -> Dispatch:
         layout = kernel.layout
@@ -114,19 +92,28 @@ class Compilation:
             return [self.stack.emitters[language](definition).source() for definition in definitions]
 
     def listing(self, language: str) -> str:
-        """All the kernels in one text, for a reader. Of several, each says which launches use it."""
-        sources = self.sources(language)
+        """All the kernels in one text, for a reader. Of several, each says which launches use it.
+
+        The language may also be "gradient": the gradient of each launch, as a case of its own.
+        """
+        mark = "#" if language == GRADIENT else "//"
         parts = [
-            f"// launch {number} is refused: {outcome}\n"
+            f"{mark} launch {number} is refused: {outcome}\n"
             for number, outcome in enumerate(self.outcomes, 1)
             if isinstance(outcome, Refused)
         ]
-        if len(sources) == 1 and not parts:
-            return sources[0]
-        for kernel, source in zip(self.kernels, sources, strict=True):
-            numbers = [str(number) for number, used in enumerate(self.outcomes, 1) if used is kernel]
-            parts.append(f"// launch {', '.join(numbers)}\n{source}")
-        return "\n".join(parts)
+        if language == GRADIENT and not (isinstance(self.case, Case) and self.case.is_gradient):
+            raise UsageError("the case has no gradient; mark its kernel @gradient, not @kernel")
+        sources = {} if language == GRADIENT else dict(zip(self.kernels, self.sources(language), strict=True))
+        users: dict[str, list[str]] = {}
+        for at, compiled in self.accepted.items():
+            text = sources[compiled.kernel] if sources else write_case(compiled.derived[GRADIENT])
+            users.setdefault(text, []).append(str(at + 1))
+        if len(users) == 1 and not parts:
+            return next(iter(users))
+        return "\n".join(
+            [*parts, *(f"{mark} launch {', '.join(numbers)}\n{text}" for text, numbers in users.items())]
+        )
 
     def artifact(self, language: str) -> Artifact:
         if language not in self._artifacts:

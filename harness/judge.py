@@ -11,6 +11,7 @@ from harness.stopwatch import Stopwatch
 from harness.targets import Target
 from harness.trial import Trial
 from kernel_compiler.stack import CompilerError
+from kernel_language.errors import TooLarge
 from oracles.comparison import compare
 from oracles.invalid import InvalidCase
 from oracles.outputs import Refusal
@@ -63,13 +64,15 @@ class Judge:
             with self.stopwatch.timing("oracle"):
                 audit = self.audit(trial, target)
             with self.stopwatch.timing("compile"):
-                if audit.misjudged_launch or not audit.compilation.accepted:
-                    return audit.misjudged_launch
+                if audit.verdict or not audit.compilation.accepted:
+                    return audit.verdict
                 return audit, audit.compilation.artifact(target.language)
         except InvalidCase as invalid:
             return Unsupported(
                 f"the case is invalid with planes of {self.installations[target].plane_size}", str(invalid)
             )
+        except TooLarge as error:
+            return Unsupported("the kernel that the compiler derives is past a size limit", error.cause)
         except CompilerError as error:
             return Failure("crash", str(error), error.stage)
 

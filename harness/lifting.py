@@ -33,7 +33,7 @@ def run_ir(
         s.Declare(
             root.name,
             True,
-            s.SharedArray(root.type) if isinstance(root, ir.Binding) else s.filled(root.type, 0),
+            s.Allocation(root.type) if isinstance(root, ir.Binding) else s.filled(root.type, 0),
         )
         for root in declared
     )

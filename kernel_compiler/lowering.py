@@ -88,7 +88,7 @@ class Lowering:
     def statement(self, statement: s.Statement) -> None:
         builder = self.builder
         match statement:
-            case s.Declare(name, _, s.SharedArray(type_)):
+            case s.Declare(name, _, s.Allocation(type_)):
                 self.shared.append(ir.Binding(type_, f"shared_{len(self.shared)}"))
                 self.names[name] = Address(self.shared[-1])
             case s.Declare(name, _, value):
@@ -211,8 +211,8 @@ class Lowering:
                 answer, lowered = self.builder.fresh(type_), tuple(map(self.expression, operands))
                 self.builder.emit(ir.Query(answer, name, self.binding(tensor.root), lowered))
                 return answer
-            case s.SharedArray():
-                raise AssertionError("a shared array is declared, never evaluated")
+            case s.Allocation() | s.TapeOperation():
+                raise AssertionError("memory is only declared, and tapes have been lowered already")
 
     def assignment(self, result: ir.Local, value: s.Expression) -> ir.Block:
         with self.builder.block() as block:

@@ -10,6 +10,8 @@ from kernel_compiler.allocator import Allocator, AllocatorWithoutReuse
 from kernel_compiler.emitters.cuda import CudaEmitter
 from kernel_compiler.emitters.printer import Printer
 from kernel_compiler.emitters.wgsl import WgslEmitter
+from kernel_compiler.gradient.injectivity import Injectivity
+from kernel_compiler.gradient.sweeps import Sweeps
 from kernel_compiler.integrator import Integrator
 from kernel_compiler.layout import Layout
 from kernel_compiler.lowering import Lowering
@@ -19,9 +21,11 @@ from kernel_compiler.passes.dead_code import DeadCode
 from kernel_compiler.passes.subexpressions import CommonSubexpressions
 from kernel_compiler.reduce.planning import ReducePlanner
 from kernel_compiler.settings import Configurer, Settings
+from kernel_compiler.tapes import TapeLowering
 from kernel_compiler.validation import Refused, validate
 from kernel_compiler.verifier import IllegalIR, verify, verify_binding
 from kernel_language.case import Case, Launch
+from kernel_language.errors import TooLarge
 
 SLOT_REUSE = "slot-reuse"
 
@@ -43,6 +47,9 @@ SWITCHES = (*PASSES, SLOT_REUSE)
 @dataclass(frozen=True, slots=True)
 class Stack:
     reduce_planner: type[ReducePlanner] = ReducePlanner
+    injectivity: type[Injectivity] = Injectivity
+    sweeps: type[Sweeps] = Sweeps
+    tape_lowering: type[TapeLowering] = TapeLowering
     lowering: type[Lowering] = Lowering
     configurer: type[Configurer] = Configurer
     layout: type[Layout] = Layout
@@ -75,7 +82,7 @@ class CompilerError(Exception):
 def running(stage: str) -> Iterator[None]:
     try:
         yield
-    except Refused:
+    except (Refused, TooLarge):
         raise
     except Exception as error:
         raise CompilerError(stage, error) from error

@@ -10,6 +10,11 @@ from kernel_language.types import Buffer, Number
 # What every byte of an output holds until it is written. As a float it is an ordinary number.
 POISON_BYTE = 0xCD
 
+# An output of every kernel with a tape. It is 1 if a unit ran out of slabs, and then the only one to count.
+TAPE_STATUS = "tape_exhausted"
+
+DEFAULT_SLAB_SIZE, DEFAULT_TAPE_SLABS = 32, 16
+
 Extent = tuple[int, int, int]
 
 
@@ -43,6 +48,11 @@ class Launch:
         default_factory=dict
     )  # an input, and the output whose layout it is read in
     name: str = ""  # of the compiled kernel, if not the function's
+    slab_size: int = DEFAULT_SLAB_SIZE  # elements in each slab of a tape
+    tape_slabs: int = DEFAULT_TAPE_SLABS  # slabs in the pool, for each unit and tape
+    seeds: tuple[float, ...] = (
+        1.0,
+    )  # of a gradient: the weights of each output's scalars, repeated as needed
     line: int = field(default=0, compare=False, repr=False)
 
     @property
@@ -86,11 +96,16 @@ class Case(Node):
     helpers: tuple[Function, ...]
     kernel: Function
     launches: tuple[Launch, ...]
+    is_gradient: bool = False  # what is compiled and judged is the kernel's gradient
 
 
 def buffers_of(parameters: Iterable[Parameter], *, writable: bool) -> dict[str, Buffer]:
     """The inputs or the outputs, in order."""
     return {p.name: p.type for p in parameters if isinstance(p.type, Buffer) and p.type.writable == writable}
+
+
+def adjoint_name(buffer: str) -> str:
+    return f"d_{buffer}"
 
 
 def referred(reference: Reference, buffers: Iterable[str]) -> str | None:

@@ -8,12 +8,14 @@ from dataclasses import dataclass
 from kernel_language import limits
 from kernel_language import syntax as s
 from kernel_language.case import Case
-from kernel_language.errors import CaseError
+from kernel_language.errors import CaseError, TooLarge
 from kernel_language.launch_checks import check_launches
 from kernel_language.memory_checks import check_memory
-from kernel_language.operations import ATOMICS, SIGNATURES, TENSOR_QUERIES, result_type
+from kernel_language.operations import ATOMICS, SIGNATURES, TAPE_OPERATIONS, TENSOR_QUERIES, result_type
+from kernel_language.tape_checks import check_tapes
 from kernel_language.types import (
     BOOL,
+    F32,
     INDICES,
     U32,
     VOID,
@@ -23,6 +25,7 @@ from kernel_language.types import (
     Scalar,
     Type,
     byte_count,
+    element_of,
     holds,
     is_value,
     scalar_of,
@@ -37,6 +40,7 @@ class _Size:
     nodes: int = 0
     nesting: int = 0
     mutable_bytes: int = 0
+    array_bytes: int = 0
 
 
 def check_case(case: Case) -> None:
@@ -53,6 +57,7 @@ def check_code(case: Case) -> None:
         helpers[function.name] = function, _FunctionChecker(function, helpers).check()
     _check_kernel_signature(case.kernel)
     check_memory(case)
+    check_tapes(case)
     check_uniformity(case)
 
 
@@ -62,14 +67,14 @@ def _check_kernel_signature(kernel: s.Function) -> None:
     for parameter in kernel.parameters:
         if parameter.by_reference or not (
             isinstance(parameter.type, Scalar)
-            or (isinstance(parameter.type, Buffer) and not parameter.type.shared)
+            or (isinstance(parameter.type, Buffer) and not (parameter.type.shared or parameter.type.tape))
         ):
             raise CaseError(
                 f"kernel parameter `{parameter.name}` must be a scalar, an Input, an Output or a Result",
                 kernel.line,
             )
     if sum(isinstance(parameter.type, Buffer) for parameter in kernel.parameters) > limits.BUFFERS:
-        raise CaseError(f"the kernel is past the limit of {limits.BUFFERS} buffers", kernel.line)
+        raise TooLarge(f"the kernel is past the limit of {limits.BUFFERS} buffers", kernel.line)
 
 
 def always_returns(block: s.Block) -> bool:
@@ -115,17 +120,20 @@ class _FunctionChecker:
             raise CaseError(f"`{function.name}` must end by returning a value on every path", function.line)
         return self.size
 
-    def grow(self, nodes: int = 1, nesting: int = 0, mutable_bytes: int = 0) -> None:
+    def grow(self, nodes: int = 1, nesting: int = 0, mutable_bytes: int = 0, array_bytes: int = 0) -> None:
         size = self.size
         size.nodes += nodes
         size.nesting = max(size.nesting, self.depth + nesting)
         size.mutable_bytes += mutable_bytes
+        size.array_bytes += array_bytes
+        if size.array_bytes > limits.ARRAY_BYTES:
+            raise TooLarge(f"the values of whole arrays are past the limit of {limits.ARRAY_BYTES} bytes")
         if size.nodes > limits.NODES:
-            raise CaseError(f"with helpers inlined, the code is past the size limit of {limits.NODES} nodes")
+            raise TooLarge(f"with helpers inlined, the code is past the size limit of {limits.NODES} nodes")
         if size.nesting > limits.NESTING:
-            raise CaseError(f"with helpers inlined, the code is past the nesting limit of {limits.NESTING}")
+            raise TooLarge(f"with helpers inlined, the code is past the nesting limit of {limits.NESTING}")
         if size.mutable_bytes > limits.MUTABLE_BYTES:
-            raise CaseError(f"mutable locals are past the limit of {limits.MUTABLE_BYTES} bytes")
+            raise TooLarge(f"mutable locals are past the limit of {limits.MUTABLE_BYTES} bytes")
 
     @contextmanager
     def scope(self) -> Iterator[None]:
@@ -152,7 +160,7 @@ class _FunctionChecker:
 
     def statement(self, statement: s.Statement) -> None:
         match statement:
-            case s.Declare(name, _, s.SharedArray(type_)):
+            case s.Declare(name, _, s.Allocation(type_)):
                 self.names[name] = type_, True
             case s.Declare(name, mutable, value):
                 self.names[name] = self.value(value), mutable
@@ -225,7 +233,7 @@ class _FunctionChecker:
 
     def expression(self, expression: s.Expression) -> Type:
         self.depth += 1
-        self.grow()
+        self.grow(array_bytes=byte_count(expression.type) if isinstance(expression.type, Array) else 0)
         _expect(self.infer(expression), expression.type, "this expression")
         self.depth -= 1
         return expression.type
@@ -257,7 +265,14 @@ class _FunctionChecker:
                 if not (isinstance(place, s.Place) and place.path and self.is_atomic(place)):
                     raise CaseError(f"`{name}` takes an element of an Atomic buffer first")
                 self.operands(name, operands, (self.value(place),) * ATOMICS[name])
+                if place.type is F32 and name != "atomic_add":
+                    raise CaseError(f"`{name}` cannot take f32: the only atomic on floats is `atomic_add`")
                 return place.type
+            case s.TapeOperation(_, name, tape, operands):
+                self.expression(tape)
+                result = s.tape_operation(name, tape, *operands).type
+                self.operands(name, operands, (element_of(tape.type),) * TAPE_OPERATIONS[name])
+                return result
             case s.TensorQuery(_, name, tensor, operands):
                 self.expression(tensor)
                 self.operands(name, operands, (U32,) * TENSOR_QUERIES[name])
@@ -280,7 +295,7 @@ class _FunctionChecker:
         current = self.lookup(place.root)[0]
         for step in place.path:
             if not isinstance(current, Line | Array | Buffer) or (
-                isinstance(current, Line) != isinstance(step, s.Lane)
+                isinstance(current, Line) != isinstance(step, s.Lane) or getattr(current, "tape", False)
             ):
                 raise CaseError(f"a value of type {current} cannot be indexed")
             self.integer(step.index, "an index")
@@ -308,5 +323,5 @@ class _FunctionChecker:
                 if argument.root in borrowed:
                     raise CaseError(f"`{argument.root}` is passed as writable twice in one call")
                 borrowed.append(argument.root)
-        self.grow(size.nodes, size.nesting, size.mutable_bytes)
+        self.grow(size.nodes, size.nesting, size.mutable_bytes, size.array_bytes)
         return helper.returns

@@ -14,3 +14,7 @@ class CaseError(Exception):
         if self.path:
             return f"{self.path}:{self.line or 1}: {self.cause}"
         return f"line {self.line}: {self.cause}" if self.line else self.cause
+
+
+class TooLarge(CaseError):
+    """The code is past a size limit. A kernel that a compiler derives may be, through nobody's fault."""

@@ -4,9 +4,20 @@ import math
 from collections.abc import Collection, Iterable
 
 from kernel_language import limits
-from kernel_language.case import Argument, Case, Contents, Extent, Launch, Reference, buffers_of
+from kernel_language.case import (
+    TAPE_STATUS,
+    Argument,
+    Case,
+    Contents,
+    Extent,
+    Launch,
+    Reference,
+    adjoint_name,
+    buffers_of,
+)
 from kernel_language.errors import CaseError
 from kernel_language.syntax import Function, Parameter
+from kernel_language.traversal import tapes_of
 from kernel_language.types import Buffer, holds, scalar_count, scalar_of
 
 
@@ -14,12 +25,25 @@ def check_launches(case: Case) -> None:
     if not case.launches:
         raise CaseError("the case has no `launch(...)`", case.kernel.line)
     check_launch_count(len(case.launches), case.launches[-1].line)
+    names = {parameter.name for parameter in case.kernel.parameters}
+    if case.is_gradient and (taken := names & {TAPE_STATUS, *map(adjoint_name, names)}):
+        raise CaseError(
+            f"the gradient needs the name `{min(taken)}` for a buffer of its own", case.kernel.line
+        )
+    has_tapes = case.is_gradient or tapes_of(case.kernel)
     scalars = 0
     for launch in case.launches:
         try:
             check_cube_dim(launch.cube_dim)
             _check_grid(launch)
             _check_references(launch, case.kernel)
+            if min(launch.slab_size, launch.tape_slabs) < 1:
+                raise CaseError("slab_size and tape_slabs must be at least 1")
+            if (
+                has_tapes
+                and max(launch.units, 1) * launch.slab_size * launch.tape_slabs > limits.TAPE_ELEMENTS
+            ):
+                raise CaseError(f"a tape's pool is past the limit of {limits.TAPE_ELEMENTS} elements")
             for parameter in case.kernel.parameters:
                 if parameter.name not in launch.arguments:
                     raise CaseError(f"the launch gives no value for `{parameter.name}`")
@@ -74,7 +98,7 @@ def _check_layout(name: str, contents: Contents, scalars: int) -> None:
     shape, strides = contents.shape, contents.strides
     if not 1 <= len(shape) == len(strides) <= limits.RANK:
         raise CaseError(f"`{name}` takes `tensor(values, shape=..., strides=...)` of rank 1 to {limits.RANK}")
-    if max(*shape, *strides, math.prod(shape)) > limits.BUFFER_SCALARS:
+    if max(*shape, *strides, math.prod(filter(None, shape))) > limits.BUFFER_SCALARS:
         raise CaseError(f"the shape or strides of `{name}` are past the limit of {limits.BUFFER_SCALARS}")
     if (
         all(shape)

@@ -7,12 +7,14 @@ BUFFER_SCALARS = 1 << 18  # over all buffers of all launches
 ARRAY_SCALARS = 256
 RANK = 6
 SHARED_BYTES = 16384  # what WebGPU guarantees a cube
+TAPE_ELEMENTS = 1 << 21  # in the pool of one tape, over all units
 TYPE_NESTING = 6  # arrays and lines inside one another
 
-# These three count each helper once for every call, as an inlining compiler sees it.
+# These four count each helper once for every call, as an inlining compiler sees it.
 NODES = 20_000
 NESTING = 56  # a level can cost two of the 127 braces that WGSL guarantees
 MUTABLE_BYTES = 8192  # what WGSL guarantees a function
+ARRAY_BYTES = 128 * 1024  # an unoptimized build gives each array value its own place on the stack
 
 # WebGPU's defaults, which are below CUDA's.
 CUBE_DIM = (256, 256, 64)

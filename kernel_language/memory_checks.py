@@ -1,4 +1,4 @@
-"""Static checks of where shared arrays are declared, and of how a Result is used."""
+"""Static checks of where shared arrays and tapes are declared, and of how a Result is used."""
 
 from kernel_language import limits
 from kernel_language import syntax as s
@@ -23,9 +23,11 @@ def check_memory(case: Case) -> None:
 def _check_shared_arrays(case: Case) -> None:
     used = 0
     for statement in statements(case):
-        if isinstance(statement, s.Declare) and isinstance(array := statement.value, s.SharedArray):
+        if isinstance(statement, s.Declare) and isinstance(array := statement.value, s.Allocation):
             if not any(statement is own for own in case.kernel.body):
-                raise CaseError("a shared array is declared in the kernel's outermost block", statement.line)
+                raise CaseError(
+                    "a shared array or a tape is declared in the kernel's outermost block", statement.line
+                )
             # WebGPU counts each array in whole steps of 16 bytes.
             used += (array.type.shared * byte_count(array.type.element) + 15) // 16 * 16
             if used > limits.SHARED_BYTES:

@@ -200,3 +200,7 @@ def _infer(signature: Signature, operands: tuple[Type, ...], stated: Type | None
         if scalar_of(operand) is not (signature.fixed_scalar(position) or scalar):
             return None
     return with_scalar(lines[0] if lines else first, BOOL if signature.form is Form.COMPARE else scalar)
+
+
+# How many values each takes after its tape.
+TAPE_OPERATIONS = {"push": 1, "pop": 0, "handle": 0}

@@ -26,6 +26,7 @@ IDLE_MODES = ("none", "mask", "terminate")
 ADDRESS_TYPES = (U32, U64)
 OUTPUT = "output"  # what messages call the buffer of results
 MOST_CUBES = (65535, 65535, 65535)  # what WebGPU guarantees
+_MOST_PADDED = LINE_SIZES[-1] * limits.BUFFER_SCALARS
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,7 +86,10 @@ def check_problem(problem: Problem) -> None:
         ),
         (1 <= len(shape) <= limits.RANK, f"the shape must have a rank from 1 to {limits.RANK}"),
         (problem.axis < len(shape), f"the shape has no axis {problem.axis}"),
-        (padded <= LINE_SIZES[-1] * limits.BUFFER_SCALARS, "the shape is past the size limit"),
+        (
+            padded <= _MOST_PADDED,
+            f"with its padding, the shape is past the size limit of {_MOST_PADDED} scalars",
+        ),
         (len(problem.values) == math.prod(shape), "the number of values must be the product of the shape"),
         (
             all(holds(problem.scalar, value) for value in set(problem.values)),

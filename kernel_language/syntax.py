@@ -8,6 +8,7 @@ from kernel_language.operations import result_type
 from kernel_language.types import (
     BOOL,
     U32,
+    VOID,
     Buffer,
     Line,
     Number,
@@ -128,8 +129,18 @@ class TensorQuery(Node):
 
 
 @dataclass(frozen=True, slots=True)
-class SharedArray(Node):
-    """New, unwritten memory in each cube. It stands only as the value of a declaration."""
+class TapeOperation(Node):
+    """A `handle` stands only as the value of a declaration, whose name then refers to the top element."""
+
+    type: Type
+    name: str
+    tape: Place
+    operands: tuple["Expression", ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Allocation(Node):
+    """A new shared array or tape. It stands only as the value of a declaration."""
 
     type: Buffer
 
@@ -145,7 +156,8 @@ Expression = (
     | Call
     | Atomic
     | TensorQuery
-    | SharedArray
+    | TapeOperation
+    | Allocation
 )
 
 
@@ -234,7 +246,7 @@ class Return(Located):
 class Evaluate(Located):
     """A call made for its side effects."""
 
-    call: Call | Atomic
+    call: Call | Atomic | TapeOperation
 
 
 @dataclass(frozen=True, slots=True)
@@ -270,6 +282,16 @@ def tensor_query(name: str, tensor: Place, *operands: Expression) -> TensorQuery
     if not (isinstance(tensor.type, Buffer) and tensor.type.tensor):
         raise CaseError(f"`{name}` takes a tensor, not {tensor.type}")
     return TensorQuery(tensor.type.element if name == "read" else U32, name, tensor, operands)
+
+
+def tape_operation(name: str, tape: Place, *operands: Expression) -> TapeOperation:
+    if not (isinstance(tape.type, Buffer) and tape.type.tape):
+        raise CaseError(f"`{name}` takes a tape, not {tape.type}")
+    return TapeOperation(VOID if name == "push" else tape.type.element, name, tape, operands)
+
+
+def is_handle(expression: Expression) -> bool:
+    return isinstance(expression, TapeOperation) and expression.name == "handle"
 
 
 def whole_number(scalar: Scalar, value: int) -> Literal:

@@ -6,7 +6,19 @@ from itertools import chain
 from typing import Any, TypeVar
 
 from kernel_language.operations import PLANE_OPERATIONS
-from kernel_language.syntax import PLANE_POSITIONS, Call, Function, Node, Operation, Position, Statement
+from kernel_language.syntax import (
+    PLANE_POSITIONS,
+    Allocation,
+    Barrier,
+    Call,
+    Declare,
+    For,
+    Function,
+    Node,
+    Operation,
+    Position,
+    Statement,
+)
 
 AnyNode = TypeVar("AnyNode", bound=Node)
 
@@ -53,6 +65,33 @@ def uses_planes(root: Node) -> bool:
         and (node.name in PLANE_OPERATIONS or node.name in PLANE_POSITIONS)
         for node in walk(root)
     )
+
+
+def is_collective(root: Node) -> bool:
+    """Whether it has something that all units of a cube must reach together."""
+    return any(
+        isinstance(node, Barrier) or (isinstance(node, Operation) and node.name in PLANE_OPERATIONS)
+        for node in walk(root)
+    )
+
+
+def tapes_of(kernel: Function) -> list[Declare]:
+    return [
+        st
+        for st in kernel.body
+        if isinstance(st, Declare) and isinstance(st.value, Allocation) and st.value.type.tape
+    ]
+
+
+def names_in(root: Node) -> set[str]:
+    """Of every function, parameter and local that is declared under `root`."""
+    names = set()
+    for node in walk(root):
+        if isinstance(node, Function):
+            names.update([node.name, *(parameter.name for parameter in node.parameters)])
+        elif isinstance(node, Declare | For):
+            names.add(node.name if isinstance(node, Declare) else node.counter)
+    return names
 
 
 def used_helpers(kernel: Function, helpers: Iterable[Function]) -> tuple[Function, ...]:

@@ -67,7 +67,7 @@ class Array:
 
 @dataclass(frozen=True, slots=True)
 class Buffer:
-    """An array that units share. Each launch gives its length, unless it is in a cube's own memory."""
+    """Memory that is no value: a buffer, whose length each launch gives, a shared array or a tape."""
 
     element: Scalar | Line
     writable: bool
@@ -75,12 +75,13 @@ class Buffer:
     tensor: bool = False  # it has a shape and strides
     result: bool = False  # an output that is only written, once, and so can be mapped onto an input
     shared: int = 0  # the length of an array of which each cube has its own
+    tape: bool = False  # a stack of which each unit has its own
 
     def __str__(self) -> str:
         inner = "Atomic[{}]" if self.atomic else "Tensor[{}]" if self.tensor else "{}"
         if self.shared:
             return f"Shared[{inner.format(self.element)}, {self.shared}]"
-        kind = "Result" if self.result else "Output" if self.writable else "Input"
+        kind = "Tape" if self.tape else "Result" if self.result else "Output" if self.writable else "Input"
         return f"{kind}[{inner.format(self.element)}]"
 
 

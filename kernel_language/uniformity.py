@@ -10,7 +10,7 @@ from kernel_language import syntax as s
 from kernel_language.case import Case, buffers_of, referred
 from kernel_language.errors import CaseError
 from kernel_language.operations import PLANE_OPERATIONS
-from kernel_language.traversal import walk
+from kernel_language.traversal import is_collective
 from kernel_language.types import Buffer
 
 _UNIFORM_POSITIONS = ("CUBE_", "PLANE_DIM")
@@ -27,10 +27,7 @@ class _Flow:
 
 def check_uniformity(case: Case) -> None:
     """The case must be well typed."""
-    if not any(
-        isinstance(node, s.Barrier) or (isinstance(node, s.Operation) and node.name in PLANE_OPERATIONS)
-        for node in walk(case)
-    ):
+    if not is_collective(case):
         return
     inputs = buffers_of(case.kernel.parameters, writable=False)
     overwritten = {referred(source, inputs) for launch in case.launches for _, source in launch.in_place}
@@ -84,7 +81,7 @@ class _Graph:
 
     def statement(self, statement: s.Statement, control: _Flow) -> None:
         match statement:
-            case s.Declare(name, _, s.SharedArray()):
+            case s.Declare(name, _, s.Allocation()):
                 self.names[name] = _memory(name)
             case s.Declare(name, _, value):
                 self.names[name] = self.value(value, control)

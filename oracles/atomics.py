@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from oracles import float_bounds
 from oracles.values import Values
 
 COMMUTING: dict[str, np.ufunc] = {
@@ -24,6 +25,8 @@ def new_value(name: str, old: Values, operands: list[Values]) -> Values:
         return operands[0]
     if name == "atomic_compare_exchange":
         return np.where(old == operands[0], operands[1], old)
+    if old.dtype == np.float64:
+        return float_bounds.add(old, operands[0])
     combine, operand = as_commuting(name, operands[0])
     combined: Values = combine(old, operand)
     return combined

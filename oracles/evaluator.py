@@ -16,6 +16,7 @@ from oracles.planes import Planes
 from oracles.positions import positions
 from oracles.races import Timeline
 from oracles.storage import Cell, Location, Memory
+from oracles.tapes import Tape
 from oracles.values import Mask, Values, choose, from_numbers, some
 
 # A step is one node on up to this many numbers. Wider work counts as several, so steps track time.
@@ -29,6 +30,7 @@ class Evaluator(ABC):
         self.planes = Planes(launch, plane_size)
         self.active: Mask = np.ones(launch.units, bool)
         self.names: dict[str, Location] = {}
+        self.tapes: dict[str, Tape] = {}
         self.layouts: dict[str, Contents] = {}  # for each input that is read in an output's layout
         self.journal = Journal()
         self.timeline = Timeline(launch, self.journal)
@@ -76,6 +78,8 @@ class Evaluator(ABC):
                 return self.constant(expression.type, expression.value)
             case s.Position():
                 return self.positions[expression.name]
+            case s.Length(name) if name not in self.names:
+                return self.tapes[name].depth.astype(np.uint32)
             case s.Length():
                 return self.constant(expression.type, self.memory(expression.buffer).length)
             case s.ShortCircuit():
@@ -94,8 +98,14 @@ class Evaluator(ABC):
                 return self.atomic(expression, is_used=True)
             case s.TensorQuery():
                 return self._query(expression)
-            case s.SharedArray():
-                raise AssertionError("a shared array is declared, never evaluated")
+            case s.TapeOperation(_, name, tape, operands):
+                self.features.add(f"tape:{name}")
+                if name == "pop":
+                    return self.tapes[tape.root].pop(self.active, self.journal)
+                self.tapes[tape.root].push(pushed := self.evaluate(operands[0]), self.active, self.journal)
+                return pushed
+            case s.Allocation():
+                raise AssertionError("memory is declared, never evaluated")
 
     def memory(self, name: str) -> Memory:
         memory = self.names[name].storage
@@ -127,7 +137,7 @@ class Evaluator(ABC):
         if (like := self.layouts.get(memory.name)) is not None:
             return tensors.read_in_layout(memory, like, at, self.active)
         return self.read(
-            self._step_into(Location(memory), at, memory.length, f"`{query.tensor.root}`"), query.type
+            self.step_into(Location(memory), at, memory.length, f"`{query.tensor.root}`"), query.type
         )
 
     def require_whole_cubes(self, what: str) -> None:
@@ -146,7 +156,7 @@ class Evaluator(ABC):
     def operate(self, operation: s.Operation, values: list[Values]) -> Values:
         self.features.add(f"operation:{operation.name}")
         if operation.name == "lane":
-            line = self._step_into(Location(Cell(values[0])), values[1], values[0].shape[1], "a line")
+            line = self.step_into(Location(Cell(values[0])), values[1], values[0].shape[1], "a line")
             return self.read(line, operation.type)
         if operation.name in PLANE_OPERATIONS:
             self.require_whole_cubes(operation.name)
@@ -161,23 +171,23 @@ class Evaluator(ABC):
         location = self.names[place.root]
         for step in place.path:
             storage, depth = location.storage, len(location.path)
-            if isinstance(storage, Cell):
-                length = storage.value.shape[depth + 1]
-            else:
+            if isinstance(storage, Memory):
                 length = storage.data.shape[depth] if depth else storage.length
-            kind = "array" if isinstance(storage, Cell) else "shared" if storage.type.shared else "buffer"
+                kind = "shared" if storage.type.shared else "buffer"
+            else:
+                length, kind = storage.value.shape[depth + 1], "array"
             kind = "lane" if isinstance(step, s.Lane) else kind
             self.features.add(
                 f"index:{kind}:{'constant' if isinstance(step.index, s.Literal) else 'run-time'}"
             )
             try:
-                location = self._step_into(location, self.evaluate(step.index), length, f"`{place.root}`")
+                location = self.step_into(location, self.evaluate(step.index), length, f"`{place.root}`")
             except InvalidCase as invalid:
                 invalid.trail.append(step)
                 raise
         return location
 
-    def _step_into(self, location: Location, index: Values, length: int, what: str) -> Location:
+    def step_into(self, location: Location, index: Values, length: int, what: str) -> Location:
         inside = location.inside
         outside = index.astype(np.uint32, copy=False) >= length
         if some(outside):

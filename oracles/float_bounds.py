@@ -75,6 +75,15 @@ def absolute(x: Floats) -> Floats:
     return np.abs(x)  # every other field is positive already
 
 
+def add_at(totals: Floats, positions: NDArray[np.intp], terms: Floats) -> None:
+    """Adds in place. A position may repeat."""
+    quanta = totals[:, QUANTUM].copy()
+    np.minimum.at(quanta, positions, terms[:, QUANTUM])
+    np.add.at(totals, positions, terms)
+    np.add.at(totals[:, ROUNDINGS], positions, 1)
+    totals[:, QUANTUM] = quanta
+
+
 def total(x: Floats, axis: int) -> Floats:
     """The sum along an axis, from zero and in any order."""
     summed: Floats = x.sum(axis)
@@ -186,8 +195,8 @@ class Bounds:
         low, high = map(step, self.ends(x))
         return exact(low / 2 + high / 2, high / 2 - low / 2)
 
-    def _scaled_radius(self, x: Floats) -> Floats:
-        """The radius of an argument that the target scales first, maybe term by term: no run stays exact."""
+    def scaled_radius(self, x: Floats) -> Floats:
+        """The radius of a value that the target scales first, maybe term by term: no run stays exact."""
         roundings = x[..., ROUNDINGS]
         bound = x[..., ERROR] + self._rounding_error(x, np.where(roundings > 0, roundings + 2, 0))
         return np.where(x[..., REACH] <= self.format.huge, bound, np.nan)
@@ -199,7 +208,7 @@ class Bounds:
         return self.approximate(value, error, (low >= limits.tiny) & (high <= 4 * limits.huge))
 
     def exp(self, x: Floats) -> Floats:
-        argument, spread = x[..., VALUE], self._scaled_radius(x)
+        argument, spread = x[..., VALUE], self.scaled_radius(x)
         value, highest = np.exp(argument), np.exp(argument + spread)
         own = (3 + 2 * (np.abs(argument) + spread)) * self.format.ulp * highest
         return self.approximate(value, highest - value + own, spread >= 0)
@@ -212,14 +221,14 @@ class Bounds:
         return self.approximate(value, spread + own, low >= self.format.tiny)
 
     def wave(self, function: Callable[[Floats], Floats], x: Floats) -> Floats:
-        argument, spread = x[..., VALUE], self._scaled_radius(x)
+        argument, spread = x[..., VALUE], self.scaled_radius(x)
         return self.approximate(
             function(argument), spread + self.format.wave_error, np.abs(argument) + spread <= np.pi
         )
 
     def tanh(self, x: Floats) -> Floats:
         # The looser of 1e-5 and sinh / cosh: two exponentials, two sums and a division.
-        argument, spread = x[..., VALUE], self._scaled_radius(x)
+        argument, spread = x[..., VALUE], self.scaled_radius(x)
         size = np.abs(argument) + spread
         own = np.maximum(1e-5, (2 * (3 + 2 * size) + 7) * self.format.ulp)
         return self.approximate(np.tanh(argument), spread + own, size <= self.format.largest_tanh_argument)

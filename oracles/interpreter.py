@@ -13,6 +13,7 @@ from oracles.evaluator import Evaluator
 from oracles.invalid import InvalidCase
 from oracles.settings import bind_buffers, layouts_read_in
 from oracles.storage import Cell, Location, Memory
+from oracles.tapes import Tape
 from oracles.values import Mask, Values, some
 
 
@@ -97,7 +98,12 @@ class Interpreter(Evaluator):
     def _execute(self, statement: s.Statement) -> None:
         self.features.add(_FEATURES[statement.__class__])
         match statement:
-            case s.Declare(name, _, s.SharedArray(type_)):
+            case s.Declare(name, _, s.Allocation(type_)) if type_.tape:
+                self.tapes[name] = Tape(name, self.zero(type_.element))
+            case s.Declare(name, _, s.TapeOperation(_, "handle", tape)):
+                self.features.add("tape:handle")
+                self.names[name] = Location(self.tapes[tape.root].handle(self.active))
+            case s.Declare(name, _, s.Allocation(type_)):
                 self.features.add("type:shared")
                 self.count_step(self.timeline.cubes * type_.shared * scalar_count(type_.element) * 64)
                 self.names[name] = Location(Memory(name, type_, Contents(type_.shared), self.timeline))

@@ -75,5 +75,7 @@ def _radius(problem: Problem, tensor: Values) -> Values:
         return bounds.radius(bounds.divide(float_bounds.total(leaves, 0), count))
     flushed: Values = leaves[..., float_bounds.ERROR].max(0)
     if instruction.startswith("arg") and flushed.any():
-        raise InvalidCase(f"`{instruction}` is undecided: a target may flush a subnormal value to zero")
+        raise InvalidCase(
+            f"`{instruction}` is undecided: a value below {bounds.format.tiny:.3g} may be flushed to zero"
+        )
     return flushed

@@ -2,11 +2,13 @@
 
 import math
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
 from kernel_language.case import Contents
-from kernel_language.types import Buffer, scalar_of, shape_of
+from kernel_language.types import F32, Buffer, scalar_of, shape_of
+from oracles import float_bounds
 from oracles.conversions import cast
 from oracles.invalid import InvalidCase
 from oracles.journal import Journal
@@ -14,6 +16,17 @@ from oracles.races import READ, WRITE, Accesses, Timeline
 from oracles.values import Mask, Values, choose, from_numbers
 
 Path = tuple[Values, ...]  # one index a step, each with an entry for every unit
+
+
+class Local(Protocol):
+    """Storage of which every unit has its own: a cell, or an element of a tape."""
+
+    @property
+    def value(self) -> Values: ...
+
+    def read(self, path: Path, active: Mask, journal: Journal) -> Values: ...
+
+    def write(self, path: Path, value: Values, active: Mask, journal: Journal) -> None: ...
 
 
 @dataclass(slots=True, eq=False)
@@ -86,7 +99,10 @@ class Memory:
         """An atomic change whose old value nobody sees. Those that share `combine` commute."""
         units, touched = self._touch(combine.__name__, path, active)
         journal.keep(self.data, touched)
-        combine.at(self.data, touched, value[units])
+        if self.type.element is F32:
+            float_bounds.add_at(self.data, touched[0], value[units])
+        else:
+            combine.at(self.data, touched, value[units])
 
 
 class InPlace(Memory):
@@ -104,6 +120,6 @@ class InPlace(Memory):
 class Location:
     """What a name or a place stands for. `inside` marks the units whose path is in bounds, if not all."""
 
-    storage: Cell | Memory
+    storage: Local | Memory
     path: Path = ()
     inside: Mask | None = None

@@ -17,6 +17,7 @@ from harness.faults.catalog import stack_with
 from harness.files import write_atomically
 from harness.triage.finding import Finding
 from kernel_compiler.stack import CompilerError
+from kernel_language.case import Case
 from kernel_language.problem import AnyCase
 from kernel_language.text.writer import write_case
 from kernel_language.traversal import statements
@@ -24,7 +25,7 @@ from kernel_language.traversal import statements
 FORMAT = 1
 FINDING_FILE = "finding.json"
 _PROGRAMS_LISTED = 20
-_SUFFIXES = {"ir": "ir", "cuda": "cu", "wgsl": "wgsl"}
+_SUFFIXES = {"gradient": "gradient", "ir": "ir", "cuda": "cu", "wgsl": "wgsl"}
 
 
 def _launcher() -> list[str]:
@@ -82,7 +83,8 @@ class FolderArchive:
         compilation = Compilation(
             finding.case, stack_with(plan.faults), plan.installations[finding.target].plane_size
         )
-        for language in dict.fromkeys(["ir", *(target.language for target in finding.targets)]):
+        derived = ["gradient"] * (isinstance(finding.case, Case) and finding.case.is_gradient)
+        for language in dict.fromkeys([*derived, "ir", *(target.language for target in finding.targets)]):
             with suppress(CompilerError):  # then that is the finding, and there is no source
                 write_atomically(path.with_suffix(f".{_SUFFIXES[language]}"), compilation.listing(language))
         record = {

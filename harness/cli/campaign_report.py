@@ -5,11 +5,20 @@ import textwrap
 from harness.campaign.run import Campaign
 from harness.cli.output import counted, note, say
 from harness.triage.finding import Finding
+from kernel_language.problem import AnyCase, Problem
 from kernel_language.text.writer import write_case
 from kernel_language.traversal import statements
 
 _MOST_MESSAGE_LINES = 8
 _MOST_CASE_LINES = 40
+
+
+def size_in_words(case: AnyCase) -> str:
+    return (
+        counted(len(case.values), "element")
+        if isinstance(case, Problem)
+        else counted(len(statements(case)), "statement")
+    )
 
 
 def status_line(campaign: Campaign) -> str:
@@ -23,7 +32,7 @@ def status_line(campaign: Campaign) -> str:
     ]
     for finding in findings:
         if not (finding.reduced or finding.flaky):
-            parts.append(f"reducing {finding.id}: {counted(len(statements(finding.case)), 'statement')}")
+            parts.append(f"reducing {finding.id}: {size_in_words(finding.case)}")
     return "  ".join(parts)
 
 

@@ -9,9 +9,11 @@ import typer
 from harness.cli import options
 from harness.cli.fuzz import fresh_seed
 from harness.cli.output import note, say
+from harness.errors import UsageError
 
 
 class Stage(StrEnum):
+    GRADIENT = "gradient"
     IR = "ir"
     CUDA = "cuda"
     WGSL = "wgsl"
@@ -46,6 +48,8 @@ def run(
     from harness.judge import failures
     from harness.subjects import load_subject
     from harness.trial import Trial
+    from kernel_language.case import TAPE_STATUS
+    from oracles.outputs import Refusal
 
     trial = Trial(load_subject(case), stack_with(inject or ()))
     with options.judge_for(targets, timeout, system_toolchains) as judge:
@@ -57,7 +61,13 @@ def run(
             say(f"{target}: unsupported ({verdict})")
         else:
             say(f"{target}: passed{'' if target.executes else ' (compile only)'}")
-    raise typer.Exit(1 if failures(verdicts) else 0)
+    for number, launch in enumerate(trial.subject.expectation.launches, start=1):
+        if isinstance(launch, Refusal):
+            note(f"Launch {number} is one that a compiler must refuse: {launch.reason}")
+        elif TAPE_STATUS in launch and launch[TAPE_STATUS].values[0]:
+            note(f"Launch {number} is one that must report an exhausted pool: it needs more tape_slabs")
+    is_judged = not all(isinstance(verdict, Unsupported) for verdict in verdicts.values())
+    raise typer.Exit(1 if failures(verdicts) else 0 if is_judged else 2)
 
 
 def emit(
@@ -82,6 +92,7 @@ def emit(
     from harness.subjects import load_subject
     from harness.targets import check_compiler
     from kernel_compiler.stack import CompilerError
+    from kernel_language.errors import TooLarge
 
     check_compiler(compiler)
     check_switches(without or [])
@@ -89,6 +100,8 @@ def emit(
     compilation = Compilation(load_subject(case).case, stack, plane_size)
     try:
         say(compilation.listing(to).rstrip())
+    except TooLarge as error:
+        raise UsageError(f"{case}: the kernel that the compiler derives is too large: {error}") from None
     except CompilerError as error:
         note(f"{case}: {error}")
         raise typer.Exit(1) from None

@@ -64,7 +64,7 @@ def add(
     entry.save(write_case(subject.case))
     say(f"Added {folder} ({entry.origin})")
     for target, outcome in entry.expected.items():
-        say(f"  {target}: {outcome}")
+        say(f"  {target}: expects {outcome}")
     if entry.origin == TOOLCHAIN and not (entry.trigger or entry.messages):
         say("It has no trigger and no message to know it by, so campaigns will still report this bug as new.")
 

@@ -1,6 +1,7 @@
 """`cubesmith faults list|score`."""
 
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -39,6 +40,9 @@ def score(
     programs: Annotated[int, typer.Option(min=1, metavar="N", help="When a campaign gives up.")] = 1000,
     targets: options.Targets = None,
     profile: options.Profile = "default",
+    own_profiles: Annotated[
+        bool, typer.Option("--own-profiles", help="Run each fault under the profile that leans on it.")
+    ] = False,
     jobs: options.Jobs = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep the campaigns here.")] = None,
     timeout: options.Timeout = options.DEFAULT_TIMEOUT,
@@ -72,7 +76,8 @@ def score(
             known=known_bugs(None, installations),
         )
         for name in names or FAULTS:
-            found = [hit for number in range(first, first + seeds) if (hit := detect(base, name, number))]
+            plan = replace(base, profile=FAULTS[name].profile) if own_profiles else base
+            found = [hit for number in range(first, first + seeds) if (hit := detect(plan, name, number))]
             misses = seeds - len(found)
             missed += misses
             figures = [

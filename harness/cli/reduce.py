@@ -23,6 +23,7 @@ def reduce(
     system_toolchains: options.SystemToolchains = False,
 ) -> None:
     """Minimize a failing case. The best case so far is always in FILE."""
+    from harness.cli.campaign_report import size_in_words
     from harness.cli.progress import live_status
     from harness.faults.catalog import stack_with
     from harness.files import write_atomically
@@ -32,7 +33,6 @@ def reduce(
     from harness.triage.symptoms import blamed_stage
     from kernel_language.problem import AnyCase
     from kernel_language.text.writer import write_case
-    from kernel_language.traversal import statements
 
     subject, stack = load_subject(case), stack_with(inject or ())
     path = out or case.with_name(f"{case.stem}.reduced.case")
@@ -42,7 +42,7 @@ def reduce(
 
     def keep(better: AnyCase) -> None:
         write_atomically(path, write_case(better))
-        sizes.append(len(statements(better)))
+        sizes.append(size_in_words(better))
 
     with options.judge_for(targets, timeout, system_toolchains) as judge:
         examiner = Examiner(judge, stack)
@@ -53,7 +53,7 @@ def reduce(
         target = next(iter(evidence.symptoms))
         keep(subject.case)
         try:
-            with live_status(lambda: f"reducing on {target}: {counted(sizes[-1], 'statement')}"):
+            with live_status(lambda: f"reducing on {target}: {sizes[-1]}"):
                 budget = DEFAULT_BUDGET if reduce_budget is None else reduce_budget
                 reduced = examiner.reduce(evidence, target, budget, keep)
         except KeyboardInterrupt:
@@ -67,10 +67,7 @@ def reduce(
         say(f"Blamed: {blamed_stage(symptom, witness.symptoms, witness.verdicts)}")
     else:
         say(f"{target}: the failure is flaky: it did not repeat on the last run.")
-    say(
-        f"From {sizes[0]} to {counted(sizes[-1], 'statement')} "
-        f"in {counted(reduced.candidates, 'candidate')}: {path}"
-    )
+    say(f"From {sizes[0]} to {sizes[-1]} in {counted(reduced.candidates, 'candidate')}: {path}")
     for number, other in enumerate(reduced.others, start=1):
         write_atomically(other_path := path.with_stem(f"{path.stem}.other-{number}"), write_case(other.case))
         say(f"A different failure ({other.failure(target).kind}) turned up on the way: {other_path}")

@@ -25,7 +25,7 @@ ENTRY_FILE = "entry.json"
 
 SEEDED, OWN, TOOLCHAIN = "seeded-fault", "own-bug", "toolchain"
 PASS = "pass"
-_OUTCOMES = (PASS, "wrong-result", "rejected", "accepted-invalid", "crash", "timeout")
+_OUTCOMES = (PASS, "wrong-result", "rejected", "accepted-invalid", "race", "crash", "timeout")
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from harness.builtin import REDUCE_ROUTINE
+from harness.audit import INJECTIVITY
 from harness.errors import UsageError
-from harness.faults import launch_parts, parts
+from harness.faults import gradient_parts, launch_parts, parts
+from kernel_compiler.front_end import GRADIENT, REDUCE_ROUTINE, TAPE_LOWERING
 from kernel_compiler.stack import Stack
 from kernel_language.types import BOOL, F32, I32, NUMBERS
 
@@ -263,6 +264,70 @@ FAULTS = {
             "CubeCL 646",
             _part("reduce_planner", launch_parts.EmptyInputZeroGrid),
             "reduce",
+        ),
+        Fault(
+            "never-atomic",
+            INJECTIVITY,
+            "No addition to an adjoint is atomic.",
+            "Clad 1104",
+            _part("injectivity", gradient_parts.NeverAtomic),
+            "injective",
+        ),
+        Fault(
+            "injective-per-access",
+            INJECTIVITY,
+            "Each access is judged alone, so `a[i] + a[i + 1]` races.",
+            "seen in Clad",
+            _part("injectivity", gradient_parts.InjectivePerAccess),
+            "injective",
+        ),
+        Fault(
+            "injective-times-zero",
+            INJECTIVITY,
+            "A multiplier that is zero, or that collides after wrapping, is accepted.",
+            "seen in Clad, for zero",
+            _part("injectivity", gradient_parts.InjectiveTimesZero),
+            "injective",
+        ),
+        Fault(
+            "injective-ignores-launch-shape",
+            INJECTIVITY,
+            "An index in x alone is accepted in a 2-D or 3-D launch.",
+            "latent in Clad",
+            _part("injectivity", gradient_parts.InjectiveIgnoresLaunchShape),
+            "injective",
+        ),
+        Fault(
+            "injective-after-reassignment",
+            INJECTIVITY,
+            "Only an index variable's first value is examined.",
+            "Clad, fixed after 1441",
+            _part("injectivity", gradient_parts.InjectiveAfterReassignment),
+            "injective",
+        ),
+        Fault(
+            "reverse-skips-loop-step",
+            GRADIENT,
+            "The reverse sweep does not undo the counter's step after a `continue` or a `break`.",
+            "Clad 833",
+            _part("sweeps", gradient_parts.ReverseSkipsLoopStep),
+            "gradient",
+        ),
+        Fault(
+            "tape-relocates",
+            TAPE_LOWERING,
+            "Growth moves elements, so a handle that is held across a push goes stale.",
+            "Clad 793",
+            _part("tape_lowering", gradient_parts.TapeRelocates),
+            "tape",
+        ),
+        Fault(
+            "tape-capacity-doubles",
+            TAPE_LOWERING,
+            "Capacity doubles, while each new slab adds a fixed amount.",
+            "Clad 795",
+            _part("tape_lowering", gradient_parts.TapeCapacityDoubles),
+            "tape",
         ),
     )
 }

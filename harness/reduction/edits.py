@@ -6,7 +6,7 @@ from itertools import count
 
 from kernel_language import syntax as s
 from kernel_language.case import Argument, Case
-from kernel_language.traversal import rewrite, used_helpers, walk
+from kernel_language.traversal import names_in, rewrite, used_helpers, walk
 from kernel_language.types import Type
 
 
@@ -19,12 +19,7 @@ def names_used(node: s.Node) -> set[str]:
 
 
 def fresh_names(case: Case) -> Iterator[str]:
-    taken = names_used(case)
-    for node in walk(case):
-        if isinstance(node, s.Function):
-            taken.update([node.name, *(parameter.name for parameter in node.parameters)])
-        elif isinstance(node, s.Declare | s.For):
-            taken.add(node.name if isinstance(node, s.Declare) else node.counter)
+    taken = names_used(case) | names_in(case)
     return (name for number in count() if (name := f"x{number}") not in taken)
 
 
@@ -48,7 +43,7 @@ def without_parameters(case: Case, names: Iterable[str]) -> Case:
         case.kernel, parameters=tuple(p for p in case.kernel.parameters if p.name not in dropped)
     )
     launches = tuple(launch.renamed({p.name: p.name for p in kernel.parameters}) for launch in case.launches)
-    return Case(case.helpers, kernel, launches)
+    return replace(case, kernel=kernel, launches=launches)
 
 
 def unused_parameters(case: Case) -> set[str]:

@@ -20,6 +20,12 @@ def _parameter_prefix(parameter: s.Parameter) -> str:
     return "r" if parameter.by_reference else "x"
 
 
+def _local_prefix(value: s.Expression) -> str:
+    if isinstance(value, s.Allocation):
+        return "tape" if value.type.tape else "shared"
+    return "h" if s.is_handle(value) else "v"
+
+
 def renamed_function(function: s.Function, namer: Namer) -> s.Function:
     names = {parameter.name: namer(_parameter_prefix(parameter)) for parameter in function.parameters}
     parameters = tuple(replace(parameter, name=names[parameter.name]) for parameter in function.parameters)
@@ -52,9 +58,7 @@ def _renamed_block(block: s.Block, outer: dict[str, str], namer: Namer) -> s.Blo
             elif isinstance(value, tuple):
                 changes[field] = _renamed_block(value, inner, namer)
         if isinstance(statement, s.Declare):
-            changes["name"] = names[statement.name] = namer(
-                "shared" if isinstance(statement.value, s.SharedArray) else "v"
-            )
+            changes["name"] = names[statement.name] = namer(_local_prefix(statement.value))
         renamed.append(replace(statement, **changes))  # type: ignore[arg-type]
     return tuple(renamed)
 
@@ -78,7 +82,7 @@ def canonical(case: Case) -> Case:
         replace(renamed_function(helper, namer), name=functions[helper.name]) for helper in case.helpers
     )
     return rewrite(
-        Case(helpers, kernel, launches),
+        replace(case, helpers=helpers, kernel=kernel, launches=launches),
         lambda node: replace(node, function=functions[node.function]) if isinstance(node, s.Call) else node,
     )
 

@@ -4,9 +4,9 @@ import math
 
 from kernel_language import limits
 from kernel_language import syntax as s
-from kernel_language.case import Case, Contents
+from kernel_language.case import DEFAULT_SLAB_SIZE, DEFAULT_TAPE_SLABS, Case, Contents
 from kernel_language.problem import ROUTINES, AnyCase, Device, Problem
-from kernel_language.traversal import walk
+from kernel_language.traversal import tapes_of, walk
 from kernel_language.types import (
     OPTIONAL_SCALARS,
     U32,
@@ -67,8 +67,8 @@ def _size_of_problem(problem: Problem) -> tuple[int, ...]:
 
 
 def _size_of_kernel_case(case: Case) -> tuple[int, ...]:
-    statements = len(case.helpers)
-    weight = width = extras = 0
+    statements = len(case.helpers) + case.is_gradient
+    weight = width = extras = slabs = 0
     numbers: list[Number] = []
     for node in walk(case):
         weight += _WEIGHTS.get(node.__class__, 4)
@@ -79,13 +79,18 @@ def _size_of_kernel_case(case: Case) -> tuple[int, ...]:
             numbers.append(node.value)
         elif isinstance(node, s.Operation | s.Place):
             width += _width(node.type)
-        elif isinstance(node, s.SharedArray):
+        elif isinstance(node, s.Allocation):
             extras += _extras_of(node.type)
         elif isinstance(node, s.Arm):
             weight += len(node.labels)
     data = len(case.kernel.parameters) + sum(len(helper.parameters) for helper in case.helpers)
     extras += sum(_extras_of(parameter.type) for parameter in case.kernel.parameters)
+    has_tapes = case.is_gradient or bool(tapes_of(case.kernel))
     for launch in case.launches:
+        # Shorter slabs come before all else in a launch, since they let loops and pushes shrink.
+        slabs += launch.slab_size * has_tapes
+        extras += len(launch.seeds) + (launch.seeds[0] != 1) + (launch.tape_slabs != DEFAULT_TAPE_SLABS)
+        extras += launch.slab_size != DEFAULT_SLAB_SIZE and not has_tapes
         extras += (
             launch.checked
             + bool(launch.name)
@@ -101,6 +106,7 @@ def _size_of_kernel_case(case: Case) -> tuple[int, ...]:
     return (
         len(case.launches),
         statements,
+        slabs,
         units,
         weight,
         width,

@@ -16,6 +16,8 @@ Pass = Callable[[Reduction], None]
 OPENING: tuple[Pass, ...] = (
     launches.drop_launches,
     names.rename_canonically,
+    settings.drop_gradient,
+    settings.shorten_slabs,
     settings.drop_settings,
     launches.keep_one_unit,
     statements.delete_effects,
@@ -33,6 +35,7 @@ STRUCTURE: tuple[Pass, ...] = (
     functions.drop_parameters,
     widths.narrow_lines,
     retyping.narrow_scalars,
+    settings.shorten_slabs,
     settings.drop_settings,
     launches.drop_launches,
     launches.keep_one_unit,

@@ -93,7 +93,7 @@ def simplify_buffer_types(reduction: Reduction) -> None:
         types = [
             node.type
             for node in (*case.kernel.parameters, *walk(case))
-            if isinstance(node, s.Parameter | s.SharedArray)
+            if isinstance(node, s.Parameter | s.Allocation)
         ]
         return list(dict.fromkeys(type_ for type_ in types if isinstance(type_, Buffer)))
 

@@ -1,11 +1,18 @@
-"""Passes on what the integrator is told: mappings, line sizes, reading strategies, shapes and strides."""
+"""Passes on settings: mappings, line sizes, reading strategies, slabs, shapes and strides."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
 from harness.reduction.state import Reduction
-from kernel_language.case import Case, Contents, Launch, contiguous_strides
+from kernel_language.case import (
+    DEFAULT_SLAB_SIZE,
+    DEFAULT_TAPE_SLABS,
+    Case,
+    Contents,
+    Launch,
+    contiguous_strides,
+)
 
 Edit = Callable[[Launch], Launch]
 
@@ -22,6 +29,9 @@ def _without(setting: object, launch: Launch) -> Launch:
         },
         read_as={n: like for n, like in launch.read_as.items() if setting not in ("read_as", ("read_as", n))},
         name="" if setting == "name" else launch.name,
+        seeds=(1.0,) if setting == "seeds" else launch.seeds,
+        slab_size=DEFAULT_SLAB_SIZE if setting == "slab_size" else launch.slab_size,
+        tape_slabs=DEFAULT_TAPE_SLABS if setting == "tape_slabs" else launch.tape_slabs,
     )
 
 
@@ -37,9 +47,22 @@ def drop_settings(reduction: Reduction) -> None:
         items = [
             (field, item) for field in fields for launch in case.launches for item in getattr(launch, field)
         ]
-        return ["name", *fields, *dict.fromkeys(items)]
+        return ["name", "seeds", "slab_size", "tape_slabs", *fields, *dict.fromkeys(items)]
 
     reduction.sweep(sites, lambda setting: [_edited(reduction.case, partial(_without, setting))])
+
+
+def _with_slabs_of(size: int, launch: Launch) -> Launch:
+    """The pool keeps its room."""
+    return replace(launch, slab_size=size, tape_slabs=-(-launch.slab_size * launch.tape_slabs // size))
+
+
+def shorten_slabs(reduction: Reduction) -> None:
+    reduction.attempt_any(_edited(reduction.case, partial(_with_slabs_of, size)) for size in (1, 2, 4))
+
+
+def drop_gradient(reduction: Reduction) -> None:
+    reduction.attempt(replace(reduction.case, is_gradient=False))
 
 
 def _cut(tensor: Contents, axis: int, size: int) -> Contents:

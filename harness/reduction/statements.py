@@ -88,7 +88,7 @@ def hoist_statements(reduction: Reduction) -> None:
         case = reduction.case
         for part in children(statement):
             if isinstance(part, s.Expression):
-                calls = (node for node in walk(part) if isinstance(node, s.Call | s.Atomic))
+                calls = (node for node in walk(part) if isinstance(node, s.Call | s.Atomic | s.TapeOperation))
                 yield from (substitute(case, statement, s.Evaluate(call)) for call in calls)
         yield from (substitute(case, statement, inner) for inner in statements(statement)[1:])
 

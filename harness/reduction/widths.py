@@ -77,7 +77,7 @@ class _Narrowing:
                     return self.place(node, roots.get(node.root, node.type))
                 case s.Operation():
                     return self.operation(node)
-                case s.Conditional() | s.Call() | s.TensorQuery() | s.SharedArray():
+                case s.Conditional() | s.Call() | s.TensorQuery() | s.TapeOperation() | s.Allocation():
                     return replace(node, type=self.retyped(node.type))  # type: ignore[arg-type]
             return node
 

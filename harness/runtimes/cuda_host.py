@@ -19,6 +19,7 @@ from harness.runtimes.cuda_batch import joined
 
 _HERE = Path(__file__).with_name("host")
 _MOST_UNITS = 1024
+_MOST_IN_A_LAUNCH = 1 << 18  # switching between more fibers would look like a hang
 
 # A GPU compiler exploits undefined behaviour only now and then. Here it traps every time, as SIGILL.
 _TRAPS = (
@@ -80,6 +81,10 @@ class CudaHostRuntime(Runtime[Any]):
     def lacks(self, artifact: Artifact) -> str | None:
         if any(math.prod(dispatch.cube_dim) > _MOST_UNITS for dispatch in artifact.dispatches):
             return f"a cube of more than {_MOST_UNITS} units"
+        if any(
+            math.prod(d.cube_dim) * math.prod(d.cube_count) > _MOST_IN_A_LAUNCH for d in artifact.dispatches
+        ):
+            return f"a launch of more than {_MOST_IN_A_LAUNCH} units"
         return super().lacks(artifact)
 
     def compile(self, artifacts: Sequence[Artifact]) -> list[Any]:

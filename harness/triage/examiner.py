@@ -5,23 +5,22 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from harness.artifact import Failure
-from harness.builtin import REDUCE_ROUTINE, Compilation
+from harness.audit import INJECTIVITY
+from harness.builtin import Compilation
 from harness.judge import Judge, Verdicts, failures
 from harness.reduction.order import size_of
 from harness.reduction.problems import reduce_problem
 from harness.reduction.reducer import reduce
 from harness.subjects import Subject, vetted
 from harness.targets import Target
-from harness.triage.symptoms import MISCOMPILED, Symptom, symptom_of
+from harness.triage.symptoms import BACK_END, MISCOMPILED, Symptom, symptom_of
 from harness.triage.traits import Trigger, traits_of, untyped, variants_without
 from harness.trial import Trial
 from kernel_compiler.stack import SWITCHES, CompilerError, Stack
-from kernel_language.case import Case
 from kernel_language.errors import CaseError
 from kernel_language.problem import AnyCase, Problem
 from kernel_language.text.reader import read_case
 from kernel_language.text.writer import write_case
-from oracles.invalid import InvalidCase
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,19 +67,20 @@ class Examiner:
         }
         return Evidence(trial.case, verdicts, symptoms)
 
-    def without_routine(self, evidence: Evidence) -> Evidence:
-        """A reduce problem that fails after its routine is better studied as the kernel made for it."""
-        if not isinstance(evidence.case, Problem) or not evidence.symptoms:
+    def as_plain_kernel(self, evidence: Evidence) -> Evidence:
+        """What fails after a kernel has been derived from it can be studied as that kernel."""
+        if not evidence.symptoms:
             return evidence
         target, symptom = next(iter(evidence.symptoms.items()))
-        if symptom.stage == REDUCE_ROUTINE:
-            return evidence
-        program = Compilation(evidence.case, self.stack, self.judge.installations[target].plane_size).program
-        with suppress(CaseError):  # it may be past a limit
-            if isinstance(program, Case):
-                found = self.examine(vetted(read_case(write_case(program))), evidence.symptoms)
-                if found.symptoms.get(target) == symptom:
-                    return found
+        compilation = Compilation(evidence.case, self.stack, self.judge.installations[target].plane_size)
+        with suppress(CaseError, CompilerError):  # the derived kernel may be past a limit
+            for compiled in compilation.accepted.values():
+                if compiled.derived and symptom.stage not in (*compiled.derived, INJECTIVITY):
+                    plain = read_case(write_case([*compiled.derived.values()][-1]))
+                    if (found := self.examine(vetted(plain), evidence.symptoms)).symptoms.get(
+                        target
+                    ) == symptom:
+                        return found
         return evidence
 
     def without(self, evidence: Evidence, trigger: Trigger, targets: Iterable[Target]) -> Evidence | None:
@@ -106,25 +106,34 @@ class Examiner:
                 others[symptom] = found
             return None
 
-        case, failure, tested = evidence.case, evidence.failure(target), 0
-        if isinstance(case, Problem):
-            case, failure, tested = reduce_problem(case, failure, test, budget, on_better)
-            evidence = self.without_routine(Evidence(case, {target: failure}, {target: wanted}))
-            case, failure = evidence.case, evidence.failure(target)
-        if isinstance(case, Case):
-            plane_size = self.judge.installations[target].plane_size
-            reduction = reduce(case, failure, test, budget - tested, on_better, plane_size)
-            case, tested = reduction.case, tested + reduction.tested
+        def shrunk(
+            case: AnyCase, failure: Failure, allowed: int, keep: Callable[[AnyCase], None]
+        ) -> tuple[AnyCase, Failure, int]:
+            if isinstance(case, Problem):
+                return reduce_problem(case, failure, test, allowed, keep)
+            reduction = reduce(
+                case, failure, test, allowed, keep, self.judge.installations[target].plane_size
+            )
+            return reduction.case, reduction.failure, reduction.tested
+
+        case, failure, tested = shrunk(evidence.case, evidence.failure(target), budget, on_better)
+        plain = self.as_plain_kernel(Evidence(case, {target: failure}, {target: wanted}))
+        if plain.case is not case:
+            smaller, _, more = shrunk(plain.case, plain.failure(target), budget - tested, lambda _: None)
+            tested += more
+            # A toolchain's maintainers need the kernel that it was given. For the rest, less is better.
+            if isinstance(case, Problem) or wanted.stage == BACK_END or size_of(smaller) < size_of(case):
+                on_better(case := smaller)
         return Reduced(case, tested, list(others.values()))
 
     def _worth_running(self, trial: Trial, target: Target, original: Failure) -> bool:
         """Right IR cannot show a fault before the emitter, and a wrong result should not turn into a hang."""
         try:
             audit = self.judge.audit(trial, target)
-            if audit.misjudged_launch:
+            if audit.verdict:
                 return True
             return audit.wrong_stage is not None and (original.kind == "timeout" or not audit.never_ends)
-        except InvalidCase:
+        except CaseError:
             return False
         except CompilerError:
             return True

@@ -73,8 +73,8 @@ def with_shared_bools_as_words(case: Case) -> Case:
             case s.Function():
                 own = (replace(p, type=stored(p.type)) if p.name in names else p for p in node.parameters)
                 return replace(node, parameters=tuple(own))
-            case s.SharedArray(type_) if is_shared_bool(type_):
-                return s.SharedArray(replace(type_, element=with_scalar(type_.element, U32)))
+            case s.Allocation(type_) if is_shared_bool(type_):
+                return s.Allocation(replace(type_, element=with_scalar(type_.element, U32)))
             case s.Place(type_, root, path) if root in names:
                 word = s.Place(stored(type_), root, path)
                 return s.operation("cast", word, to=type_) if path else word

@@ -9,6 +9,7 @@ from harness.targets import Target
 from harness.triage.examiner import Evidence, Examiner
 from harness.triage.traits import Trigger, has_trigger
 from harness.trial import Trial
+from kernel_language.problem import Problem
 
 
 @dataclass(slots=True)
@@ -32,7 +33,11 @@ def screen(examiner: Examiner, trial: Trial, verdicts: Verdicts, known: Sequence
     ]
     (again,) = examiner.judge.judge([trial], doubtful)
     vanished = [target for target, verdict in again.items() if verdict is None]
-    screened = set_known_aside(examiner, examiner.without_routine(first.excusing(vanished)), known)
+    lasting = first.excusing(vanished)
+    # A reduce problem has no operations of its own, so a known bug's trigger can only be in its kernel.
+    screened = set_known_aside(
+        examiner, examiner.as_plain_kernel(lasting) if isinstance(trial.case, Problem) else lasting, known
+    )
     if vanished:
         screened.flaky = first.excusing(target for target in first.symptoms if target not in vanished)
     return screened

@@ -31,7 +31,7 @@ class Symptom:
     @property
     def names_its_cause(self) -> bool:
         """A refusal or a verifier's complaint says what is wrong. A wrong value or a signal does not."""
-        return self.kind in ("rejected", "accepted-invalid") or (
+        return self.kind in ("rejected", "accepted-invalid", "race") or (
             self.kind == "crash" and self.stage != BACK_END
         )
 

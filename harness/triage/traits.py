@@ -64,7 +64,7 @@ def _trait_of(node: s.Node) -> str | None:
         return f"{operation.name}:{scalar_of(operation.operands[0].type if compares else operation.type)}"
     if isinstance(node, s.Atomic):
         return node.name
-    if isinstance(node, s.SharedArray) and is_shared_bool(node.type):
+    if isinstance(node, s.Allocation) and is_shared_bool(node.type):
         return SHARED_BOOL
     if isinstance(node, s.Literal) and node.type in FORMATS and 0 < abs(node.value) < FORMATS[node.type].tiny:
         return "subnormal"
@@ -137,7 +137,7 @@ class _Removal:
         return replace(case, helpers=used_helpers(case.kernel, [*self.helpers.values(), *own]))
 
     def change(self, node: s.Node) -> s.Node | s.Block:
-        if isinstance(node, s.Evaluate) and not isinstance(node.call, s.Call | s.Atomic):
+        if isinstance(node, s.Evaluate) and not isinstance(node.call, s.Call | s.Atomic | s.TapeOperation):
             return ()  # its atomic has been taken out
         if not _shows(node, self.traits):
             return node

@@ -68,7 +68,7 @@ def type_name(type_: Type) -> str:
         case Array(element, size):
             return f"array<{type_name(element)}, {size}>"
         case Buffer(element, atomic=atomic, shared=size):
-            held = f"atomic<{element}>" if atomic else type_name(element)
+            held = f"atomic<{U32 if element is F32 else element}>" if atomic else type_name(element)
             return f"array<{held}, {size}>" if size else f"array<{held}>"
     return str(type_)
 
@@ -153,13 +153,30 @@ class WgslEmitter(Printer):
         return [f"case {', '.join(labels)}: {{" if labels else "default: {", *body, "}"]
 
     def lines(self, instruction: ir.Instruction) -> Iterator[str]:
+        """Standard WGSL has no atomic floats, so those are kept as their bits."""
         match instruction:
-            case ir.Load(_, ir.Binding(Buffer(atomic=True)) as root, path):
-                yield f"{self.result(instruction)} = atomicLoad(&{self.access(root, path)});"
+            case ir.Load(out, ir.Binding(Buffer(atomic=True)) as root, path):
+                held = f"atomicLoad(&{self.access(root, path)})"
+                yield f"{self.result(instruction)} = {f'bitcast<f32>({held})' if out.type is F32 else held};"
             case ir.Store(ir.Binding(Buffer(atomic=True)) as root, path, value):
-                yield f"atomicStore(&{self.access(root, path)}, {self.operand(value)});"
+                held = f"bitcast<u32>({self.opaque(value)})" if value.type is F32 else self.operand(value)
+                yield f"atomicStore(&{self.access(root, path)}, {held});"
+            case ir.Atomic(root=ir.Binding(Buffer(element=Scalar.F32))):
+                yield from self.atomic_float_add(instruction)
             case _:
                 yield from super().lines(instruction)
+
+    def atomic_float_add(self, atomic: ir.Atomic) -> Iterator[str]:
+        cell, old = f"&{self.access(atomic.root, atomic.path)}", f"old_{next(self.serials)}"
+        yield f"var {old}: u32 = atomicLoad({cell});"
+        yield "loop {"
+        yield f"    let sum = bitcast<f32>({old}) + {self.operand(atomic.operands[0])};"
+        yield f"    let attempt = atomicCompareExchangeWeak({cell}, {old}, bitcast<u32>(sum));"
+        yield "    if (attempt.exchanged) { break; }"
+        yield f"    {old} = attempt.old_value;"
+        yield "}"
+        if atomic.out:
+            yield f"{self.target(atomic.out)} = bitcast<f32>({old});"
 
     def atomic(self, atomic: ir.Atomic) -> Iterator[str]:
         operands = [f"&{self.access(atomic.root, atomic.path)}", *map(self.operand, atomic.operands)]

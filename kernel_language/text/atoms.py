@@ -7,6 +7,7 @@ from kernel_language import limits
 from kernel_language.errors import CaseError
 from kernel_language.text.spelling import NAMED_TYPES
 from kernel_language.types import (
+    F32,
     FLOATS,
     INDICES,
     Array,
@@ -58,8 +59,8 @@ def read_number(node: ast.AST, scalar: Scalar) -> Number:
 
 def read_count(node: ast.AST, role: str) -> int:
     value = bare_number(node)
-    if type(value) is not int or value < 0:
-        raise error_at(node, f"{role} must be a whole number, not {quoted(node)}")
+    if type(value) is not int or not 0 <= value < 2**63:
+        raise error_at(node, f"{role} must be a whole number of at most 63 bits, not {quoted(node)}")
     return value
 
 
@@ -89,18 +90,22 @@ def read_buffer_type(node: ast.AST) -> Buffer | None:
                 raise error_at(node, "a shared array holds at least one element")
         case ast.Subscript(ast.Name("Shared")):
             raise error_at(node, "a shared array is written as in `Shared[f32, 16]`")
-        case ast.Subscript(ast.Name("Input" | "Output" | "Result" as kind), inner):
+        case ast.Subscript(ast.Name("Input" | "Output" | "Result" | "Tape" as kind), inner):
             pass
         case _:
             return None
     bare, atomic = unwrap(inner, "Atomic")
-    bare, tensor = (bare, False) if atomic or shared else unwrap(bare, "Tensor")
+    bare, tensor = (bare, False) if atomic or kind in ("Shared", "Tape") else unwrap(bare, "Tensor")
+    if unwrap(bare, "Atomic")[1] or unwrap(bare, "Tensor")[1]:
+        raise error_at(node, "a tensor is an Input, an Output or a Result, and is never Atomic")
     element = read_value_type(bare)
     if not isinstance(element, Scalar | Line):
         raise error_at(node, f"a buffer holds scalars or lines, not {element}")
-    if atomic and (element not in INDICES or kind not in ("Output", "Shared")):
-        raise error_at(node, "Atomic holds i32 or u32, in an Output or a Shared array")
-    return Buffer(element, kind != "Input", atomic, tensor, result=kind == "Result", shared=shared)
+    if atomic and (element not in (*INDICES, F32) or kind not in ("Output", "Shared")):
+        raise error_at(node, "Atomic holds i32, u32 or f32, in an Output or a Shared array")
+    return Buffer(
+        element, kind != "Input", atomic, tensor, result=kind == "Result", shared=shared, tape=kind == "Tape"
+    )
 
 
 def read_counts(node: ast.AST, role: str) -> tuple[int, ...]:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from kernel_language import limits
 from kernel_language import syntax as s
 from kernel_language.errors import CaseError
-from kernel_language.operations import ATOMICS, SIGNATURES, TENSOR_QUERIES, Form
+from kernel_language.operations import ATOMICS, SIGNATURES, TAPE_OPERATIONS, TENSOR_QUERIES, Form
 from kernel_language.text.atoms import array_of, bare_number, error_at, quoted, read_count, read_number
 from kernel_language.text.spelling import BINARY_SYMBOLS, FUNCTION_NAMES, NAMED_TYPES, UNARY_SYMBOLS
 from kernel_language.types import (
@@ -150,21 +150,33 @@ class ExpressionReader:
             return s.operation(name, self.read(nodes[0], hint), self._index(nodes[1]))
         if name in FUNCTION_NAMES:
             return self._operation(name, nodes, hint)
-        if name in ATOMICS or name in TENSOR_QUERIES:
+        if name in ATOMICS or name in TENSOR_QUERIES or name in TAPE_OPERATIONS:
             return self._access(name, nodes)
         match name, nodes:
             case "len", [ast.Name(buffer)]:
                 return s.Length(buffer)
             case "bitcast", [ast.Name(target), value] if target in NAMED_TYPES:
                 return s.operation("bitcast", self.read(value), to=NAMED_TYPES[target])
+            case "sync_cube", _:
+                raise CaseError("`sync_cube()` is a statement, and gives no value")
             case "len" | "bitcast", _:
                 raise CaseError("expected `len(buffer)` or `bitcast(type, value)`")
         raise CaseError(f"`{name}` is neither an operation nor a helper defined above this call")
 
     def _access(self, name: str, nodes: Sequence[ast.expr]) -> s.Expression:
         if not (nodes and isinstance(place := self.read(nodes[0]), s.Place)):
-            wanted = "an element of an Atomic buffer" if name in ATOMICS else "a tensor"
+            wanted = (
+                "an element of an Atomic buffer"
+                if name in ATOMICS
+                else "a tape"
+                if name in TAPE_OPERATIONS
+                else "a tensor"
+            )
             raise CaseError(f"`{name}` takes {wanted} first")
+        if name in TAPE_OPERATIONS:
+            return s.tape_operation(
+                name, place, *(self.read(node, scalar_of(place.type)) for node in nodes[1:])
+            )
         if name in TENSOR_QUERIES:
             return s.tensor_query(name, place, *(self.read(node, U32) for node in nodes[1:]))
         return s.Atomic(

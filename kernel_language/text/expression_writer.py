@@ -34,9 +34,13 @@ def write_expression(expression: s.Expression, known: Scalar | None = None) -> s
             return f"{first} if {_nested(condition)} else {second}"
         case s.Call(_, function, arguments):
             return f"{function}({', '.join(map(write_in_context, arguments))})"
-        case s.Atomic(_, name, place, operands) | s.TensorQuery(_, name, place, operands):
+        case (
+            s.Atomic(_, name, place, operands)
+            | s.TensorQuery(_, name, place, operands)
+            | s.TapeOperation(_, name, place, operands)
+        ):
             return f"{name}({', '.join(map(write_in_context, (place, *operands)))})"
-        case s.SharedArray(type_):
+        case s.Allocation(type_):
             return str(type_)
         case s.Operation():
             return _write_operation(expression)

@@ -51,6 +51,13 @@ def _read_parameter(node: ast.arg) -> s.Parameter:
     return s.Parameter(node.arg, read_value_type(inner), by_reference)
 
 
+def read_helper(text: str) -> s.Function:
+    """A function from the project's own templates. Not checked."""
+    (node,) = ast.parse(textwrap.dedent(text)).body
+    assert isinstance(node, ast.FunctionDef)
+    return read_function(node, {})
+
+
 def read_block(text: str, names: Mapping[str, Type]) -> s.Block:
     """Statements from the project's own templates, where these names are in scope. Not checked."""
     return _BlockReader({}, VOID).block(ast.parse(textwrap.dedent(text)).body, dict(names))
@@ -103,7 +110,7 @@ class _BlockReader(ExpressionReader):
                     raise error_at(node, "`sync_cube` takes no arguments")
                 return s.Barrier(line=line)
             case ast.Expr(ast.Call() as call_node) if isinstance(
-                call := self.read(call_node), s.Call | s.Atomic
+                call := self.read(call_node), s.Call | s.Atomic | s.TapeOperation
             ):
                 return s.Evaluate(call, line=line)
         raise error_at(node, f"{quoted(node)} is not a statement of the language")
@@ -111,18 +118,23 @@ class _BlockReader(ExpressionReader):
     def declaration(
         self, node: ast.stmt, name: str, annotation: ast.expr, value: ast.expr | None
     ) -> s.Declare:
-        if (buffer := read_buffer_type(annotation)) and buffer.shared:
+        if (buffer := read_buffer_type(annotation)) and (buffer.shared or buffer.tape):
             if value is not None:
-                raise error_at(node, f"`{name}` is a shared array, which starts unwritten and takes no value")
+                raise error_at(node, f"`{name}` starts with nothing in it, and takes no value")
             self.names[name] = buffer
-            return s.Declare(name, False, s.SharedArray(buffer), line=node.lineno)
+            return s.Declare(name, False, s.Allocation(buffer), line=node.lineno)
         if value is None:
             raise error_at(node, f"`{name}` needs an initial value")
-        inner, mutable = unwrap(annotation, "Mut")
+        inner, is_handle = unwrap(annotation, "Ref")
+        inner, mutable = (inner, True) if is_handle else unwrap(annotation, "Mut")
         declared = read_value_type(inner)
         initial = self.read(value, scalar_of(declared))
         if initial.type != declared:
             raise error_at(node, f"`{name}` is declared as {declared}, but its value is {initial.type}")
+        if is_handle != s.is_handle(initial):
+            raise error_at(
+                node, f"a handle, and no other local, is declared as `{name}: Ref[{declared}] = handle(tape)`"
+            )
         self.names[name] = declared
         return s.Declare(name, mutable, initial, line=node.lineno)
 

@@ -15,9 +15,20 @@ from kernel_language.text.atoms import (
     read_keywords,
     read_number,
 )
-from kernel_language.types import BOOL, Buffer, Line, Number, Scalar, scalar_count, scalar_of
+from kernel_language.types import BOOL, F32, Buffer, Line, Number, Scalar, scalar_count, scalar_of
 
-_SETTINGS = ("cube_dim", "cube_count", "checked", "in_place", "line_sizes", "read_as", "name")
+_SETTINGS = (
+    "cube_dim",
+    "cube_count",
+    "checked",
+    "in_place",
+    "line_sizes",
+    "read_as",
+    "name",
+    "slab_size",
+    "tape_slabs",
+    "seeds",
+)
 
 
 def read_launch(node: ast.Call, kernel: Function) -> Launch:
@@ -28,7 +39,7 @@ def read_launch(node: ast.Call, kernel: Function) -> Launch:
         case _:
             raise error_at(node, f"a launch starts with `{kernel.name}(name=value, ...)`")
     settings = read_keywords(node, _SETTINGS)
-    return Launch(
+    launch = Launch(
         cube_dim=read_extent(settings.get("cube_dim")),
         cube_count=read_extent(settings.get("cube_count")),
         checked="checked" not in settings or bool(read_number(settings["checked"], BOOL)),
@@ -45,6 +56,22 @@ def read_launch(node: ast.Call, kernel: Function) -> Launch:
         name=_read_name(settings["name"]) if "name" in settings else "",
         line=node.lineno,
     )
+    return replace(
+        launch,
+        slab_size=read_count(settings["slab_size"], "slab_size")
+        if "slab_size" in settings
+        else launch.slab_size,
+        tape_slabs=read_count(settings["tape_slabs"], "tape_slabs")
+        if "tape_slabs" in settings
+        else launch.tape_slabs,
+        seeds=_read_seeds(settings["seeds"]) if "seeds" in settings else launch.seeds,
+    )
+
+
+def _read_seeds(node: ast.expr) -> tuple[float, ...]:
+    if not (isinstance(node, ast.List) and node.elts):
+        raise error_at(node, f"seeds are a list such as [1, -0.5], not {quoted(node)}")
+    return tuple(float(read_number(item, F32)) for item in node.elts)
 
 
 def _pairs(node: ast.expr | None) -> list[tuple[ast.expr, ast.expr]]:

@@ -6,10 +6,11 @@ from collections.abc import Iterable
 from kernel_language.case import Argument, Contents, Launch
 from kernel_language.syntax import Function
 from kernel_language.text.expression_writer import write_number
-from kernel_language.types import Line, Type, element_of, scalar_of
+from kernel_language.types import F32, Line, Type, element_of, scalar_of
 
 _INDENT = "    "
 _DATA_WIDTH = 100
+_DEFAULTS = Launch((1, 1, 1), (1, 1, 1), True, {})
 
 
 def wrapped(text: str, depth: int) -> str:
@@ -33,6 +34,10 @@ def write_launch(launch: Launch, kernel: Function) -> str:
         "line_sizes": _write_pairs(launch.line_sizes.items()),
         "read_as": _write_pairs(launch.read_as.items()),
         "name": launch.name,
+        "slab_size": str(launch.slab_size) * (launch.slab_size != _DEFAULTS.slab_size),
+        "tape_slabs": str(launch.tape_slabs) * (launch.tape_slabs != _DEFAULTS.tape_slabs),
+        "seeds": f"[{', '.join(write_number(F32, seed) for seed in launch.seeds)}]"
+        * (launch.seeds != _DEFAULTS.seeds),
     }
     if any(optional.values()):
         lines.append(", ".join(f"{key}={text}" for key, text in optional.items() if text))

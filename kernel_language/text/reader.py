@@ -100,14 +100,17 @@ def _read_module(module: ast.Module) -> Case:
     helpers: dict[str, Function] = {}
     kernel: Function | None = None
     launches: list[Launch] = []
+    is_gradient = False
     for node in module.body[1:]:
         match node:
             case ast.FunctionDef(name) if name in helpers:
                 raise error_at(node, f"`{name}` is defined twice")
             case ast.FunctionDef(decorator_list=[]) if kernel is None:
                 helpers[node.name] = read_function(node, helpers)
-            case ast.FunctionDef(decorator_list=[ast.Name("kernel")]) if kernel is None:
-                kernel = read_function(node, helpers)
+            case ast.FunctionDef(decorator_list=[ast.Name("kernel" | "gradient" as subject)]) if (
+                kernel is None
+            ):
+                kernel, is_gradient = read_function(node, helpers), subject == "gradient"
             case ast.Expr(ast.Call(ast.Name("launch")) as call) if kernel is not None:
                 check_launch_count(len(launches) + 1, node.lineno)
                 launches.append(read_launch(call, kernel))
@@ -117,5 +120,7 @@ def _read_module(module: ast.Module) -> Case:
                     f"{quoted(node)} is out of place: helpers come first, then one @kernel, then launches",
                 )
     if kernel is None:
-        raise error_at(module.body[-1], "the case has no function marked @kernel, and no `reduce(...)`")
-    return Case(tuple(helpers.values()), kernel, tuple(launches))
+        raise error_at(
+            module.body[-1], "the case has no function marked @kernel or @gradient, and no `reduce(...)`"
+        )
+    return Case(tuple(helpers.values()), kernel, tuple(launches), is_gradient)

@@ -24,7 +24,7 @@ def write_case(case: AnyCase) -> str:
     parts = [
         f"format = {FORMAT}",
         *map(write_function, case.helpers),
-        "@kernel\n" + write_function(case.kernel),
+        ("@gradient\n" if case.is_gradient else "@kernel\n") + write_function(case.kernel),
         *(write_launch(launch, case.kernel) for launch in case.launches),
     ]
     return "\n\n".join(parts) + "\n"
@@ -47,8 +47,10 @@ def _suite(header: str, block: s.Block) -> Iterator[str]:
 
 def statement_lines(statement: s.Statement) -> Iterator[str]:
     match statement:
-        case s.Declare(name, _, s.SharedArray(type_)):
+        case s.Declare(name, _, s.Allocation(type_)):
             yield f"{name}: {type_}"
+        case s.Declare(name, _, value) if s.is_handle(value):
+            yield f"{name}: Ref[{value.type}] = {write_expression(value)}"
         case s.Declare(name, mutable, value):
             yield f"{name}: {f'Mut[{value.type}]' if mutable else value.type} = {write_in_context(value)}"
         case s.Assign(place, value, operator):

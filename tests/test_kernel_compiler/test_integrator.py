@@ -22,7 +22,7 @@ TRANSPOSED = "tensor([0, 1, 2, 3, 4, 5], shape=(2, 3), strides=(1, 2))"
 
 def audited(*parts):
     audit = Trial(vetted(case_of(*parts)), Stack()).on(32)
-    assert (audit.misjudged_launch, audit.wrong_stage) == (None, None)
+    assert (audit.verdict, audit.wrong_stage) == (None, None)
     return audit
 
 

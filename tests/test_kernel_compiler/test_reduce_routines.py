@@ -58,7 +58,7 @@ def test_an_unsafe_blueprint_is_refused(vectors, named, cause):
 
 def audited(case, plane_size=8):
     audit = Trial(vetted(case), Stack()).on(plane_size)
-    assert (audit.misjudged_launch, audit.wrong_stage) == (None, None)
+    assert (audit.verdict, audit.wrong_stage) == (None, None)
     return audit
 
 

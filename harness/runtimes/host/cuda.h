@@ -66,6 +66,12 @@ inline long long __double_as_longlong(double x) { return host_bitcast<long long>
         return old; \
     }
 HOST_ATOMIC(atomicAdd, static_cast<unsigned>(old) + static_cast<unsigned>(value))
+inline float atomicAdd(float* cell, float value) {
+    host_yield();
+    const float old = *cell;
+    *cell = old + value;
+    return old;
+}
 HOST_ATOMIC(atomicSub, static_cast<unsigned>(old) - static_cast<unsigned>(value))
 HOST_ATOMIC(atomicMin, min(old, value))
 HOST_ATOMIC(atomicMax, max(old, value))

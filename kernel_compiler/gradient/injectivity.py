@@ -1,0 +1,160 @@
+"""Proves that no two units touch one element of a buffer, so that its adjoint needs no atomics.
+
+Each index becomes an affine form in the unit's six coordinates, in loop passes, and in values that all units
+share. Then every pair of accesses is an equation that two different units must not be able to solve. What
+is not affine is unknown, and keeps the atomics.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import combinations_with_replacement
+
+from kernel_compiler.gradient.affine import WRAP, Affine, Symbol, Term, may_be_zero
+from kernel_compiler.gradient.index_values import IndexValues
+from kernel_compiler.gradient.normal_form import Branch, Loop, NormalForm, Set, Steps, each_step
+from kernel_language import syntax as s
+from kernel_language.case import Extent
+from kernel_language.traversal import walk
+from kernel_language.types import INDICES, INTEGER_RANGE, U32, scalar_of
+
+
+class Injectivity(IndexValues):
+    def __init__(self, form: NormalForm, kernel: s.Function, cube_dim: Extent, cube_count: Extent) -> None:
+        super().__init__(kernel, cube_dim, cube_count)
+        self.accesses: defaultdict[str, list[Affine | None]] = defaultdict(list)
+        self.follow(form.steps)
+
+    def is_injective(self, buffer: str) -> bool:
+        if not any(axis.most for axis in self.axes):
+            return True
+        known = [index for index in self.accesses[buffer] if index]
+        distinct = {(index, index.never_wraps): index for index in known}.values()
+        return len(known) == len(self.accesses[buffer]) and not any(
+            self.may_collide(*pair) for pair in self.pairs(distinct)
+        )
+
+    def pairs(self, indices: Iterable[Affine]) -> Iterable[tuple[Affine, Affine]]:
+        return combinations_with_replacement(indices, 2)
+
+    def may_collide(self, one: Affine, other: Affine) -> bool:
+        ours, theirs = dict(one.terms), dict(other.terms)
+        rest: list[Term] = []
+        for symbol in (ours.keys() | theirs.keys()) - set(self.axes):
+            a, b = ours.get(symbol, 0), theirs.get(symbol, 0)
+            rest += (
+                [(a - b, 0, symbol.most)]
+                if symbol.is_uniform
+                else [(a, 0, symbol.most), (-b, 0, symbol.most)]
+            )
+        axes = [(ours.get(axis, 0), theirs.get(axis, 0), axis.most) for axis in self.axes if axis.most]
+
+        def solvable(terms: list[Term]) -> bool:
+            return may_be_zero(
+                one.constant - other.constant, rest + terms, wraps=not (one.never_wraps and other.never_wraps)
+            )
+
+        if not solvable([term for a, b, most in axes for term in ((a, 0, most), (-b, 0, most))]):
+            return False
+        # The other unit is this one plus a distance on each axis, of which some first one is not zero.
+        own = [(a - b, 0, most) for a, b, most in axes]
+        return any(
+            solvable(
+                [*own, (-b, *distance), *((-later, -reach, reach) for _, later, reach in axes[first + 1 :])]
+            )
+            for first, (_, b, most) in enumerate(axes)
+            for distance in ((1, most), (-most, -1))
+        )
+
+    def note_accesses(self, *expressions: s.Expression) -> None:
+        for node in (node for expression in expressions for node in walk(expression)):
+            if isinstance(node, s.Place) and node.root in self.buffers:
+                self.accesses[node.root].append(self.value(node.path[0].index))
+
+    def assign(self, step: Set) -> None:
+        if step.place.type in INDICES and not step.place.path:
+            self.variables[step.place.root] = self.value(step.value)
+
+    def follow(self, steps: Steps) -> None:
+        for step in steps:
+            if isinstance(step, Set):
+                self.note_accesses(step.place, step.value)
+                self.assign(step)
+            elif isinstance(step, Branch):
+                self.branch(step)
+            else:
+                self.loop(step)
+
+    def branch(self, branch: Branch) -> None:
+        self.note_accesses(branch.condition)
+        before, sides = self.variables, []
+        for steps in (branch.then, branch.otherwise):
+            self.variables = dict(before)
+            self.follow(steps)
+            sides.append(self.variables)
+        agreed = {name: value for name, value in sides[0].items() if value and value == sides[1].get(name)}
+        self.variables = {
+            name: value if value is sides[1][name] else replace(value, never_wraps=False)
+            for name, value in agreed.items()
+        }
+
+    def loop(self, loop: Loop) -> None:
+        writes = defaultdict(list)
+        for step in each_step(loop.body):
+            if isinstance(step, Set):
+                writes[step.place.root].append(step)
+        starts = self.variables
+        self.variables = {name: value for name, value in starts.items() if name not in writes}
+        inside = {name: self.induction(loop, starts.get(name), own) for name, own in writes.items()}
+        if loop.counter and loop.stride:
+            start = self.variables.pop(loop.counter.root, None)
+            inside[loop.counter.root] = self.counted(
+                loop, loop.counter, start, self.value(loop.stride), is_range=True
+            )
+        outside = self.variables
+        self.variables = outside | inside
+        self.note_accesses(loop.condition)
+        self.follow(loop.body)
+        self.variables = outside
+
+    def induction(self, loop: Loop, start: Affine | None, writes: list[Set]) -> Affine | None:
+        """A variable that the loop changes in one place, by adding a constant."""
+        repeated = [
+            inner for step in each_step(loop.body) if isinstance(step, Loop) for inner in each_step(step.body)
+        ]
+        match writes:
+            case [Set(place, s.Operation(_, "add", operands)) as write] if place in operands and not any(
+                write is step for step in repeated
+            ):
+                return self.counted(
+                    loop, place, start, self.value(operands[operands[0] == place]), is_range=False
+                )
+        return None
+
+    def counted(
+        self, loop: Loop, counter: s.Place, start: Affine | None, stride: Affine | None, *, is_range: bool
+    ) -> Affine | None:
+        """The counter at the head of some pass. Unlike any other variable, that of a range cannot wrap."""
+        if not start or not stride or stride.terms or not stride.constant:
+            return None
+        step, limits = stride.constant, INTEGER_RANGE[scalar_of(counter.type)]
+        passes, first = WRAP - 1, self.bounds(start, counter.type)
+        match loop.condition:
+            case s.Operation(_, "less" | "greater" as test, (tested, bound)) if tested == counter and (
+                test == "less"
+            ) == (step > 0):
+                stop = self.value(bound)
+                last = (stop and self.bounds(stop, counter.type)) or (limits[0], limits[-1])
+                low, high = first or (limits[0], limits[-1])
+                distance = last[1] - low if step > 0 else high - last[0]
+                if (
+                    is_range
+                    and stop
+                    and (gap := stop.plus(start.times(-1)).times(1 if step > 0 else -1).ends)[0] >= 0
+                ):
+                    distance = min(distance, gap[1])
+                if is_range or last[step > 0] + step in limits:
+                    # The test itself, which may hold an access, also sees the value that ends the loop.
+                    passes = max(-(-distance // abs(step)) - is_range, 0)
+        value = start.plus(Affine.of(0, {Symbol((id(loop), counter.root), passes): step}))
+        return replace(value, never_wraps=is_range and counter.type is U32 and first is not None and step > 0)
