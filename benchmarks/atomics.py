@@ -41,7 +41,7 @@ class AlwaysAtomic(Injectivity):
 
 
 def run(body: str, elements: int, units: int, stack: Stack, repeats: int) -> tuple[Values, float]:
-    """The gradient after one launch, and the median time of a launch. The launch is past the oracle's limits."""
+    """The gradient after one launch, and the median time of a launch. No oracle could run one so large."""
     case = read_case(_TEMPLATE.format(body=body))
     assert isinstance(case, Case)
     arguments = {"a": Contents(elements, (1.5,) * elements), "out": Contents(units)}
@@ -58,7 +58,8 @@ def run(body: str, elements: int, units: int, stack: Stack, repeats: int) -> tup
     buffers = [cupy.asarray(np.frombuffer(binding.data, np.float32)) for binding in dispatch.bindings]
     module = cupy.cuda.function.Module()
     module.load(build_cubin(source.source, f"sm_{cupy.cuda.Device().compute_capability}"))
-    kernel, times, gradients = module.get_function(source.entry_point), [], []
+    kernel, times = module.get_function(source.entry_point), []
+    gradients: list[Values] = []
     for _ in range(repeats):
         start, end = cupy.cuda.Event(), cupy.cuda.Event()
         start.record()
@@ -77,13 +78,12 @@ def main(units: int = 1 << 21, repeats: int = 51) -> None:
             for stack in (Stack(), Stack(injectivity=AlwaysAtomic))
         )
         print(
-            f"{name}: without atomics, {dropped / kept:.2f} of the time; equal gradients: {np.array_equal(plain, atomic)}"
+            f"{name}: without atomics, {dropped / kept:.2f} of the time; "
+            f"equal gradients: {np.array_equal(plain, atomic)}"
         )
     for label, faults in (("the analysis", []), ("never-atomic", ["never-atomic"])):
         gradient, _ = run(COLLIDING, units // 8, units, stack_with(faults), 1)
-        print(
-            f"a[i / 8] with {label}: {np.count_nonzero(gradient != 24)} of {gradient.size} elements are not 24"
-        )
+        print(f"a[i / 8] with {label}: {np.count_nonzero(gradient != 24)} of {gradient.size} are not 24")
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from kernel_compiler.gradient.injectivity import Injectivity
 from kernel_compiler.gradient.kernels import normal_form
 from kernel_language import syntax as s
 from kernel_language.case import Case
-from kernel_language.traversal import walk
+from kernel_language.traversal import children, walk
 from oracles.injectivity import collides, touches
 from oracles.invalid import InvalidCase
 
@@ -35,9 +35,11 @@ def clad_accepts(index: s.Expression, variables: dict[str, s.Expression]) -> boo
             for one, other in ((left, right), (right, left)):
                 if isinstance(other, s.Literal):
                     return clad_accepts(one, variables)
-                if name == "add" and isinstance(other, s.Operation) and other.name == "multiply":
-                    if any(one == unit and set(other.operands) == set(cubes) for unit, *cubes in _TRIPLES):
-                        return True
+                is_sum = name == "add" and isinstance(other, s.Operation) and other.name == "multiply"
+                if is_sum and any(
+                    one == unit and set(children(other)) == set(cubes) for unit, *cubes in _TRIPLES
+                ):
+                    return True
     return False
 
 

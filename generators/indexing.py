@@ -1,10 +1,13 @@
-"""Statements on memory: scatters within what a unit owns, and loads on both sides of a store."""
+"""Statements on memory: scatters within what a unit owns, loads around a store, and gathers in loops."""
 
 from generators.assignments import array_element, update, write
+from generators.control_flow import for_loop, guarded_jump
+from generators.conversions import convert
 from generators.draft import Draft
 from generators.indices import descend, readable_element
+from generators.observation import mix_into
 from kernel_language import syntax as s
-from kernel_language.types import Line
+from kernel_language.types import BOOL, U32, Buffer, Line, scalar_of
 
 
 def _output_part(draft: Draft) -> s.Place:
@@ -29,3 +32,25 @@ def reload(draft: Draft) -> None:
         written = descend(draft, start, place.type, 2)
     write(draft, written)
     draft.declare(draft.sample(place), mutable=False)
+
+
+def counted_gather(draft: Draft) -> None:
+    """A loop whose counter chooses what is read, or weighs it. A jump often cuts a pass short."""
+    total = draft.pick_mutable(lambda v: v.type in draft.swarm.types, unread=8).place
+
+    def body(inner: Draft) -> None:
+        counter = inner.sample(inner.block.declared[0].place)
+        if jumps_first := inner.choices.chance(0.4):
+            inner.attempt(guarded_jump)
+        buffer = inner.pick(
+            lambda v: isinstance(v.type, Buffer) and not v.writable and v.type.element == total.type
+        )
+        at = s.operation("add", s.Position("ABSOLUTE_POS"), convert(inner, counter, U32).expression)
+        item = inner.sample(s.indexed(buffer.place, s.operation("remainder", at, s.Length(buffer.name))))
+        if scalar_of(total.type) is not BOOL and inner.choices.chance(0.5):
+            item = inner.apply("multiply", item, convert(inner, counter, total.type))
+        mix_into(inner, total, item)
+        if not jumps_first and inner.choices.chance(0.6):
+            inner.attempt(guarded_jump)
+
+    for_loop(draft, body)

@@ -24,8 +24,8 @@ _AFFINE_STEPS = Table(
         ("shifted", 1),
         ("offset", 3),
         ("signed", 1),
-        ("huge", 2),
-        ("zero", 1),
+        ("huge", 3),
+        ("zero", 2),
     ]
 )
 _OTHER_STEPS = (
@@ -73,7 +73,22 @@ class _Writer:
         choices = self.choices
         a, b, c = choices.shuffled("XYZ")
         match choices.pick(
-            ("whole", "whole", "cubes", "x", "x", "units", "axes", "axes", "plane", "mixed", "alone")
+            (
+                "whole",
+                "whole",
+                "whole",
+                "whole",
+                "cubes",
+                "cubes",
+                "x",
+                "x",
+                "units",
+                "axes",
+                "axes",
+                "plane",
+                "mixed",
+                "alone",
+            )
         ):
             case "cubes":
                 return self.linear("CUBE_POS", "CUBE_DIM", "UNIT_POS")
@@ -96,9 +111,9 @@ class _Writer:
                 return choices.pick(("UNIT_POS", "CUBE_POS", "ABSOLUTE_POS_X"))
         return "ABSOLUTE_POS"
 
-    def step(self, index: str) -> str:
+    def step(self, index: str, other_rate: float = 0.1) -> str:
         choices, k = self.choices, self.choices.pick((1, 2, 2, 3, 4, 7, self.units))
-        if choices.chance(0.15):
+        if choices.chance(other_rate):
             self.is_affine = False
             return choices.pick(_OTHER_STEPS).format(i=index, k=k)
         return {
@@ -118,17 +133,19 @@ class _Writer:
 
     def index_variable(self) -> str:
         choices, lines = self.choices, self.lines
-        lines.append(f"i: Mut[u32] = {self.step(self.position())}")
+        lines.append(
+            f"i: Mut[u32] = {self.step(self.position()) if choices.chance(0.4) else self.position()}"
+        )
         match choices.below(9):
-            case 5:
-                lines.append(f"i = {self.step('i')}")
+            case 3 | 4 | 5:
+                lines.append(f"i = {self.step('i', 0.5)}")
             case 6:
                 lines.append(f"i = {self.step(self.position())}")
             case 7:
                 self.is_affine = False
                 lines += [
                     f"if UNIT_POS {choices.pick(('==', '>'))} {choices.below(3)}:",
-                    f"    i = {self.step('i')}",
+                    f"    i = {self.step('i', 0.5)}",
                 ]
             case 8:
                 lines += ["j: u32 = i", f"i = {self.step('i')}"]

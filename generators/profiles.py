@@ -123,7 +123,11 @@ _FOCUSED = (
     Profile(
         "gradient",
         {
-            "statement": _times(0, "constants") | _times(2, "compound jump loop-carried") | _times(3, "for"),
+            "statement": _times(0, "constants")
+            | _times(2, "compound loop-carried")
+            | _times(4, "jump")
+            | _times(12, "counted-gather")
+            | _times(2, "for"),
             "scalar": _times(12, "f32"),
             "shape": _times(3, "scalar"),
             "operation": _times(2, "multiply divide sqrt exp log sin cos tanh"),

@@ -39,6 +39,7 @@ STATEMENTS: dict[str, Callable[[Draft], object]] = {
     "loop-carried": mutability.loop_carried,
     "scatter": indexing.scatter,
     "reload": indexing.reload,
+    "counted-gather": indexing.counted_gather,
     "barrier": sharing.barrier,
     "publish": sharing.publish,
     "peek": sharing.peek,

@@ -64,9 +64,9 @@ class Judge:
             with self.stopwatch.timing("oracle"):
                 audit = self.audit(trial, target)
             with self.stopwatch.timing("compile"):
-                if audit.verdict or not audit.compilation.accepted:
-                    return audit.verdict
-                return audit, audit.compilation.artifact(target.language)
+                artifact = audit.compilation.artifact(target.language)
+            with self.stopwatch.timing("oracle"):
+                return audit.verdict or ((audit, artifact) if artifact.dispatches else None)
         except InvalidCase as invalid:
             return Unsupported(
                 f"the case is invalid with planes of {self.installations[target].plane_size}", str(invalid)

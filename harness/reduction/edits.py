@@ -6,7 +6,7 @@ from itertools import count
 
 from kernel_language import syntax as s
 from kernel_language.case import Argument, Case
-from kernel_language.traversal import names_in, rewrite, used_helpers, walk
+from kernel_language.traversal import names_in, rewrite, tapes_of, used_helpers, walk
 from kernel_language.types import Type
 
 
@@ -104,3 +104,8 @@ def one_pass_of(loop: s.For | s.While) -> s.Block:
 
     body = rewrite(s.Arm((), loop.body), strip, top_down=True).body
     return (s.Declare(loop.counter, False, loop.start), *body) if isinstance(loop, s.For) else body
+
+
+def may_use_tapes(case: Case) -> bool:
+    has_loops = any(isinstance(node, s.For | s.While) for node in walk(case))
+    return bool(tapes_of(case.kernel)) or (case.is_gradient and has_loops)

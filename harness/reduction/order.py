@@ -2,11 +2,12 @@
 
 import math
 
+from harness.reduction.edits import may_use_tapes
 from kernel_language import limits
 from kernel_language import syntax as s
 from kernel_language.case import DEFAULT_SLAB_SIZE, DEFAULT_TAPE_SLABS, Case, Contents
 from kernel_language.problem import ROUTINES, AnyCase, Device, Problem
-from kernel_language.traversal import tapes_of, walk
+from kernel_language.traversal import walk
 from kernel_language.types import (
     OPTIONAL_SCALARS,
     U32,
@@ -85,7 +86,7 @@ def _size_of_kernel_case(case: Case) -> tuple[int, ...]:
             weight += len(node.labels)
     data = len(case.kernel.parameters) + sum(len(helper.parameters) for helper in case.helpers)
     extras += sum(_extras_of(parameter.type) for parameter in case.kernel.parameters)
-    has_tapes = case.is_gradient or bool(tapes_of(case.kernel))
+    has_tapes = may_use_tapes(case)
     for launch in case.launches:
         # Shorter slabs come before all else in a launch, since they let loops and pushes shrink.
         slabs += launch.slab_size * has_tapes

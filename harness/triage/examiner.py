@@ -13,7 +13,7 @@ from harness.reduction.problems import reduce_problem
 from harness.reduction.reducer import reduce
 from harness.subjects import Subject, vetted
 from harness.targets import Target
-from harness.triage.symptoms import BACK_END, MISCOMPILED, Symptom, symptom_of
+from harness.triage.symptoms import BACK_END, Symptom, symptom_of
 from harness.triage.traits import Trigger, traits_of, untyped, variants_without
 from harness.trial import Trial
 from kernel_compiler.stack import SWITCHES, CompilerError, Stack
@@ -92,12 +92,11 @@ class Examiner:
         self, evidence: Evidence, target: Target, budget: int, on_better: Callable[[AnyCase], None]
     ) -> Reduced:
         wanted, others = evidence.symptoms[target], dict[Symptom, Evidence]()
+        shows_in_audit = wanted.stage != BACK_END and wanted.kind != "crash"
 
         def test(subject: Subject) -> Failure | None:
             trial = Trial(subject, self.stack)
-            if wanted.kind == MISCOMPILED and not self._worth_running(
-                trial, target, evidence.failure(target)
-            ):
+            if shows_in_audit and not self._worth_running(trial, target, evidence.failure(target)):
                 return None
             found = self._evidence(trial, [target])
             if (symptom := found.symptoms.get(target)) == wanted:
@@ -130,8 +129,8 @@ class Examiner:
         """Right IR cannot show a fault before the emitter, and a wrong result should not turn into a hang."""
         try:
             audit = self.judge.audit(trial, target)
-            if audit.verdict:
-                return True
+            if audit.verdict or original.stage:
+                return audit.verdict is not None
             return audit.wrong_stage is not None and (original.kind == "timeout" or not audit.never_ends)
         except CaseError:
             return False
