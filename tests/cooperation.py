@@ -72,6 +72,21 @@ COOPERATING = {
         output="Atomic[i32]",
         initial="[0, 0, 0, -1, 0, 0]",
     ),
+    "floats are added atomically, and exactly where every order is exact": _program(
+        [0.5 * sum(range(70)) + 1, 2.5],
+        """
+        cell: Shared[Atomic[f32], 1]
+        atomic_add(out[0], 0.5 * f32(ABSOLUTE_POS))
+        if ABSOLUTE_POS == 0:
+            cell[0] = 1.0
+            old: f32 = atomic_add(cell[0], 0.5)
+            out[1] = old + cell[0]
+        """,
+        units=35,
+        cubes=2,
+        output="Atomic[f32]",
+        initial="[1, 0]",
+    ),
     "a unit alone on an element sees its old values": _program(
         [7, 9, 9, 4, 0, 5],
         """

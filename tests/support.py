@@ -31,6 +31,14 @@ def case_of(*parts, **named):
     return read_case(case_text(*parts, **named))
 
 
+def gradient_of(body, values, results=1, settings="", helpers=""):
+    """Of a kernel from the f32 input `a` to the f32 output `out`."""
+    text = case_text(
+        body, "a: Input[f32], out: Output[f32]", f"a={values}, out=[0] * {results}", settings, helpers
+    )
+    return read_case(text.replace("@kernel", "@gradient"))
+
+
 def subject_of(*parts, **named):
     return vetted(case_of(*parts, **named))
 

@@ -76,6 +76,8 @@ def test_the_default_mix_executes_the_whole_language():
         ("shared-memory", "index", "shared:constant shared:run-time"),
         ("atomics", "atomic", " ".join([*ATOMICS, "shared global exclusive"])),
         ("planes", "operation", " ".join(PLANE_OPERATIONS)),
+        ("tape", "tape", "push pop handle several-slabs exhausted"),
+        ("gradient", "statement", "for while break continue return lane-write compound switch"),
         ("integrator", "launch", "in-place line-sizes read-as refused"),
         ("integrator", "tensor", " ".join([*TENSOR_QUERIES, "mixed-ranks empty"])),
         ("reduce", "reduce", " ".join([*INSTRUCTIONS, *ROUTINES, *(f"idle-{mode}" for mode in IDLE_MODES)])),

@@ -133,6 +133,9 @@ def test_cooperating_units_agree_with_the_oracle(runtime):
     assert_agree(runtime, [vetted(read_case(text)) for text in texts], Stack())
 
 
-@pytest.mark.parametrize("profile", ["types", "shared-memory", "atomics", "planes", "integrator", "reduce"])
+@pytest.mark.parametrize(
+    "profile",
+    ["types", "shared-memory", "atomics", "planes", "integrator", "reduce", "injective", "gradient", "tape"],
+)
 def test_each_family_of_features_agrees_with_the_oracle(runtime, profile):
     assert_agree(runtime, [generated(9, profile, n)[0] for n in range(4)], Stack())

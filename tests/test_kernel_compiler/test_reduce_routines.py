@@ -85,6 +85,11 @@ def test_each_instruction_gives_the_worked_value(routine, instruction, axis, exp
     assert output.radius.max() < 1e-5
 
 
+def test_a_long_reduction_is_not_taken_for_an_endless_one():
+    problem = Problem("sum", I32, (20000,), 0, (1,) * 20000, "unit")
+    assert not audited(problem).never_ends
+
+
 @settings(max_examples=120)
 @given(case_strategy("reduce", 1), st.sampled_from((4, 8, 32, 64)))
 def test_a_routine_refuses_and_computes_what_the_oracle_expects(problem, plane_size):
