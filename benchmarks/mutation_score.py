@@ -27,14 +27,14 @@ from generators.choices import SeededChoices
 
 ROOT = Path(__file__).parents[1]
 PACKAGES = ("cubesmith", "generators", "harness", "kernel_compiler", "kernel_language", "oracles")
-MUTATED = ("passes/*.py", "allocator.py", "lifetimes.py", "emitters/*.py")
+MUTATED = ("passes/*.py", "allocator.py", "lifetimes.py", "saturation.py", "emitters/*.py")
 
 _SWAPS = {
     " + ": " - ", " - ": " + ", " * ": " + ", " / ": " * ", " % ": " / ", " & ": " | ", " | ": " & ",
     " ^ ": " | ", " < ": " <= ", " <= ": " < ", " > ": " >= ", " >= ": " > ", " == ": " != ", " != ": " == ",
     " && ": " || ", " || ": " && ", " << ": " >> ", " >> ": " << ", "min(": "max(", "max(": "min(",
     "31": "15", "32 ": "31 ", "{1}": "{0}", "(unsigned){": "{", ".x": ".y", ".y": ".z", ".z": ".x",
-    "2147483520": "2147483648", "4294967040": "4294967296", "rintf": "roundf", "truncf": "floorf",
+    "rint": "round", "trunc": "floor",
 }  # fmt: skip
 
 Place = tuple[str, int, int]  # file, line and column

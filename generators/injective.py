@@ -14,37 +14,20 @@ from oracles.injectivity import touches
 
 INPUT = "a"
 
-_AFFINE_STEPS = Table(
-    [
-        ("same", 10),
-        ("plus", 4),
-        ("minus", 2),
-        ("reversed", 2),
-        ("times", 4),
-        ("shifted", 1),
-        ("offset", 3),
-        ("signed", 1),
-        ("huge", 3),
-        ("zero", 2),
-    ]
-)
+# fmt: off
+_POSITIONS = Table({
+    "whole": 4, "cubes": 2, "x": 2, "units": 1, "axes": 2, "plane": 1, "mixed": 1, "alone": 1,
+}.items())
+_AFFINE_STEPS = Table({
+    "same": 10, "plus": 4, "minus": 2, "reversed": 2, "times": 4, "shifted": 1, "offset": 3, "signed": 1,
+    "huge": 3, "zero": 2,
+}.items())
 _OTHER_STEPS = (
-    "({i} / {k})",
-    "({i} % {k})",
-    "({i} % 1024)",
-    "({i} >> 1)",
-    "({i} & {k})",
-    "({i} ^ {k})",
-    "({i} | 1)",
-    "min({i}, {k})",
-    "({i} * {i})",
-    "({i} * offset)",
-    "u32(bool({i}))",
-    "u32(f32({i} & 255) * 0.5)",
-    "u32(u64({i}))",
-    "table[{i} % len(table)]",
-    "select(({i} & 1) == 0, {i}, {i} - 1)",
+    "({i} / {k})", "({i} % {k})", "({i} % 1024)", "({i} >> 1)", "({i} & {k})", "({i} ^ {k})", "({i} | 1)",
+    "min({i}, {k})", "({i} * {i})", "({i} * offset)", "u32(bool({i}))", "u32(f32({i} & 255) * 0.5)",
+    "u32(u64({i}))", "table[{i} % len(table)]", "select(({i} & 1) == 0, {i}, {i} - 1)",
 )
+# fmt: on
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,24 +55,7 @@ class _Writer:
         """Most are injective in any launch. The others are so only in some shapes, or in none."""
         choices = self.choices
         a, b, c = choices.shuffled("XYZ")
-        match choices.pick(
-            (
-                "whole",
-                "whole",
-                "whole",
-                "whole",
-                "cubes",
-                "cubes",
-                "x",
-                "x",
-                "units",
-                "axes",
-                "axes",
-                "plane",
-                "mixed",
-                "alone",
-            )
-        ):
+        match choices.weighted(_POSITIONS):
             case "cubes":
                 return self.linear("CUBE_POS", "CUBE_DIM", "UNIT_POS")
             case "x":

@@ -17,27 +17,10 @@ from kernel_language.types import F32, INDICES, U32, Buffer, Line, Scalar, eleme
 # Mostly small, for a quick oracle, but some cubes span several planes and end in a partial one.
 _UNITS_PER_CUBE = Table([(4, 2), (1, 1), (3, 1), (6, 3), (8, 5), (12, 4), (16, 3), (30, 1), (36, 1), (64, 1)])
 # Whole planes of 8 and of 32, one unit more or fewer, and less than one plane.
-_UNITS_IN_PLANES = Table(
-    [
-        (8, 2),
-        (1, 1),
-        (5, 1),
-        (7, 1),
-        (9, 1),
-        (12, 2),
-        (16, 2),
-        (31, 1),
-        (32, 4),
-        (33, 2),
-        (40, 2),
-        (48, 1),
-        (64, 4),
-        (65, 1),
-        (96, 1),
-        (128, 1),
-        (256, 1),
-    ]
-)
+_UNITS_IN_PLANES = Table({
+    8: 2, 1: 1, 5: 1, 7: 1, 9: 1, 12: 2, 16: 2, 31: 1, 32: 4, 33: 2, 40: 2, 48: 1, 64: 4, 65: 1, 96: 1,
+    128: 1, 256: 1,
+}.items())  # fmt: skip
 
 # A permutation of the units of a cube.
 PARTNERS = s.Place(Buffer(U32, writable=False), "partners")

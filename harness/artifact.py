@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from kernel_language.case import Extent
 
 FEATURES = ("planes", "f16", "i64", "u64", "f64")  # what a target may lack
-WARP_SIZE = 32  # CUDA's plane size, also assumed of a target that has no planes
 
 
 @dataclass(frozen=True, slots=True)

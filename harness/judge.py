@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from harness.artifact import Artifact, CompiledOnly, Failure, Outcome, Ran, Unsupported
 from harness.audit import Audit
-from harness.defaults import TIMEOUT_SECONDS
+from harness.defaults import POSSIBLE_PLANE_SIZES, TIMEOUT_SECONDS
 from harness.runtimes.catalog import Installation
 from harness.runtimes.client import RuntimeClient
 from harness.stopwatch import Stopwatch
@@ -15,8 +15,6 @@ from kernel_language.errors import TooLarge
 from oracles.comparison import compare
 from oracles.invalid import InvalidCase
 from oracles.outputs import Refusal
-
-_POSSIBLE_PLANE_SIZES = (4, 8, 16, 32, 64, 128)
 
 # None is a pass.
 Verdict = Failure | Unsupported | None
@@ -95,7 +93,7 @@ def verdict_on(outcome: Outcome, audit: Audit, artifact: Artifact) -> Verdict:
         reported = (
             0 if dispatch.plane_report is None else int.from_bytes(buffers[dispatch.plane_report], "little")
         )
-        if reported in _POSSIBLE_PLANE_SIZES and reported != audit.plane_size:
+        if reported in POSSIBLE_PLANE_SIZES and reported != audit.plane_size:
             return Unsupported(f"the driver chose planes of {reported}, not its usual {audit.plane_size}")
         outputs = audit.expectation.launches[dispatch.launch]
         assert not isinstance(outputs, Refusal)

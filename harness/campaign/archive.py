@@ -80,13 +80,8 @@ class FolderArchive:
     def save(self, finding: Finding) -> None:
         path, plan = self.case_path(finding), self.plan
         write_atomically(path, write_case(finding.case))
-        compilation = Compilation(
-            finding.case, stack_with(plan.faults), plan.installations[finding.target].plane_size
-        )
-        derived = ["gradient"] * (isinstance(finding.case, Case) and finding.case.is_gradient)
-        for language in dict.fromkeys([*derived, "ir", *(target.language for target in finding.targets)]):
-            with suppress(CompilerError):  # then that is the finding, and there is no source
-                write_atomically(path.with_suffix(f".{_SUFFIXES[language]}"), compilation.listing(language))
+        if finding.reduced or finding.flaky:  # compiling again at every step of a reduction would slow it
+            self._save_sources(finding)
         record = {
             "format": FORMAT,
             **{
@@ -103,6 +98,17 @@ class FolderArchive:
         }
         write_atomically(path.with_name(FINDING_FILE), json.dumps(record, indent=2) + "\n")
         write_atomically(path.with_name("reproduce.sh"), f"#!/bin/sh\n{self.command(finding)}\n")
+
+    def _save_sources(self, finding: Finding) -> None:
+        plan, case = self.plan, finding.case
+        compilation = Compilation(
+            case, stack_with(plan.faults), plan.installations[finding.target].plane_size
+        )
+        derived = ["gradient"] * (isinstance(case, Case) and case.is_gradient)
+        for language in dict.fromkeys([*derived, "ir", *(target.language for target in finding.targets)]):
+            with suppress(CompilerError):  # then that is the finding, and there is no source
+                path = self.case_path(finding).with_suffix(f".{_SUFFIXES[language]}")
+                write_atomically(path, compilation.listing(language))
 
     def discard(self, finding: Finding) -> None:
         shutil.rmtree(self.case_path(finding).parent)

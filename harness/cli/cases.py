@@ -9,6 +9,7 @@ import typer
 from harness.cli import options
 from harness.cli.fuzz import fresh_seed
 from harness.cli.output import note, say
+from harness.defaults import POSSIBLE_PLANE_SIZES, WARP_SIZE
 from harness.errors import UsageError
 
 
@@ -83,8 +84,8 @@ def emit(
     ] = None,
     inject: options.Inject = None,
     plane_size: Annotated[
-        int, typer.Option(min=1, max=128, metavar="N", help="What a reduce problem's routine plans for.")
-    ] = 32,
+        int, typer.Option(metavar="N", help="What a reduce problem's routine plans for.")
+    ] = WARP_SIZE,
 ) -> None:
     """Print what the compiler makes of a case."""
     from harness.builtin import Compilation, check_switches
@@ -94,6 +95,8 @@ def emit(
     from kernel_compiler.stack import CompilerError
     from kernel_language.errors import TooLarge
 
+    if plane_size not in POSSIBLE_PLANE_SIZES:
+        raise UsageError(f"--plane-size is one of {POSSIBLE_PLANE_SIZES}, not {plane_size}")
     check_compiler(compiler)
     check_switches(without or [])
     stack = stack_with(inject or ()).without(without or [])

@@ -6,7 +6,6 @@ from typing import Generic, TypeVar
 
 from harness.artifact import (
     FEATURES,
-    WARP_SIZE,
     Artifact,
     CompiledOnly,
     Dispatch,
@@ -16,6 +15,7 @@ from harness.artifact import (
     Ran,
     Unsupported,
 )
+from harness.defaults import WARP_SIZE
 from harness.runtimes.arena import Arena
 
 Kernel = TypeVar("Kernel")

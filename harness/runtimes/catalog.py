@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
-from harness.artifact import WARP_SIZE
+from harness.defaults import WARP_SIZE
 from harness.runtimes.fetch import Bundle, FetchFailed, fetched
 from harness.worker import Worker, WorkerLost, WorkerRaised
 

@@ -77,9 +77,8 @@ class Examiner:
             for compiled in compilation.accepted.values():
                 if compiled.derived and symptom.stage not in (*compiled.derived, INJECTIVITY):
                     plain = read_case(write_case([*compiled.derived.values()][-1]))
-                    if (found := self.examine(vetted(plain), evidence.symptoms)).symptoms.get(
-                        target
-                    ) == symptom:
+                    found = self.examine(vetted(plain), evidence.symptoms)
+                    if found.symptoms.get(target) == symptom:
                         return found
         return evidence
 

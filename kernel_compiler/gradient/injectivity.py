@@ -103,58 +103,57 @@ class Injectivity(IndexValues):
         for step in each_step(loop.body):
             if isinstance(step, Set):
                 writes[step.place.root].append(step)
-        starts = self.variables
-        self.variables = {name: value for name, value in starts.items() if name not in writes}
-        inside = {name: self.induction(loop, starts.get(name), own) for name, own in writes.items()}
+        strides = {own[0].place: stride for own in writes.values() if (stride := _increment(loop, own))}
         if loop.counter and loop.stride:
-            start = self.variables.pop(loop.counter.root, None)
-            inside[loop.counter.root] = self.counted(
-                loop, loop.counter, start, self.value(loop.stride), is_range=True
-            )
-        outside = self.variables
-        self.variables = outside | inside
+            strides[loop.counter] = loop.stride
+        starts, changing = self.variables, {*writes, *(place.root for place in strides)}
+        self.variables = steady = {name: value for name, value in starts.items() if name not in changing}
+        self.variables = steady | {
+            place.root: self.counted(loop, place, starts.get(place.root), self.value(stride))
+            for place, stride in strides.items()
+        }
         self.note_accesses(loop.condition)
         self.follow(loop.body)
-        self.variables = outside
-
-    def induction(self, loop: Loop, start: Affine | None, writes: list[Set]) -> Affine | None:
-        """A variable that the loop changes in one place, by adding a constant."""
-        repeated = [
-            inner for step in each_step(loop.body) if isinstance(step, Loop) for inner in each_step(step.body)
-        ]
-        match writes:
-            case [Set(place, s.Operation(_, "add", operands)) as write] if place in operands and not any(
-                write is step for step in repeated
-            ):
-                return self.counted(
-                    loop, place, start, self.value(operands[operands[0] == place]), is_range=False
-                )
-        return None
+        self.variables = steady
 
     def counted(
-        self, loop: Loop, counter: s.Place, start: Affine | None, stride: Affine | None, *, is_range: bool
+        self, loop: Loop, counter: s.Place, start: Affine | None, stride: Affine | None
     ) -> Affine | None:
         """The counter at the head of some pass. Unlike any other variable, that of a range cannot wrap."""
         if not start or not stride or stride.terms or not stride.constant:
             return None
-        step, limits = stride.constant, INTEGER_RANGE[scalar_of(counter.type)]
-        passes, first = WRAP - 1, self.bounds(start, counter.type)
-        match loop.condition:
-            case s.Operation(_, "less" | "greater" as test, (tested, bound)) if tested == counter and (
-                test == "less"
-            ) == (step > 0):
-                stop = self.value(bound)
-                last = (stop and self.bounds(stop, counter.type)) or (limits[0], limits[-1])
-                low, high = first or (limits[0], limits[-1])
-                distance = last[1] - low if step > 0 else high - last[0]
-                if (
-                    is_range
-                    and stop
-                    and (gap := stop.plus(start.times(-1)).times(1 if step > 0 else -1).ends)[0] >= 0
-                ):
-                    distance = min(distance, gap[1])
-                if is_range or last[step > 0] + step in limits:
-                    # The test itself, which may hold an access, also sees the value that ends the loop.
-                    passes = max(-(-distance // abs(step)) - is_range, 0)
-        value = start.plus(Affine.of(0, {Symbol((id(loop), counter.root), passes): step}))
-        return replace(value, never_wraps=is_range and counter.type is U32 and first is not None and step > 0)
+        passes = Symbol((id(loop), counter.root), self.most_steps(loop, counter, start, stride.constant))
+        value = start.plus(Affine.of(0, {passes: stride.constant}))
+        is_rising_range = counter == loop.counter and counter.type is U32 and stride.constant > 0
+        return replace(value, never_wraps=is_rising_range and self.bounds(start, U32) is not None)
+
+    def most_steps(self, loop: Loop, counter: s.Place, start: Affine, step: int) -> int:
+        """How often the counter can have moved, where the loop's test holds it back."""
+        test, rises, limits = loop.condition, step > 0, INTEGER_RANGE[scalar_of(counter.type)]
+        if not (
+            isinstance(test, s.Operation)
+            and test.name == ("less" if rises else "greater")
+            and test.operands[0] == counter
+        ):
+            return WRAP - 1
+        stop, anything = self.value(test.operands[1]), (limits[0], limits[-1])
+        first = self.bounds(start, counter.type) or anything
+        last = (stop and self.bounds(stop, counter.type)) or anything
+        distance = last[1] - first[0] if rises else first[1] - last[0]
+        if counter != loop.counter:
+            # The test itself, which may hold an access, also sees the value that ends the loop.
+            return max(-(-distance // abs(step)), 0) if last[rises] + step in limits else WRAP - 1
+        if stop and (gap := stop.plus(start.times(-1)).times(1 if rises else -1).ends)[0] >= 0:
+            distance = min(distance, gap[1])
+        return max((distance - 1) // abs(step), 0)
+
+
+def _increment(loop: Loop, writes: list[Set]) -> s.Expression | None:
+    """What is added to a variable, if that happens at most once a pass and nothing else changes it."""
+    inner_loops = (step for step in each_step(loop.body) if isinstance(step, Loop))
+    if len(writes) > 1 or any(writes[0] is step for inner in inner_loops for step in each_step(inner.body)):
+        return None
+    match writes[0]:
+        case Set(place, s.Operation(_, "add", (left, right))) if not place.path and place in (left, right):
+            return right if left == place else left
+    return None
