@@ -1,7 +1,8 @@
 """On an NVIDIA GPU: what dropping atomics saves where that is safe, and what it breaks where it is not."""
 
-import statistics
+import time
 from dataclasses import replace
+from functools import partial
 
 import cupy
 import numpy as np
@@ -9,10 +10,12 @@ import typer
 
 from harness.builtin import Compilation
 from harness.faults.catalog import stack_with
+from harness.runtimes.arena import Arena
 from harness.runtimes.nvrtc import build_cubin
+from harness.runtimes.wgpu import WgpuRuntime
 from kernel_compiler.gradient.injectivity import Injectivity
 from kernel_compiler.stack import Stack
-from kernel_language.case import Case, Contents
+from kernel_language.case import Case, Contents, Launch
 from kernel_language.text.reader import read_case
 from oracles.values import Values
 
@@ -23,7 +26,7 @@ def main(a: Input[f32], out: Output[f32]):
     i: u32 = ABSOLUTE_POS
     total: Mut[f32] = 0.0
     {body}
-    out[i] = total
+    out[i] += total
 launch(main(a=[0], out=unwritten(1)), checked=False)
 """
 # Each with the elements that it reads for one unit.
@@ -40,50 +43,62 @@ class AlwaysAtomic(Injectivity):
         return buffer != "a"
 
 
-def run(body: str, elements: int, units: int, stack: Stack, repeats: int) -> tuple[Values, float]:
-    """The gradient after one launch, and the median time of a launch. No oracle could run one so large."""
+def compiled(body: str, elements: int, units: int, stack: Stack) -> Compilation:
+    """A launch far larger than the oracle could run."""
     case = read_case(_TEMPLATE.format(body=body))
     assert isinstance(case, Case)
-    arguments = {"a": Contents(elements, (1.5,) * elements), "out": Contents(units)}
-    launch = replace(
-        case.launches[0],
-        cube_dim=(_CUBE, 1, 1),
-        cube_count=(units // _CUBE, 1, 1),
-        arguments=arguments,
-        slab_size=4,
-        tape_slabs=2,
-    )
-    artifact = Compilation(replace(case, launches=(launch,)), stack).artifact("cuda")
-    (source,), (dispatch,) = artifact.modules, artifact.dispatches
-    buffers = [cupy.asarray(np.frombuffer(binding.data, np.float32)) for binding in dispatch.bindings]
-    module = cupy.cuda.function.Module()
-    module.load(build_cubin(source.source, f"sm_{cupy.cuda.Device().compute_capability}"))
-    kernel, times = module.get_function(source.entry_point), []
-    gradients: list[Values] = []
+    arguments = {"a": Contents(elements, (1.5,) * elements), "out": Contents(units, (0.0,) * units)}
+    grid = (units // _CUBE, 1, 1)
+    launch = Launch((_CUBE, 1, 1), grid, False, arguments, slab_size=4, tape_slabs=1)
+    return Compilation(replace(case, launches=(launch,)), stack)
+
+
+def on_cuda(compilation: Compilation, repeats: int) -> tuple[Values, float]:
+    """The adjoint of `a` after that many launches in a row, and the seconds that they took."""
+    (source,), (dispatch,) = compilation.artifact("cuda").modules, compilation.dispatches
+    buffers = tuple(cupy.asarray(np.frombuffer(binding.data, np.float32)) for binding in dispatch.bindings)
+    module, device = cupy.cuda.function.Module(), cupy.cuda.Device()
+    module.load(build_cubin(source.source, f"sm_{device.compute_capability}"))
+    kernel = module.get_function(source.entry_point)
+    device.synchronize()
+    started = time.perf_counter()
     for _ in range(repeats):
-        start, end = cupy.cuda.Event(), cupy.cuda.Event()
-        start.record()
-        kernel(dispatch.cube_count, dispatch.cube_dim, tuple(buffers))
-        end.record()
-        end.synchronize()
-        times.append(cupy.cuda.get_elapsed_time(start, end))
-        gradients = gradients or [buffers[dispatch.outputs["d_a"]].get()]
-    return gradients[0], statistics.median(times)
+        kernel(dispatch.cube_count, dispatch.cube_dim, buffers)
+    device.synchronize()
+    seconds = time.perf_counter() - started
+    return buffers[dispatch.outputs["d_a"]].get(), seconds
 
 
-def main(units: int = 1 << 21, repeats: int = 51) -> None:
+def on_wgpu(runtime: WgpuRuntime, compilation: Compilation, repeats: int) -> tuple[Values, float]:
+    (kernel,), (dispatch,) = runtime.compile([compilation.artifact("wgsl")]), compilation.dispatches
+    inputs, outputs = (Arena(dispatch.bindings, writable=writable) for writable in (False, True))
+    commands, target = runtime.record(kernel, dispatch, inputs, outputs, repeats)
+    queue = runtime.device.queue
+    queue.read_buffer(target, 0, 4)  # waits for the upload
+    started = time.perf_counter()
+    queue.submit([commands])
+    queue.read_buffer(target, 0, 4)
+    seconds = time.perf_counter() - started
+    return np.frombuffer(
+        outputs.split(bytes(queue.read_buffer(target)))[dispatch.outputs["d_a"]], np.float32
+    ), seconds
+
+
+def main(units: int = 1 << 20, repeats: int = 1000) -> None:
+    runners = {"cuda": on_cuda, "wgpu": partial(on_wgpu, WgpuRuntime(False, None))}
     for name, (body, each) in SAFE.items():
-        (plain, dropped), (atomic, kept) = (
-            run(body, each * units, units, stack, repeats)
-            for stack in (Stack(), Stack(injectivity=AlwaysAtomic))
-        )
-        print(
-            f"{name}: without atomics, {dropped / kept:.2f} of the time; "
-            f"equal gradients: {np.array_equal(plain, atomic)}"
-        )
+        versions = [
+            compiled(body, each * units, units, stack) for stack in (Stack(), Stack(injectivity=AlwaysAtomic))
+        ]
+        for runtime, run in runners.items():
+            (plain, dropped), (atomic, kept) = (run(version, repeats) for version in versions)
+            agree = np.array_equal(plain, atomic)
+            print(f"{runtime}, {name}: {dropped / kept:.2f} of the time with atomics; same gradient: {agree}")
     for label, faults in (("the analysis", []), ("never-atomic", ["never-atomic"])):
-        gradient, _ = run(COLLIDING, units // 8, units, stack_with(faults), 1)
-        print(f"a[i / 8] with {label}: {np.count_nonzero(gradient != 24)} of {gradient.size} are not 24")
+        version = compiled(COLLIDING, units // 8, units, stack_with(faults))
+        for runtime, run in runners.items():
+            wrong = np.count_nonzero(run(version, 1)[0] != 8 * 3)
+            print(f"{runtime}, a[i / 8] with {label}: {wrong} of {units // 8} elements are wrong")
 
 
 if __name__ == "__main__":

@@ -149,7 +149,18 @@ class _Writer:
             )
         )
         stop, indent = choices.pick((f"len({INPUT})", "count", str(2 * self.units + 3))), "    "
-        match choices.below(10):
+        match choices.below(11):
+            case 10:
+                trips = choices.between(2, 4)
+                lines += [f"walker: Mut[u32] = {self.either_way(i, '*', choices.between(2, 2 * trips))}"]
+                lines += [
+                    f"for k in range({(first := choices.below(3))}, {first + trips}):",
+                    "    at: u32 = walker",
+                ]
+                amount = choices.pick(("1", "1", "2", "k", "k + 1", "offset", "UNIT_POS & 1"))
+                self.is_affine &= amount.isdigit()
+                lines.append(f"    walker {choices.pick('++-')}= {amount}")
+                i = "at"
             case 7:
                 lines.append(f"for k in range({i}, {stop}, {stride}):")
                 i = "k"

@@ -13,18 +13,20 @@ from kernel_compiler.front_end import GRADIENT, REDUCE_ROUTINE, Compiled
 from kernel_compiler.stack import Kernel
 from kernel_compiler.validation import Refused
 from kernel_language import limits
+from kernel_language import syntax as s
 from kernel_language.case import Argument, Contents, Launch
 from kernel_language.problem import Problem
+from kernel_language.traversal import walk
 from kernel_language.types import scalar_count
 from oracles.expectation import Expectation, expect
-from oracles.invalid import InvalidCase, Race, TooLong
+from oracles.invalid import InvalidCase, Race, TooLong, Undecided
 from oracles.outputs import Outputs, Refusal
 
 # One step of the source is at most a checked access or a jump with its flags: some dozens of steps of IR.
 _STEP_FACTOR = 200
-# Past these, running a reduce routine's kernel on the oracle takes too long, and no stage is blamed.
+# Past these, running a derived kernel on the oracle takes too long, and no stage is blamed.
 _MOST_UNITS = 4 * limits.LAUNCH_UNITS
-_ROUTINE_STEPS = 10 * limits.STEPS
+_MOST_STEPS = 10 * limits.STEPS
 
 INJECTIVITY = "injectivity analysis"  # as a stage
 
@@ -62,14 +64,35 @@ class Audit:
 
     def _unusable_gradient(self) -> Failure | Unsupported | None:
         """A lost update shows only now and then on a GPU, so every gradient is run on the oracle first."""
-        for position, compiled in self.compilation.accepted.items():
-            made = self._meaning_of(position, GRADIENT) if GRADIENT in compiled.derived else None
-            if isinstance(made, Race):
-                return Failure("race", f"launch {position + 1}, in the gradient: {made.cause}", INJECTIVITY)
-            if isinstance(made, Expectation) and "tape:exhausted" in made.features:
-                detail = f"it needs {-(-made.deepest_tape // compiled.launch.slab_size)} tape_slabs"
-                return Unsupported("the gradient exhausts its tape's pool", detail)
-        return None
+        positions = [at for at, compiled in self.compilation.accepted.items() if GRADIENT in compiled.derived]
+        found = list(filter(None, map(self._obstacle_in_gradient, positions)))
+        return min(found, key=lambda verdict: isinstance(verdict, Unsupported), default=None)
+
+    def _obstacle_in_gradient(self, position: int) -> Failure | Unsupported | None:
+        made = self._meaning_of(position, GRADIENT)
+        if isinstance(made, Expectation):
+            slabs = -(-made.deepest_tape // self.compilation.accepted[position].launch.slab_size)
+            exhausted = Unsupported("the gradient exhausts its tape's pool", f"it needs {slabs} tape_slabs")
+            return exhausted if "tape:exhausted" in made.features else None
+        if isinstance(made, Undecided) or (isinstance(made, TooLong) and self._derived_steps == _MOST_STEPS):
+            return Unsupported("the oracle cannot check the gradient kernel", made.cause)
+        message = f"launch {position + 1}, in the gradient: {made.cause}"
+        return (
+            Failure("race", message, INJECTIVITY)
+            if isinstance(made, Race)
+            else Failure("wrong-result", message, GRADIENT)
+        )
+
+    @cached_property
+    def _derived_steps(self) -> int:
+        """What a derived kernel may take. One step on a whole array becomes one for each element."""
+        case = self.compilation.case
+        if isinstance(case, Problem):
+            return _MOST_STEPS
+        widest = max(
+            (scalar_count(node.type) for node in walk(case) if isinstance(node, s.Expression)), default=1
+        )
+        return min(_STEP_FACTOR * (self.expectation.steps + 20) * widest, _MOST_STEPS)
 
     @property
     def never_ends(self) -> bool:
@@ -93,8 +116,8 @@ class Audit:
         for position, compiled in self.compilation.accepted.items():
             for stage in compiled.derived:
                 made = self._meaning_of(position, stage)
-                if stage == REDUCE_ROUTINE and isinstance(made, TooLong):
-                    return None, None  # a problem has no step limit, so this proves nothing
+                if isinstance(made, TooLong) and self._derived_steps == _MOST_STEPS:
+                    return None, None  # it may be long with good reason
                 if isinstance(made, InvalidCase):
                     return stage, made
                 if flaw := _difference(self.expectation.launches[position], made.launches[0]):
@@ -105,11 +128,10 @@ class Audit:
         if (position, stage) not in self._derived:
             heartbeat.beat()
             case = self.compilation.accepted[position].derived[stage]
-            limit = _ROUTINE_STEPS if stage == REDUCE_ROUTINE else self._step_limit
             try:
                 if case.launches[0].units > _MOST_UNITS:
                     raise TooLong("the launch is too large for the oracle")
-                self._derived[position, stage] = expect(case, self.plane_size, limit)
+                self._derived[position, stage] = expect(case, self.plane_size, self._derived_steps)
             except InvalidCase as invalid:
                 self._derived[position, stage] = invalid
         return self._derived[position, stage]

@@ -16,20 +16,17 @@ from kernel_language.case import (
     buffers_of,
 )
 from kernel_language.errors import CaseError
-from kernel_language.syntax import Function, Parameter
+from kernel_language.syntax import POSITIONS, Function, Parameter
 from kernel_language.traversal import tapes_of
-from kernel_language.types import Buffer, holds, scalar_count, scalar_of
+from kernel_language.types import F32, Buffer, holds, scalar_count, scalar_of
 
 
 def check_launches(case: Case) -> None:
     if not case.launches:
         raise CaseError("the case has no `launch(...)`", case.kernel.line)
     check_launch_count(len(case.launches), case.launches[-1].line)
-    names = {parameter.name for parameter in case.kernel.parameters}
-    if case.is_gradient and (taken := names & {TAPE_STATUS, *map(adjoint_name, names)}):
-        raise CaseError(
-            f"the gradient needs the name `{min(taken)}` for a buffer of its own", case.kernel.line
-        )
+    if case.is_gradient:
+        _check_gradient_names(case.kernel)
     has_tapes = case.is_gradient or tapes_of(case.kernel)
     scalars = 0
     for launch in case.launches:
@@ -53,6 +50,14 @@ def check_launches(case: Case) -> None:
         except CaseError as error:
             error.line = launch.line
             raise
+
+
+def _check_gradient_names(kernel: Function) -> None:
+    """The gradient kernel keeps the parameters, and has every helper inlined among them."""
+    floats = [p.name for p in kernel.parameters if isinstance(p.type, Buffer) and scalar_of(p.type) is F32]
+    for name in (parameter.name for parameter in kernel.parameters):
+        if name in (TAPE_STATUS, *POSITIONS, *map(adjoint_name, floats)):
+            raise CaseError(f"the gradient needs the name `{name}`, so no parameter can have it", kernel.line)
 
 
 def check_launch_count(count: int, line: int) -> None:

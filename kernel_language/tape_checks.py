@@ -23,13 +23,13 @@ def check_tapes(case: Case) -> None:
         )
     own = statements(case.kernel)
     declared = Counter(parameter.name for parameter in case.kernel.parameters)
-    if TAPE_STATUS in declared:
-        raise CaseError(f"in a kernel with a tape, the name `{TAPE_STATUS}` is taken", case.kernel.line)
     declared.update(
         st.name if isinstance(st, s.Declare) else st.counter
         for st in own
         if isinstance(st, s.Declare | s.For)
     )
+    if taken := declared.keys() & {TAPE_STATUS, *s.POSITIONS}:
+        raise CaseError(f"a kernel with a tape needs the name `{min(taken)}` for itself", case.kernel.line)
     handles = [st for st in own if isinstance(st, s.Declare) and s.is_handle(st.value)]
     for declaration in (*tapes, *handles):
         if declared[declaration.name] > 1:

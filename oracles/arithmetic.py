@@ -10,7 +10,7 @@ from kernel_language.syntax import Operation
 from kernel_language.types import FLOATS, SCALARS, Line, Scalar, scalar_of, shape_of
 from oracles import conversions, integers
 from oracles import float_bounds as floats
-from oracles.invalid import InvalidCase
+from oracles.invalid import Undecided
 from oracles.values import Mask, Values, choose, some
 
 Rule = Callable[..., Values]
@@ -121,6 +121,6 @@ def _spread(value: Values, size: int) -> Values:
 def _require(certain: Mask, active: Mask, what: str) -> None:
     doubtful = active & ~(certain if certain.ndim == 1 else certain.all(axis=1))
     if some(doubtful):
-        raise InvalidCase(
+        raise Undecided(
             f"in unit {doubtful.argmax()}, {what} is undecided: its float may differ between correct targets",
         )

@@ -14,6 +14,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from kernel_language import limits
 from kernel_language import syntax as s
 from kernel_language.case import Launch, adjoint_name
 from kernel_language.operations import SIGNATURES, Form
@@ -21,7 +22,7 @@ from kernel_language.types import F32, VOID, Line, Number, Scalar, Type, element
 from oracles import float_bounds as floats
 from oracles.derivatives import PARTIALS
 from oracles.interpreter import Interpreter
-from oracles.invalid import InvalidCase
+from oracles.invalid import TooLong, Undecided
 from oracles.outputs import ExpectedOutput, Outputs
 from oracles.storage import Location, Memory
 from oracles.values import Values, some
@@ -54,7 +55,7 @@ class DualInterpreter(Interpreter):
         super().__init__(helpers, parameters, launch, plane_size)
         for name, memory in self.memories.items():
             if scalar_of(memory.type) is F32:
-                self.count_step(memory.written.size * 4 * self.entries * _CHEAPER)
+                self._require_room(memory.written.size)
                 memory.data = self._flat(memory.data)
             if name in sizes:
                 first = sum(span.stop - span.start for span in self.spans.values())
@@ -62,6 +63,13 @@ class DualInterpreter(Interpreter):
                 blocks = self._blocks(memory.data.reshape(-1, memory.data.shape[-1]))
                 for block in (SLOPE, MASS, REACH):
                     blocks[scalars, block, 0 if pooled else first + scalars] = 1
+
+    def _require_room(self, scalars: int) -> None:
+        if scalars * self.entries > limits.DERIVATIVES:
+            raise TooLong(
+                f"a value has {scalars} scalars, each with a derivative by {self.entries} scalars of input, "
+                f"which is past the limit of {limits.DERIVATIVES}"
+            )
 
     def _flat(self, value: Values) -> Values:
         """With no dependence on any input."""
@@ -80,6 +88,7 @@ class DualInterpreter(Interpreter):
     def evaluate(self, expression: s.Expression) -> Values:
         if expression.type != VOID and scalar_of(expression.type) is F32:
             self.nodes += scalar_count(expression.type)
+            self._require_room(self.launch.units * scalar_count(expression.type))
         return super().evaluate(expression)
 
     def read(self, location: Location, type_: Type) -> Values:
@@ -127,8 +136,9 @@ class DualInterpreter(Interpreter):
         # Even where no output depends on it: a reverse sweep would multiply it by zero, and get NaN.
         is_known &= total[..., REACH, :].sum(axis=-1) <= _BOUNDS.format.huge
         if some(doubtful := self.active & ~is_known.reshape(len(total), -1).all(axis=1)):
-            raise InvalidCase(
-                f"in unit {doubtful.argmax()}, the derivative of `{name}` is undecided or has no bound"
+            raise Undecided(
+                f"in unit {doubtful.argmax()}, the derivative of `{name}` is undecided, has no bound, "
+                "or could overflow in some order"
             )
         return total
 

@@ -22,3 +22,7 @@ class TooLong(InvalidCase):
 
 class Race(InvalidCase):
     """Two units touch one element, with nothing to order them."""
+
+
+class Undecided(InvalidCase):
+    """A float's bound is too wide to say what every correct target does."""

@@ -150,6 +150,14 @@ class WgpuRuntime(Runtime[Any]):
         )
 
     def launch(self, kernel: Any, dispatch: Dispatch, inputs: Arena, outputs: Arena) -> bytes:
+        commands, target = self.record(kernel, dispatch, inputs, outputs)
+        self.device.queue.submit([commands])
+        return bytes(self.device.queue.read_buffer(target))
+
+    def record(
+        self, kernel: Any, dispatch: Dispatch, inputs: Arena, outputs: Arena, repeats: int = 1
+    ) -> tuple[Any, Any]:
+        """The commands that run the dispatch, and the buffer of its outputs."""
         device, usage = self.device, self.wgpu.BufferUsage
         pipeline, layout = kernel
         source, target = (
@@ -168,7 +176,7 @@ class WgpuRuntime(Runtime[Any]):
         compute = encoder.begin_compute_pass()
         compute.set_pipeline(pipeline)
         compute.set_bind_group(0, device.create_bind_group(layout=layout, entries=entries))
-        compute.dispatch_workgroups(*dispatch.cube_count)
+        for _ in range(repeats):
+            compute.dispatch_workgroups(*dispatch.cube_count)
         compute.end()
-        device.queue.submit([encoder.finish()])
-        return bytes(device.queue.read_buffer(target))
+        return encoder.finish(), target

@@ -128,7 +128,7 @@ class Examiner:
         """Right IR cannot show a fault before the emitter, and a wrong result should not turn into a hang."""
         try:
             audit = self.judge.audit(trial, target)
-            if audit.verdict or original.stage:
+            if audit.verdict or (original.stage and original.kind != "wrong-result"):
                 return audit.verdict is not None
             return audit.wrong_stage is not None and (original.kind == "timeout" or not audit.never_ends)
         except CaseError:

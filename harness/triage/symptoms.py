@@ -48,6 +48,8 @@ def gist(message: str) -> str:
 
 
 def symptom_of(audit: Audit, target: Target, failure: Failure) -> Symptom:
+    if failure.stage and failure.kind == "wrong-result":
+        return Symptom(MISCOMPILED, failure.stage)
     if failure.stage:
         # What follows the colon of a misjudged launch quotes the case.
         first_line = failure.message.splitlines()[0]

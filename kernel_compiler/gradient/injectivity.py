@@ -108,23 +108,25 @@ class Injectivity(IndexValues):
             strides[loop.counter] = loop.stride
         starts, changing = self.variables, {*writes, *(place.root for place in strides)}
         self.variables = steady = {name: value for name, value in starts.items() if name not in changing}
+        moving = {place: (starts.get(place.root), self.value(stride)) for place, stride in strides.items()}
+        steps = {
+            place: (start, stride.constant)
+            for place, (start, stride) in moving.items()
+            if start and stride and stride.constant and not stride.terms
+        }
+        most = {place: self.most_steps(loop, place, *steps[place]) for place in steps}
+        passes = most[loop.counter] if loop.counter and loop.counter in most else WRAP - 1
         self.variables = steady | {
-            place.root: self.counted(loop, place, starts.get(place.root), self.value(stride))
-            for place, stride in strides.items()
+            place.root: self.counted(loop, place, *steps[place], min(most[place], passes)) for place in steps
         }
         self.note_accesses(loop.condition)
         self.follow(loop.body)
         self.variables = steady
 
-    def counted(
-        self, loop: Loop, counter: s.Place, start: Affine | None, stride: Affine | None
-    ) -> Affine | None:
+    def counted(self, loop: Loop, counter: s.Place, start: Affine, step: int, most_steps: int) -> Affine:
         """The counter at the head of some pass. Unlike any other variable, that of a range cannot wrap."""
-        if not start or not stride or stride.terms or not stride.constant:
-            return None
-        passes = Symbol((id(loop), counter.root), self.most_steps(loop, counter, start, stride.constant))
-        value = start.plus(Affine.of(0, {passes: stride.constant}))
-        is_rising_range = counter == loop.counter and counter.type is U32 and stride.constant > 0
+        value = start.plus(Affine.of(0, {Symbol((id(loop), counter.root), most_steps): step}))
+        is_rising_range = counter == loop.counter and counter.type is U32 and step > 0
         return replace(value, never_wraps=is_rising_range and self.bounds(start, U32) is not None)
 
     def most_steps(self, loop: Loop, counter: s.Place, start: Affine, step: int) -> int:
@@ -156,4 +158,6 @@ def _increment(loop: Loop, writes: list[Set]) -> s.Expression | None:
     match writes[0]:
         case Set(place, s.Operation(_, "add", (left, right))) if not place.path and place in (left, right):
             return right if left == place else left
+        case Set(place, s.Operation(_, "subtract", (left, right))) if not place.path and left == place:
+            return s.operation("subtract", s.filled(place.type, 0), right)
     return None

@@ -51,7 +51,9 @@ def normal_form(case: Case) -> NormalForm:
             raise Refused(f"cannot differentiate `{function.name}`, which has {obstacle}")
     parameters = [parameter.name for parameter in case.kernel.parameters]
     # A local may be called like a position, and it now lasts for the whole kernel.
-    return NormalForm(case, Names([*parameters, *map(adjoint_name, parameters), TAPE_STATUS, *s.POSITIONS]))
+    return NormalForm(
+        case, Names([*parameters, *map(adjoint_name, float_buffers(case)), TAPE_STATUS, *s.POSITIONS])
+    )
 
 
 def gradient_code(case: Case, launch: Launch, injectivity: type[Injectivity], sweeps: type[Sweeps]) -> Case:
@@ -85,7 +87,9 @@ def assumptions(launch: Launch) -> str:
 
 
 def gradient_launch(case: Case, launch: Launch) -> Launch:
-    """The adjoint of an input starts at zero, and that of an output at the seeds."""
+    """The adjoint of an input starts at zero, and that of an output at the seeds. Raises Refused."""
+    if launch.in_place:
+        raise Refused("a gradient has no Result that could be mapped in place")
     arguments: dict[str, Argument] = dict(launch.arguments)
     for name, buffer in buffers_of(case.kernel.parameters, writable=True).items():
         if (contents := launch.contents(name)).scalars is None:  # the forward sweep saves what it overwrites

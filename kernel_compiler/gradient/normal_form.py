@@ -7,12 +7,13 @@ the variable `jump` to its target's code, and all that it skips stands under `ju
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import reduce
 from itertools import count
 
 from kernel_compiler.names import Names
+from kernel_language import limits
 from kernel_language import syntax as s
 from kernel_language.case import Case
+from kernel_language.errors import TooLarge
 from kernel_language.traversal import walk
 from kernel_language.types import BOOL, U32, VOID, Buffer, Type, scalar_of
 
@@ -58,6 +59,15 @@ def _calls(*expressions: s.Expression) -> bool:
     return any(isinstance(node, s.Call) for expression in expressions for node in walk(expression))
 
 
+def _is_among(subject: s.Expression, labels: Sequence[int]) -> s.Expression:
+    """A balanced tree, so that many labels do not nest deeply."""
+    if not labels:
+        return s.Literal(BOOL, False)
+    if half := len(labels) // 2:
+        return s.operation("bit_or", _is_among(subject, labels[:half]), _is_among(subject, labels[half:]))
+    return s.operation("equal", subject, s.Literal(scalar_of(subject.type), labels[0]))
+
+
 class NormalForm:
     def __init__(self, case: Case, names: Names) -> None:
         self.names = names
@@ -66,6 +76,7 @@ class NormalForm:
         self._helpers = {helper.name: helper for helper in case.helpers}
         self._scope = {p.name: s.Place(p.type, p.name) for p in case.kernel.parameters}
         self._open: list[Step] = []
+        self._depth = 0
         self._codes = count(1)
         self._targets = {s.Return: next(self._codes), s.Break: 0, s.Continue: 0}
         self._raised: list[int] = []  # the codes of jumps that have not landed yet
@@ -91,7 +102,13 @@ class NormalForm:
     def _nested(self) -> Iterator[list[Step]]:
         outer = self._open, self._scope
         self._open, self._scope = [], dict(self._scope)
+        self._depth += 1
+        if self._depth > limits.NESTING:
+            raise TooLarge(
+                f"each jump nests the rest of its block, and that is past the limit of {limits.NESTING}"
+            )
         yield self._open
+        self._depth -= 1
         self._open, self._scope = outer
 
     def _block(self, block: s.Block) -> Steps:
@@ -128,20 +145,10 @@ class NormalForm:
                     Branch(self._expression(condition), self._block(then), self._block(otherwise))
                 )
             case s.Switch(selector, arms, default):
-                subject, chain = self._held(self._expression(selector)), self._block(default)
-                for arm in reversed(arms):
-                    tests = (
-                        s.operation("equal", subject, s.Literal(scalar_of(subject.type), n))
-                        for n in arm.labels
-                    )
-                    chain = (
-                        Branch(
-                            reduce(lambda a, b: s.operation("bit_or", a, b), tests),
-                            self._block(arm.body),
-                            chain,
-                        ),
-                    )
-                self._open += chain
+                subject = self._held(self._expression(selector))
+                self._open += [Branch(_is_among(subject, arm.labels), self._block(arm.body)) for arm in arms]
+                listed = _is_among(subject, [label for arm in arms for label in arm.labels])
+                self._open += [Branch(listed, (), self._block(default))] if default else []
             case s.For() | s.While():
                 self._loop(statement)
             case s.Break() | s.Continue() | s.Return():

@@ -15,8 +15,10 @@ from kernel_compiler.gradient.affine import WRAP, may_be_zero
 from kernel_compiler.gradient.injectivity import Injectivity
 from kernel_compiler.gradient.kernels import normal_form
 from kernel_compiler.stack import Stack
+from kernel_language.errors import TooLarge
 from kernel_language.text.reader import read_case
 from oracles.expectation import expect
+from oracles.invalid import TooLong
 from support import gradient_of
 
 HELPERS = """\
@@ -71,6 +73,12 @@ WORKED = {
         "x: Mut[f32] = a[0]\nwhile square(x) > 0.0 and x < 10.0:\n    pass\nout[0] = x",
         [32, 0, 0],
     ),
+    "a switch with many labels and a break": (
+        f"for k in range(3):\n    match k:\n"
+        f"        case {' | '.join(map(str, range(2, 200)))}:\n            break\n"
+        "        case _:\n            out[0] += a[k] * a[k]",
+        [4, 6, 0],
+    ),
     "a read out of bounds": ("out[0] = a[7] * a[0] + a[1]", [0, 1, 0]),
 }
 
@@ -116,6 +124,22 @@ def test_a_gradient_that_exhausts_its_pool_says_how_much_it_needs():
     assert verdict == Unsupported("the gradient exhausts its tape's pool", "it needs 3 tape_slabs")
 
 
+def test_copies_of_whole_arrays_do_not_hide_an_exhausted_pool():
+    body = "y: Array[f32, 64] = [a[0]] * 64\nx: Mut[Array[f32, 64]] = y\nfor k in range(40):\n    x = y\n"
+    assert "exhausts" in audit_of(gradient_of(body + "out[0] = x[0] * x[1]", "[3]")).verdict.reason
+
+
+def test_a_gradient_that_would_nest_too_deeply_is_too_large_and_no_crash():
+    with pytest.raises(TooLarge, match="each jump nests"):
+        normal_form(gradient_of("if a[0] > 1.0:\n    return\n" * 600, "[1]"))
+
+
+def test_too_many_derivatives_are_refused_before_they_are_made():
+    case = gradient_of("x: Array[f32, 256] = [0.0] * 256", "[1] * 300", 0, "cube_dim=(256, 1, 1)")
+    with pytest.raises(TooLong, match="past the limit of 4194304"):
+        expect(case)
+
+
 def test_a_dropped_atomic_is_a_race_that_names_both_units_and_the_element():
     case = gradient_of("out[UNIT_POS] = a[UNIT_POS / 2]", "[1, 1]", 4, "cube_dim=(4, 1, 1)")
     verdict = audit_of(case, "never-atomic").verdict
@@ -150,6 +174,7 @@ def is_proved(body, cube_dim=(6, 1, 1), cube_count=(5, 1, 1)):
         "i = i / 2\ni = UNIT_POS * 5 + CUBE_POS\nout[0] = a[i]",
         "for k in range(3):\n    out[i] += a[3 * i + k]",
         "for k in range(i, u32(out[0]), CUBE_COUNT * CUBE_DIM):\n    out[i] += a[k]",
+        "i *= 3\nfor k in range(3):\n    out[0] += a[i]\n    i -= 1",
         "while i < len(a):\n    out[0] += a[i]\n    i += 30",
     ],
 )
@@ -172,6 +197,9 @@ def test_the_analysis_proves(body):
         "for k in range(4):\n    out[i] += a[3 * i + k]",
         "for k in range(2):\n    out[0] += a[i]\n    i /= 2",
         "for k in range(i, n, 29):\n    out[i] += a[k]",
+        "i *= 3\nfor k in range(2, 5):\n    out[0] += a[i]\n    i += k",
+        "i *= 3\nfor k in range(4):\n    out[0] += a[i]\n    i += 1",
+        "i *= 3\nfor k in range(3):\n    out[0] += a[i]\n    i += 1\n    out[0] += a[i]",
         "while a[2 * i] > 0.0:\n    i += 30",
         "while i < 30:\n    i += 29\n    out[0] += a[i]\n    i += 1\n    out[0] += a[i]",
     ],

@@ -62,6 +62,8 @@ def test_an_exhausted_pool_is_reported(pushes, exhausted):
         ("out[0] = t[0]", "cannot be indexed"),
         ("push(out, 1)", "takes a tape"),
         ("if True:\n    t: i32 = 1", "a name of its own"),
+        ("tape_exhausted: i32 = 1", "needs the name `tape_exhausted`"),
+        ("CUBE_DIM: u32 = 1", "needs the name `CUBE_DIM`"),
         ("sync_cube()", "cannot have a barrier"),
     ],
 )
