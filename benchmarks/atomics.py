@@ -1,6 +1,7 @@
 """On an NVIDIA GPU: what dropping atomics saves where that is safe, and what it breaks where it is not."""
 
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -85,7 +86,10 @@ def on_wgpu(runtime: WgpuRuntime, compilation: Compilation, repeats: int) -> tup
 
 
 def main(units: int = 1 << 20, repeats: int = 1000) -> None:
-    runners = {"cuda": on_cuda, "wgpu": partial(on_wgpu, WgpuRuntime(False, None))}
+    runners: dict[str, Callable[[Compilation, int], tuple[Values, float]]] = {
+        "cuda": on_cuda,
+        "wgpu": partial(on_wgpu, WgpuRuntime(False, None)),
+    }
     for name, (body, each) in SAFE.items():
         versions = [
             compiled(body, each * units, units, stack) for stack in (Stack(), Stack(injectivity=AlwaysAtomic))

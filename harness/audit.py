@@ -23,7 +23,7 @@ from oracles.invalid import InvalidCase, Race, TooLong, Undecided
 from oracles.outputs import Outputs, Refusal
 
 # One step of the source is at most a checked access or a jump with its flags: some dozens of steps of IR.
-_STEP_FACTOR = 200
+_STEP_FACTOR = 80
 # Past these, running a derived kernel on the oracle takes too long, and no stage is blamed.
 _MOST_UNITS = 4 * limits.LAUNCH_UNITS
 _MOST_STEPS = 10 * limits.STEPS

@@ -8,7 +8,18 @@ from kernel_language import limits
 from kernel_language import syntax as s
 from kernel_language.case import Contents, Launch
 from kernel_language.operations import PLANE_OPERATIONS
-from kernel_language.types import FLOATS, U32, Array, Buffer, Number, Scalar, Type, scalar_of, shape_of
+from kernel_language.types import (
+    FLOATS,
+    U32,
+    Array,
+    Buffer,
+    Number,
+    Scalar,
+    Type,
+    scalar_count,
+    scalar_of,
+    shape_of,
+)
 from oracles import arithmetic, atomics, tensors
 from oracles.invalid import InvalidCase, OutOfBounds, TooLong
 from oracles.journal import Journal
@@ -135,6 +146,7 @@ class Evaluator(ABC):
         if query.name != "read":
             return tensors.axis_value(memory, query.name, at, self.active)
         if (like := self.layouts.get(memory.name)) is not None:
+            self.steps += scalar_count(query.type) * len(memory.contents.shape)  # what a target has to do
             return tensors.read_in_layout(memory, like, at, self.active)
         return self.read(
             self.step_into(Location(memory), at, memory.length, f"`{query.tensor.root}`"), query.type
