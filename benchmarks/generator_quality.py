@@ -9,7 +9,7 @@ import typer
 
 from generators.choices import SeededChoices
 from generators.kernels import seeded_case
-from generators.profiles import PROFILES, REDUCE
+from generators.profiles import DEFAULT
 from kernel_language import syntax as s
 from kernel_language.case import Case
 from kernel_language.checks import check_case
@@ -46,8 +46,9 @@ def measure(profile: str, programs: int, deletions: int, seed: int) -> dict[str,
     tally: Counter[str] = Counter()
     for program in range(programs):
         case = seeded_case(seed, profile, program)
-        if not isinstance(case, Case):
-            tally["problems"] += 1  # they have no statements to measure
+        sizes.append(len(found := statements(case)))
+        if not isinstance(case, Case) or case.is_gradient:
+            tally["derived"] += 1  # their outputs are not what their statements write
             continue
         try:
             check_case(case)
@@ -55,7 +56,6 @@ def measure(profile: str, programs: int, deletions: int, seed: int) -> dict[str,
         except CaseError:
             tally["discarded"] += 1
             continue
-        sizes.append(len(found := statements(case)))
         tally.update(expected.features)
         accepted = (outputs for outputs in expected.launches if isinstance(outputs, dict))
         for name, output in (item for outputs in accepted for item in outputs.items()):
@@ -81,7 +81,7 @@ def measure(profile: str, programs: int, deletions: int, seed: int) -> dict[str,
     def share(part: str, whole: str) -> float:
         return 100 * tally[part] / max(tally[whole], 1)
 
-    programs -= tally["problems"]
+    programs = max(programs - tally["derived"], 1)
     return {
         "discarded %": 100 * tally["discarded"] / programs,
         "median statements": statistics.median(sizes),
@@ -95,12 +95,9 @@ def measure(profile: str, programs: int, deletions: int, seed: int) -> dict[str,
     }
 
 
-def main(programs: int = 300, deletions: int = 4, seed: int = 1, profile: str = "") -> None:
-    for name in [profile] if profile else [name for name in PROFILES if name != REDUCE]:
-        figures = measure(name, programs, deletions, seed)
-        print(
-            name, ", ".join(f"{label} {value:.1f}" for label, value in figures.items()), sep=": ", flush=True
-        )
+def main(programs: int = 300, deletions: int = 4, seed: int = 1, profile: str = DEFAULT) -> None:
+    for label, value in measure(profile, programs, deletions, seed).items():
+        print(f"{label}: {value:.1f}")
 
 
 if __name__ == "__main__":

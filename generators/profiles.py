@@ -21,7 +21,7 @@ class Profile:
     block_depth: int = 3
     expression_depth: int = 3
     families: Mapping[str, float] = field(default_factory=dict)  # in the place of FAMILY_RATES
-    size: float = 1.0  # scales the number of statements
+    size: float = 1.2  # scales the number of statements
     is_gradient: bool = False
     mix: tuple["Profile", ...] = ()  # if any, each case follows one of these instead
 
@@ -91,6 +91,7 @@ _FOCUSED = (
         types=3,
         expression_depth=2,
         families={SHARED_MEMORY: 1.0, ATOMICS: 0.2, PLANES: 0.15, MORE_TYPES: 0.2},
+        size=1.0,
     ),
     Profile(
         "atomics",
@@ -98,6 +99,7 @@ _FOCUSED = (
         types=3,
         expression_depth=2,
         families={ATOMICS: 1.0, SHARED_MEMORY: 0.6, PLANES: 0.15},
+        size=1.0,
     ),
     Profile(
         "planes",

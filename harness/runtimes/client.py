@@ -10,6 +10,7 @@ from harness.worker import WorkerLost, WorkerRaised, WorkerTimedOut
 _ARTIFACTS_PER_WORKER = 2000
 # A launch gets this share of the time limit at first, and all of it when it is tried again.
 _FIRST_TRY = 1 / 6
+_WHEN_EXPECTED = 1 / 30
 
 _ENDLESS = Failure("timeout", "the compiler made a loop that runs far longer than the source does")
 
@@ -26,6 +27,7 @@ class RuntimeClient:
         self._served = 0
         self._has_hung = False
         self._hang_confirmed = False  # from then on, the second try gets the short limit too
+        self.expects_failure = False  # of IR that is known to be wrong, so a hang needs no second try
 
     def run(
         self, artifacts: Sequence[Artifact], never_ends: Callable[[int], bool] = _nobody
@@ -49,13 +51,17 @@ class RuntimeClient:
                     if self._has_hung and never_ends(len(outcomes)):
                         outcomes.append(_ENDLESS)
                     else:
-                        outcomes.append(self.worker.call("run", number, timeout=self.timeout * _FIRST_TRY))
+                        limit = self.timeout * (_WHEN_EXPECTED if self.expects_failure else _FIRST_TRY)
+                        outcomes.append(self.worker.call("run", number, timeout=limit))
             except (WorkerLost, WorkerRaised) as error:
                 self.worker.stop()
                 if built and isinstance(error, WorkerTimedOut):
                     self._has_hung = True
                     if never_ends(len(outcomes)):
                         outcomes.append(_ENDLESS)
+                        continue
+                    if self.expects_failure:
+                        outcomes.append(Failure("timeout", f"while launching: {error}"))
                         continue
                 suspects = [artifacts[len(outcomes)]] if built else pending
                 retried = [self._run_alone(artifact, tries=min(len(suspects), 2)) for artifact in suspects]

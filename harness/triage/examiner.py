@@ -13,7 +13,7 @@ from harness.reduction.problems import reduce_problem
 from harness.reduction.reducer import reduce
 from harness.subjects import Subject, vetted
 from harness.targets import Target
-from harness.triage.symptoms import BACK_END, Symptom, symptom_of
+from harness.triage.symptoms import BACK_END, MISCOMPILED, Symptom, symptom_of
 from harness.triage.traits import Trigger, traits_of, untyped, variants_without
 from harness.trial import Trial
 from kernel_compiler.stack import SWITCHES, CompilerError, Stack
@@ -91,13 +91,18 @@ class Examiner:
         self, evidence: Evidence, target: Target, budget: int, on_better: Callable[[AnyCase], None]
     ) -> Reduced:
         wanted, others = evidence.symptoms[target], dict[Symptom, Evidence]()
+        client = self.judge.clients[target.runtime]
         shows_in_audit = wanted.stage != BACK_END and wanted.kind != "crash"
 
         def test(subject: Subject) -> Failure | None:
             trial = Trial(subject, self.stack)
             if shows_in_audit and not self._worth_running(trial, target, evidence.failure(target)):
                 return None
-            found = self._evidence(trial, [target])
+            client.expects_failure = wanted.kind == MISCOMPILED and evidence.failure(target).kind == "timeout"
+            try:
+                found = self._evidence(trial, [target])
+            finally:
+                client.expects_failure = False
             if (symptom := found.symptoms.get(target)) == wanted:
                 return found.failure(target)
             if symptom and (symptom not in others or size_of(found.case) < size_of(others[symptom].case)):
