@@ -13,7 +13,6 @@ from kernel_compiler.front_end import GRADIENT, REDUCE_ROUTINE, Compiled
 from kernel_compiler.stack import Kernel
 from kernel_compiler.validation import Refused
 from kernel_language import limits
-from kernel_language import syntax as s
 from kernel_language.case import Argument, Contents, Launch
 from kernel_language.problem import Problem
 from kernel_language.traversal import walk
@@ -27,6 +26,7 @@ _STEP_FACTOR = 80
 # Past these, running a derived kernel on the oracle takes too long, and no stage is blamed.
 _MOST_UNITS = 4 * limits.LAUNCH_UNITS
 _MOST_STEPS = 10 * limits.STEPS
+_NODE_STEPS = 4  # an operation or a write counts as more than one step
 
 INJECTIVITY = "injectivity analysis"  # as a stage
 
@@ -74,7 +74,7 @@ class Audit:
             slabs = -(-made.deepest_tape // self.compilation.accepted[position].launch.slab_size)
             exhausted = Unsupported("the gradient exhausts its tape's pool", f"it needs {slabs} tape_slabs")
             return exhausted if "tape:exhausted" in made.features else None
-        if isinstance(made, Undecided) or (isinstance(made, TooLong) and self._derived_steps == _MOST_STEPS):
+        if self._is_inconclusive(position, GRADIENT):
             return Unsupported("the oracle cannot check the gradient kernel", made.cause)
         message = f"launch {position + 1}, in the gradient: {made.cause}"
         return (
@@ -83,16 +83,17 @@ class Audit:
             else Failure("wrong-result", message, GRADIENT)
         )
 
-    @cached_property
-    def _derived_steps(self) -> int:
-        """What a derived kernel may take. One step on a whole array becomes one for each element."""
-        case = self.compilation.case
-        if isinstance(case, Problem):
+    def _proof_of_a_hang(self, position: int, stage: str) -> int:
+        """More steps than a derived kernel can need: a step of the source sets off each node at most once."""
+        if isinstance(self.compilation.case, Problem):
             return _MOST_STEPS
-        widest = max(
-            (scalar_count(node.type) for node in walk(case) if isinstance(node, s.Expression)), default=1
-        )
-        return min(_STEP_FACTOR * (self.expectation.steps + 20) * widest, _MOST_STEPS)
+        nodes = sum(1 for _ in walk(self.compilation.accepted[position].derived[stage]))
+        return min(_NODE_STEPS * nodes * (self.expectation.steps + 1), _MOST_STEPS)
+
+    def _is_inconclusive(self, position: int, stage: str) -> bool:
+        made = self._meaning_of(position, stage)
+        is_cut_short = isinstance(made, TooLong) and self._proof_of_a_hang(position, stage) == _MOST_STEPS
+        return is_cut_short or isinstance(made, Undecided)
 
     @property
     def never_ends(self) -> bool:
@@ -116,8 +117,8 @@ class Audit:
         for position, compiled in self.compilation.accepted.items():
             for stage in compiled.derived:
                 made = self._meaning_of(position, stage)
-                if isinstance(made, TooLong) and self._derived_steps == _MOST_STEPS:
-                    return None, None  # it may be long with good reason
+                if self._is_inconclusive(position, stage):
+                    return None, None
                 if isinstance(made, InvalidCase):
                     return stage, made
                 if flaw := _difference(self.expectation.launches[position], made.launches[0]):
@@ -131,7 +132,9 @@ class Audit:
             try:
                 if case.launches[0].units > _MOST_UNITS:
                     raise TooLong("the launch is too large for the oracle")
-                self._derived[position, stage] = expect(case, self.plane_size, self._derived_steps)
+                self._derived[position, stage] = expect(
+                    case, self.plane_size, self._proof_of_a_hang(position, stage)
+                )
             except InvalidCase as invalid:
                 self._derived[position, stage] = invalid
         return self._derived[position, stage]

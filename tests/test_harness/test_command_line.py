@@ -21,7 +21,17 @@ def summary_in(folder):
 
 
 def test_a_clean_campaign_writes_its_summary_and_is_not_overwritten(tmp_path):
-    done = cubesmith("fuzz", "--targets", "nvrtc,builtin:cuda-host", "--programs", 11, "--out", tmp_path)
+    done = cubesmith(
+        "fuzz",
+        "--targets",
+        "nvrtc,builtin:cuda-host",
+        "--profile",
+        "lines",
+        "--programs",
+        11,
+        "--out",
+        tmp_path,
+    )
     summary = summary_in(tmp_path)
     assert done.returncode == 0
     assert f"Seed {summary['seed']}" in done.stderr
