@@ -4,24 +4,45 @@ from dataclasses import dataclass, field
 
 from kernel_language.case import Extent
 
-FEATURES = ("planes", "f16", "i64", "u64", "f64")  # what a target may lack
+WGSL_EXTENSIONS = (
+    "packed_4x8_integer_dot_product",
+    "pointer_composite_access",
+    "unrestricted_pointer_parameters",
+)
+FEATURES = ("planes", "f16", "i64", "u64", "f64", *WGSL_EXTENSIONS)  # what a target may lack
 
 
 @dataclass(frozen=True, slots=True)
 class Module:
     source: str
     entry_point: str
+    constants: tuple[tuple[str, float], ...] = ()  # for WGSL's `override`, by name or by `@id`
 
 
 @dataclass(frozen=True, slots=True)
 class Binding:
     data: bytes  # never empty
     writable: bool
+    is_uniform: bool = False  # in WGSL, a uniform buffer and not a storage buffer
+
+
+@dataclass(frozen=True, slots=True)
+class Spacing:
+    """Where an output's elements lie in its binding, in bytes. The rest is padding, which must not change."""
+
+    start: int
+    size: int
+    stride: int
+    length: int
+
+    def spans(self) -> list[slice]:
+        starts = range(self.start, self.start + self.length * self.stride, self.stride)
+        return [slice(start, start + self.size) for start in starts]
 
 
 @dataclass(frozen=True, slots=True)
 class Dispatch:
-    """One launch. Bindings are CUDA's pointer parameters, or the storage buffers of WGSL's group 0."""
+    """One launch. Bindings are CUDA's pointer parameters, or the buffers of WGSL's group 0."""
 
     module: int
     cube_dim: Extent
@@ -30,6 +51,7 @@ class Dispatch:
     outputs: dict[str, int] = field(default_factory=dict)  # which binding holds each output of the case
     launch: int = 0  # its position among the case's launches, of which a compiler may refuse some
     plane_report: int | None = None  # the binding in which the kernel leaves its plane size, as a u32
+    spacings: dict[str, Spacing] = field(default_factory=dict)  # of the outputs that are not packed
 
 
 @dataclass(frozen=True, slots=True)

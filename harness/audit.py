@@ -5,7 +5,7 @@ from bisect import bisect_left
 from functools import cached_property
 
 from harness import heartbeat
-from harness.artifact import Failure, Unsupported
+from harness.artifact import Artifact, Failure, Unsupported
 from harness.builtin import Compilation
 from harness.lifting import run_ir
 from kernel_compiler import ir
@@ -37,6 +37,12 @@ class Audit:
         self.expectation = expectation
         self.plane_size = plane_size
         self._derived: dict[tuple[int, str], Expectation | InvalidCase] = {}
+
+    def artifact(self, language: str) -> Artifact:
+        return self.compilation.artifact(language)
+
+    def listing(self, language: str) -> str:
+        return self.compilation.listing(language)
 
     @cached_property
     def verdict(self) -> Failure | Unsupported | None:

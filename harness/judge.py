@@ -62,7 +62,7 @@ class Judge:
             with self.stopwatch.timing("oracle"):
                 audit = self.audit(trial, target)
             with self.stopwatch.timing("compile"):
-                artifact = audit.compilation.artifact(target.language)
+                artifact = audit.artifact(target.language)
             with self.stopwatch.timing("oracle"):
                 return audit.verdict or ((audit, artifact) if artifact.dispatches else None)
         except InvalidCase as invalid:
