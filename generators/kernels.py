@@ -19,6 +19,7 @@ from generators.profiles import INJECTIVE, REDUCE, Profile, profile_named
 from generators.scope import Tile, Variable
 from generators.settings import Variations, first_settings, varied
 from generators.signature import draw_signature
+from generators.spellings import draw_spellings
 from generators.statements import add_statement
 from generators.swarm import Swarm
 from generators.tensors import draw_tensors, read_tensors, with_new_tensors, write_result
@@ -51,7 +52,7 @@ def draw_case(choices: Choices, profile: Profile, statements: int) -> AnyCase:
     if profile.name == REDUCE:
         return draw_problem(choices)
     if profile.name == INJECTIVE:
-        return draw_injective_case(choices)
+        return replace(draw_injective_case(choices), spellings=draw_spellings(choices))
     swarm, statements = Swarm(choices, profile), round(statements * profile.size)
     variables, launch = draw_signature(choices, swarm, statements)
     tensors = draw_tensors(choices, swarm) if TENSORS in swarm.families else []
@@ -83,7 +84,7 @@ def draw_case(choices: Choices, profile: Profile, statements: int) -> AnyCase:
         another = varied(variations, choices.pick(case.launches))
         if another not in case.launches and _has_meaning(case, another, plane_sizes):
             case = replace(case, launches=(*case.launches, another))
-    return case
+    return replace(case, spellings=draw_spellings(choices))
 
 
 def _has_meaning(case: Case, launch: Launch, plane_sizes: tuple[int, ...]) -> bool:

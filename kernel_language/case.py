@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
+from kernel_language.spellings import Spellings
 from kernel_language.syntax import Function, Node, Parameter
 from kernel_language.types import Buffer, Number
 
@@ -97,6 +98,7 @@ class Case(Node):
     kernel: Function
     launches: tuple[Launch, ...]
     is_gradient: bool = False  # what is compiled and judged is the kernel's gradient
+    spellings: Spellings = field(default_factory=dict)
 
 
 def buffers_of(parameters: Iterable[Parameter], *, writable: bool) -> dict[str, Buffer]:

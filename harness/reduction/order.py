@@ -7,6 +7,7 @@ from kernel_language import limits
 from kernel_language import syntax as s
 from kernel_language.case import DEFAULT_SLAB_SIZE, DEFAULT_TAPE_SLABS, Case, Contents
 from kernel_language.problem import ROUTINES, AnyCase, Device, Problem
+from kernel_language.spellings import EVERYWHERE
 from kernel_language.traversal import walk
 from kernel_language.types import (
     OPTIONAL_SCALARS,
@@ -113,5 +114,6 @@ def _size_of_kernel_case(case: Case) -> tuple[int, ...]:
         width,
         data,
         extras,
+        sum(1 if number == EVERYWHERE else 2 for number in case.spellings.values()),
         sum(map(_complexity, numbers)),
     )

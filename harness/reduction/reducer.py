@@ -4,7 +4,17 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from harness.artifact import Failure
-from harness.reduction import expressions, functions, launches, names, retyping, settings, statements, widths
+from harness.reduction import (
+    expressions,
+    functions,
+    launches,
+    names,
+    retyping,
+    settings,
+    spellings,
+    statements,
+    widths,
+)
 from harness.reduction.state import OutOfBudget, Reduction, Test
 from kernel_language.case import Case
 
@@ -15,6 +25,8 @@ Pass = Callable[[Reduction], None]
 # Cheap passes that remove a lot. They go first, because every later candidate is then quicker to compile.
 OPENING: tuple[Pass, ...] = (
     launches.drop_launches,
+    spellings.drop_spellings,
+    spellings.spell_everywhere,
     names.rename_canonically,
     settings.drop_gradient,
     settings.shorten_slabs,
@@ -39,6 +51,8 @@ STRUCTURE: tuple[Pass, ...] = (
     settings.drop_settings,
     launches.drop_launches,
     launches.keep_one_unit,
+    spellings.drop_spellings,
+    spellings.spell_everywhere,
 )
 
 POLISH: tuple[Pass, ...] = (

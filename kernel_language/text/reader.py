@@ -11,12 +11,14 @@ from kernel_language.checks import check_case
 from kernel_language.errors import CaseError
 from kernel_language.launch_checks import check_launch_count
 from kernel_language.problem import AnyCase
+from kernel_language.spellings import Spellings
 from kernel_language.syntax import Function
 from kernel_language.text.atoms import error_at, quoted
 from kernel_language.text.function_reader import read_function
 from kernel_language.text.launch_reader import read_launch
 from kernel_language.text.problem_text import read_problem
 from kernel_language.text.spelling import FORMAT
+from kernel_language.text.spelling_choices import read_spellings
 
 _TOO_LARGE = f"the file is past the size limit of {limits.FILE_BYTES} bytes"
 
@@ -101,6 +103,7 @@ def _read_module(module: ast.Module) -> Case:
     kernel: Function | None = None
     launches: list[Launch] = []
     is_gradient = False
+    spellings: Spellings | None = None
     for node in module.body[1:]:
         match node:
             case ast.FunctionDef(name) if name in helpers:
@@ -114,13 +117,16 @@ def _read_module(module: ast.Module) -> Case:
             case ast.Expr(ast.Call(ast.Name("launch")) as call) if kernel is not None:
                 check_launch_count(len(launches) + 1, node.lineno)
                 launches.append(read_launch(call, kernel))
+            case ast.Expr(ast.Call(ast.Name("spell")) as call) if launches and spellings is None:
+                spellings = read_spellings(call)
             case _:
                 raise error_at(
                     node,
-                    f"{quoted(node)} is out of place: helpers come first, then one @kernel, then launches",
+                    f"{quoted(node)} is out of place: helpers come first, then one @kernel, then launches, "
+                    "then at most one `spell(...)`",
                 )
     if kernel is None:
         raise error_at(
             module.body[-1], "the case has no function marked @kernel or @gradient, and no `reduce(...)`"
         )
-    return Case(tuple(helpers.values()), kernel, tuple(launches), is_gradient)
+    return Case(tuple(helpers.values()), kernel, tuple(launches), is_gradient, spellings or {})

@@ -13,6 +13,7 @@ from kernel_language.text.expression_writer import (
 from kernel_language.text.launch_writer import write_launch
 from kernel_language.text.problem_text import write_problem
 from kernel_language.text.spelling import FORMAT
+from kernel_language.text.spelling_choices import write_spellings
 from kernel_language.types import U32, VOID, scalar_of
 
 _INDENT = "    "
@@ -26,6 +27,7 @@ def write_case(case: AnyCase) -> str:
         *map(write_function, case.helpers),
         ("@gradient\n" if case.is_gradient else "@kernel\n") + write_function(case.kernel),
         *(write_launch(launch, case.kernel) for launch in case.launches),
+        *([write_spellings(case.spellings)] if case.spellings else []),
     ]
     return "\n\n".join(parts) + "\n"
 

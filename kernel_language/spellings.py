@@ -1,0 +1,41 @@
+"""The choices that a case makes among equivalent ways of printing it. They never change its meaning.
+
+Stored cases name them, so a name is never taken away. docs/direct.md says what each one prints.
+"""
+
+from collections.abc import Mapping
+
+# Each spelling that is on has a number. This one applies it wherever it fits, and any other at about
+# half of those places, which the number chooses.
+EVERYWHERE = 0
+
+Spellings = Mapping[str, int]
+
+_LITERALS = """
+    abstract_literal whole_float hex_literal exponent_literal zero_value run_time_literal let_for_run_time
+    module_constant override_literal
+"""
+_DECLARATIONS = """
+    const_declaration const_assert inferred_type var_for_let late_initialization private_variable
+    pointer_alias explicit_space shadowing odd_names type_alias short_type matrix out_of_order
+"""
+_EXPRESSIONS = """
+    few_parentheses trailing_commas splat_operand inferred_constructor nested_constructor lane_index
+    color_lanes signed_index address_round_trip select_for_if other_logic other_cast identity_call
+    bit_field matrix_product float_parts intrinsic
+"""
+_STATEMENTS = """
+    increment other_assignment loop_statement break_if while_as_for if_as_switch switch_order
+    redundant_jump wrapped_statement phony_assignment goto unroll uniform_load
+"""
+_MODULES = """
+    override_scalar storage_scalars padded_members buffer_struct element_struct fixed_size_buffer
+    builtin_struct attributes restrict pointer_parameter
+"""
+# These need a language extension of WGSL, so a target may be unable to run a case that has one.
+EXTENSION_SPELLINGS = ("pointer_access", "part_pointer", "buffer_pointer")
+
+SPELLINGS = (
+    *(_LITERALS + _DECLARATIONS + _EXPRESSIONS + _STATEMENTS + _MODULES).split(),
+    *EXTENSION_SPELLINGS,
+)
