@@ -20,8 +20,8 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session")
 def installations():
-    """The CPU runtimes. A missing one is an error, never a skip."""
-    return choose_targets([name for name in RUNTIMES if name != "cuda"], True, print)
+    """The CPU runtimes that every user has. A missing one is an error, never a skip."""
+    return choose_targets([name for name in RUNTIMES if name not in ("cuda", "dawn")], True, print)
 
 
 @pytest.fixture(scope="session")
@@ -38,6 +38,7 @@ def runtime(request, installations):
     target = Target("builtin", request.param)
     found = installations.get(target) or survey([target], True, print)[target]
     if not isinstance(found, Installation):
+        assert request.param == "cuda", found
         pytest.skip(f"needs an NVIDIA GPU: {found}")
     with closing(Judge({target: found})) as judge:
         yield judge, target

@@ -50,9 +50,12 @@ class Runtime(ABC, Generic[Kernel]):
     def plane_size(self) -> int:
         return WARP_SIZE
 
+    def has(self, feature: str) -> bool:
+        return feature in self.features
+
     def lacks(self, artifact: Artifact) -> str | None:
         """Why this target cannot take the artifact, if so."""
-        return f"it lacks {min(missing)}" if (missing := artifact.needs - self.features) else None
+        return next((f"it lacks {need}" for need in sorted(artifact.needs) if not self.has(need)), None)
 
     def release(self) -> None:
         """Frees the last batch."""

@@ -4,11 +4,16 @@ import os
 import platform
 import shlex
 import shutil
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from harness.defaults import WARP_SIZE
+from harness.runtimes.adapters import NO_HARDWARE
+from harness.runtimes.dawn_package import dawn_is_installed, dawn_package
 from harness.runtimes.fetch import Bundle, FetchFailed, fetched
+from harness.runtimes.levels import HOST_LEVELS, NVRTC_LEVELS
+from harness.runtimes.panics import ToolchainWorker
 from harness.worker import Worker, WorkerLost, WorkerRaised
 
 Notify = Callable[[str], None]
@@ -42,10 +47,12 @@ class Installation:
     environment: Mapping[str, str] = field(default_factory=dict)
     toolchain: Mapping[str, str] = field(default_factory=dict)
     plane_size: int = WARP_SIZE
+    # What makes any other program use the same driver, where that is not the system's.
+    driver_environment: Mapping[str, str] = field(default_factory=dict)
 
     def worker(self) -> Worker:
         # Messages are grouped by their text, so they must not depend on the user's language.
-        return Worker(
+        return ToolchainWorker(
             self.factory, *self.arguments, environment={**_NO_CACHES, "LC_ALL": "C", **self.environment}
         )
 
@@ -69,11 +76,11 @@ def _probed(factory: str, *arguments: object, **environment: str) -> Installatio
         worker.stop()
 
 
-def _find_wgpu(may_fetch: bool, notify: Notify) -> Installation:
+def _find_wgpu(level: str, may_fetch: bool, notify: Notify) -> Installation:
     try:
         return _probed("wgpu:WgpuRuntime", not may_fetch, None)
     except Unavailable as missing:
-        if not may_fetch or "adapter" not in str(missing):
+        if str(missing) != NO_HARDWARE:
             raise
     try:
         prefix = fetched(LAVAPIPE, "There is no hardware GPU adapter", notify)
@@ -83,11 +90,30 @@ def _find_wgpu(may_fetch: bool, notify: Notify) -> Installation:
     drivers = os.pathsep.join(map(str, (prefix / "share/vulkan/icd.d").glob("lvp_icd*.json")))
     # Two thirds of lavapipe's time goes to LLVM's x86 optimizer, which is no GPU compiler.
     llvm = os.environ.get("GALLIVM_PERF", "nopt")
-    loader = str(prefix / "lib/libvulkan.so.1")
-    return _probed("wgpu:WgpuRuntime", True, loader, VK_DRIVER_FILES=drivers, GALLIVM_PERF=llvm)
+    environment = {"VK_DRIVER_FILES": drivers, "GALLIVM_PERF": llvm}
+    found = _probed("wgpu:WgpuRuntime", True, str(prefix / "lib/libvulkan.so.1"), **environment)
+    return replace(found, driver_environment={**environment, "LD_LIBRARY_PATH": _search_path(prefix / "lib")})
 
 
-def _find_cuda_host(may_fetch: bool, notify: Notify) -> Installation:
+def _search_path(first: Path) -> str:
+    return os.pathsep.join(filter(None, [str(first), os.environ.get("LD_LIBRARY_PATH")]))
+
+
+def _find_dawn(level: str, may_fetch: bool, notify: Notify) -> Installation:
+    if not (node := shutil.which("node")):
+        raise Unavailable("there is no `node` on the PATH")
+    try:
+        package = dawn_package(may_fetch, notify)
+    except FetchFailed as failure:
+        raise Unavailable(str(failure)) from None
+    # On one driver, a difference between the two is a difference between Tint and naga.
+    wgpu = _find_wgpu(level, may_fetch, notify)
+    driver = {name: value for name, value in wgpu.toolchain.items() if name != "wgpu-py"}
+    found = _probed("dawn:DawnRuntime", node, str(package), driver, **wgpu.driver_environment)
+    return replace(found, driver_environment=wgpu.driver_environment)
+
+
+def _find_cuda_host(level: str, may_fetch: bool, notify: Notify) -> Installation:
     compiler = (
         shlex.split(os.environ.get("CXX", "")) or [*filter(None, map(shutil.which, ("g++", "clang++")))][:1]
     )
@@ -99,15 +125,17 @@ def _find_cuda_host(may_fetch: bool, notify: Notify) -> Installation:
         except FetchFailed as failure:
             raise Unavailable(f"there is no C++ compiler, and cubesmith {failure}") from None
         compiler = [str(path) for path in prefix.glob("bin/*-conda-linux-gnu-g++")]
-    return _probed("cuda_host:CudaHostRuntime", compiler)
+    return _probed("cuda_host:CudaHostRuntime", compiler, level)
 
 
 @dataclass(frozen=True, slots=True)
 class RuntimeKind:
     language: str
-    find: Callable[[bool, Notify], Installation]  # raises Unavailable
+    find: Callable[[str, bool, Notify], Installation]  # given a level; raises Unavailable
     advice: str
     executes: bool = True
+    levels: Collection[str] = ()  # what may follow an @ in its name
+    is_default: Callable[[], bool] = field(default=lambda: True)
 
 
 # Quickest first: a failure on several targets is reported, and studied, on the earliest.
@@ -117,14 +145,27 @@ RUNTIMES = {
         _find_wgpu,
         "Install a Vulkan driver, or let cubesmith fetch lavapipe by leaving out --system-toolchains.",
     ),
-    "cuda-host": RuntimeKind("cuda", _find_cuda_host, "Install g++ or clang++, or name a compiler in CXX."),
+    "dawn": RuntimeKind(
+        "wgsl",
+        _find_dawn,
+        "It needs Node 20 or later and a recent GPU driver. With npm, `--targets dawn` fetches Dawn; "
+        "or set CUBESMITH_DAWN to a folder in which you ran `npm install webgpu`.",
+        is_default=dawn_is_installed,
+    ),
+    "cuda-host": RuntimeKind(
+        "cuda", _find_cuda_host, "Install g++ or clang++, or name a compiler in CXX.", levels=HOST_LEVELS
+    ),
     "cuda": RuntimeKind(
-        "cuda", lambda *_: _probed("cuda:CudaRuntime"), "It needs an NVIDIA GPU with driver 580 or later."
+        "cuda",
+        lambda level, *_: _probed("cuda:CudaRuntime", level),
+        "It needs an NVIDIA GPU with driver 580 or later.",
+        levels=NVRTC_LEVELS,
     ),
     "nvrtc": RuntimeKind(
         "cuda",
-        lambda *_: _probed("nvrtc:NvrtcRuntime"),
+        lambda level, *_: _probed("nvrtc:NvrtcRuntime", level),
         "It needs Linux and the packages cuda-bindings and nvidia-cuda-nvrtc.",
         executes=False,
+        levels=NVRTC_LEVELS,
     ),
 }

@@ -13,12 +13,14 @@ from harness.artifact import Artifact, Dispatch
 from harness.runtimes.arena import Arena
 from harness.runtimes.base import Runtime, modules_of
 from harness.runtimes.cuda_batch import joined
-from harness.runtimes.nvrtc import build_cubin, missing_features, nvrtc_version
+from harness.runtimes.levels import level_entry
+from harness.runtimes.nvrtc import build_cubin, check_level, missing_features, nvrtc_version
 
 
 class CudaRuntime(Runtime[Any]):
-    def __init__(self) -> None:
+    def __init__(self, level: str = "") -> None:
         super().__init__()
+        self.level = level
         try:
             ctypes.CDLL("libcuda.so.1")
         except OSError:
@@ -30,6 +32,7 @@ class CudaRuntime(Runtime[Any]):
         self.device = cupy.cuda.Device()
         self.device.synchronize()
         self.architecture = f"sm_{self.device.compute_capability}"
+        check_level(self.architecture, level)
 
     def toolchain(self) -> dict[str, str]:
         runtime = self.cupy.cuda.runtime
@@ -40,12 +43,13 @@ class CudaRuntime(Runtime[Any]):
             "cupy": self.cupy.__version__,
             "architecture": self.architecture,
             "device": runtime.getDeviceProperties(self.device.id)["name"].decode(),
+            **level_entry(self.level),
         }
 
     def compile(self, artifacts: Sequence[Artifact]) -> list[Any]:
         source, entry_points = joined(modules_of(artifacts))
         module = self.cupy.cuda.function.Module()
-        module.load(build_cubin(source, self.architecture))
+        module.load(build_cubin(source, self.architecture, level=self.level))
         return [module.get_function(entry.rpartition("::")[2]) for entry in entry_points]
 
     def launch(self, kernel: Any, dispatch: Dispatch, inputs: Arena, outputs: Arena) -> bytes:

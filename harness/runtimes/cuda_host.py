@@ -16,8 +16,9 @@ from harness.artifact import Artifact, Dispatch
 from harness.runtimes.arena import Arena
 from harness.runtimes.base import Rejected, Runtime, modules_of
 from harness.runtimes.cuda_batch import joined
+from harness.runtimes.levels import HOST_LEVELS, level_entry
 
-_HERE = Path(__file__).with_name("host")
+HOST_FOLDER = Path(__file__).with_name("host")
 _MOST_UNITS = 1024
 _MOST_IN_A_LAUNCH = 1 << 18  # switching between more fibers would look like a hang
 
@@ -26,18 +27,44 @@ _TRAPS = (
     "-fsanitize=signed-integer-overflow,shift-exponent,integer-divide-by-zero,float-cast-overflow,bounds",
     "-fsanitize-undefined-trap-on-error",
 )
-_FLAGS = ("-std=c++17", "-O0", "-w", "-shared", "-fPIC", "-pipe", "-fno-exceptions", "-fno-strict-aliasing")
+_FLAGS = ("-std=c++17", "-w", "-shared", "-fPIC", "-pipe", "-fno-exceptions", "-fno-strict-aliasing")
+
+# Other fibers run inside each barrier's call, and reach the same shared arrays and buffers. So an optimizer
+# must not take a static for the private property of its function, nor a buffer for that of one pointer.
+_FOR_AN_OPTIMIZER = """
+#undef __shared__
+#define __shared__ __attribute__((used)) static
+#define __restrict__
+"""
+
+
+def kernel_flags(level: str) -> tuple[str, ...]:
+    return (*_FLAGS, *HOST_LEVELS[level], "-ffp-contract=off") if level else (*_FLAGS, "-O0", *_TRAPS)
+
+
+def kernel_header(level: str) -> str:
+    return (HOST_FOLDER / "cuda.h").read_text() + _FOR_AN_OPTIMIZER * bool(level)
+
+
+def launcher(name: str, entry_point: str) -> str:
+    return f'extern "C" void {name}(void** pointers) {{ host_call({entry_point}, pointers); }}'
+
+
+def schedule_seed(inputs: Arena) -> int:
+    """The order of units follows from the inputs, so that a failure repeats."""
+    return zlib.crc32(inputs.data)
 
 
 class CudaHostRuntime(Runtime[Any]):
-    def __init__(self, compiler: Sequence[str]) -> None:
+    def __init__(self, compiler: Sequence[str], level: str = "") -> None:
         super().__init__()
         self.compiler = compiler
+        self.level = level
         self.paths = (Path(tempfile.gettempdir(), f"library_{number}.so") for number in itertools.count())
         self.loaded: list[ctypes.CDLL] = []
         ctypes.CDLL("libm.so.6", ctypes.RTLD_GLOBAL)
-        self.header = (_HERE / "cuda.h").read_text()
-        self.fibers = self._load((_HERE / "fibers.cpp").read_text(), (), ctypes.RTLD_GLOBAL)
+        self.header = kernel_header(level)
+        self.fibers = self._load((HOST_FOLDER / "fibers.cpp").read_text(), _FLAGS, ctypes.RTLD_GLOBAL)
 
     def toolchain(self) -> dict[str, str]:
         def ask(option: str) -> str:
@@ -46,17 +73,16 @@ class CudaHostRuntime(Runtime[Any]):
             ).stdout.strip()
 
         if "clang" in ask("--version"):
-            return {"clang": ask("-dumpversion")}
-        return {"gcc": ask("-dumpfullversion")}
+            return {"clang": ask("-dumpversion"), **level_entry(self.level)}
+        return {"gcc": ask("-dumpfullversion"), **level_entry(self.level)}
 
     def _load(self, source: str, flags: Sequence[str], mode: int) -> ctypes.CDLL:
         path = next(self.paths)
         # The C and math libraries are in this process already, and linking them would cost time.
         command = [
             *self.compiler,
-            *_FLAGS,
             *flags,
-            f"-I{_HERE}",
+            f"-I{HOST_FOLDER}",
             "-x",
             "c++",
             "-",
@@ -89,12 +115,11 @@ class CudaHostRuntime(Runtime[Any]):
 
     def compile(self, artifacts: Sequence[Artifact]) -> list[Any]:
         source, entry_points = joined(modules_of(artifacts))
-        launchers = [
-            f'extern "C" void launch_{number}(void** pointers) {{ host_call({entry}, pointers); }}'
-            for number, entry in enumerate(entry_points)
-        ]
+        launchers = [launcher(f"launch_{number}", entry) for number, entry in enumerate(entry_points)]
         library = self._load(
-            "\n".join([self.header, "#line 1", source, *launchers]), _TRAPS, ctypes.RTLD_LOCAL
+            "\n".join([self.header, "#line 1", source, *launchers]),
+            kernel_flags(self.level),
+            ctypes.RTLD_LOCAL,
         )
         self.loaded.append(library)
         return [library[f"launch_{number}"] for number in range(len(entry_points))]
@@ -115,6 +140,5 @@ class CudaHostRuntime(Runtime[Any]):
                 *(addresses[number] for number in sorted(addresses))
             )
             extents = [(ctypes.c_uint * 3)(*extent) for extent in (dispatch.cube_dim, dispatch.cube_count)]
-            # The order of units follows from the inputs, so that a failure repeats.
-            self.fibers.run_grid(kernel, pointers, *extents, ctypes.c_uint(zlib.crc32(inputs.data)))
+            self.fibers.run_grid(kernel, pointers, *extents, ctypes.c_uint(schedule_seed(inputs)))
             return target[:]

@@ -1,4 +1,4 @@
-"""Fetches pinned toolchains from conda-forge into the user's cache. No root is needed."""
+"""Fetches pinned toolchains, most from conda-forge, into the user's cache. No root is needed."""
 
 import asyncio
 import os
@@ -9,6 +9,8 @@ from pathlib import Path
 
 from filelock import FileLock
 from platformdirs import user_cache_path
+
+_MARKER = ".complete"
 
 
 class FetchFailed(Exception):
@@ -26,26 +28,42 @@ def cache_folder() -> Path:
     return Path(os.environ.get("CUBESMITH_CACHE") or user_cache_path("cubesmith")).absolute()
 
 
-def fetched(bundle: Bundle, why: str, notify: Callable[[str], None]) -> Path:
-    """The bundle's folder. Only a finished install leaves the marker, so a broken one is redone."""
-    prefix = cache_folder() / bundle.folder
-    marker = prefix / ".complete"
-    if marker.exists():
+def is_installed(folder: str) -> bool:
+    return (cache_folder() / folder / _MARKER).exists()
+
+
+def installed_once(
+    folder: str,
+    description: str,
+    announcement: str,
+    install: Callable[[Path], None],
+    notify: Callable[[str], None],
+) -> Path:
+    """The folder in the cache. Only a finished install leaves the marker, so a broken one is redone."""
+    prefix = cache_folder() / folder
+    if is_installed(folder):
         return prefix
     try:
         prefix.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{prefix}.lock"):
-            if not marker.exists():
-                notify(
-                    f"{why}, so fetching {bundle.description} from conda-forge into {prefix}. "
-                    "This happens once; --system-toolchains turns it off."
-                )
+            if not is_installed(folder):
+                notify(f"{announcement} into {prefix}. This happens once; --system-toolchains turns it off.")
                 shutil.rmtree(prefix, ignore_errors=True)
-                asyncio.run(_install(bundle, prefix))
-                marker.touch()
+                install(prefix)
+                (prefix / _MARKER).touch()
     except Exception as error:  # rattler's errors share no base class
-        raise FetchFailed(f"could not fetch {bundle.description}: {str(error).strip()}") from None
+        raise FetchFailed(f"could not fetch {description}: {str(error).strip()}") from None
     return prefix
+
+
+def fetched(bundle: Bundle, why: str, notify: Callable[[str], None]) -> Path:
+    return installed_once(
+        bundle.folder,
+        bundle.description,
+        f"{why}, so fetching {bundle.description} from conda-forge",
+        lambda prefix: asyncio.run(_install(bundle, prefix)),
+        notify,
+    )
 
 
 async def _install(bundle: Bundle, prefix: Path) -> None:

@@ -12,6 +12,7 @@ from harness.artifact import Artifact, Dispatch
 from harness.runtimes.arena import Arena
 from harness.runtimes.base import Rejected, Runtime, modules_of
 from harness.runtimes.cuda_batch import joined
+from harness.runtimes.levels import level_entry, nvrtc_options
 
 _DEFAULT_ARCHITECTURE = "sm_90"
 
@@ -38,14 +39,8 @@ def missing_features() -> set[str]:
     return set() if _header_folder() else {"f16"}
 
 
-def build_cubin(source: str, architecture: str, *more_options: bytes) -> bytes:
-    options = [
-        f"-arch={architecture}".encode(),
-        b"--std=c++17",
-        b"--no-cache",
-        b"--disable-warnings",
-        *more_options,
-    ]
+def build_cubin(source: str, architecture: str, *more_options: bytes, level: str = "") -> bytes:
+    options = [*(option.encode() for option in nvrtc_options(architecture, level)), *more_options]
     options += [os.fsencode(f"-I{folder}") for folder in [_header_folder()] if folder]
     program = _checked(nvrtc.nvrtcCreateProgram(source.encode(), b"kernel.cu", 0, [], []))
     try:
@@ -64,19 +59,27 @@ def build_cubin(source: str, architecture: str, *more_options: bytes) -> bytes:
         nvrtc.nvrtcDestroyProgram(program)
 
 
+def check_level(architecture: str, level: str) -> None:
+    """An NVRTC that does not know a level's option would otherwise fail on every case."""
+    if level:
+        build_cubin('extern "C" __global__ void probe() {}', architecture, level=level)
+
+
 class NvrtcRuntime(Runtime[None]):
     executes = False
 
-    def __init__(self) -> None:
+    def __init__(self, level: str = "") -> None:
         super().__init__()
+        self.level = level
         self.features -= missing_features()
+        check_level(_DEFAULT_ARCHITECTURE, level)
 
     def toolchain(self) -> dict[str, str]:
-        return {"nvrtc": nvrtc_version(), "architecture": _DEFAULT_ARCHITECTURE}
+        return {"nvrtc": nvrtc_version(), "architecture": _DEFAULT_ARCHITECTURE, **level_entry(self.level)}
 
     def compile(self, artifacts: Sequence[Artifact]) -> list[None]:
         modules = modules_of(artifacts)
-        build_cubin(joined(modules)[0], _DEFAULT_ARCHITECTURE)
+        build_cubin(joined(modules)[0], _DEFAULT_ARCHITECTURE, level=self.level)
         return [None] * len(modules)
 
     def launch(self, kernel: None, dispatch: Dispatch, inputs: Arena, outputs: Arena) -> bytes:

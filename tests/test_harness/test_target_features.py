@@ -1,17 +1,21 @@
 """What differs between targets: plane sizes, optional features, and the host's stand-in for a GPU."""
 
+import re
 from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from harness.artifact import Artifact, Binding, Dispatch, Module
+from harness.artifact import FEATURES, Artifact, Binding, Dispatch, Module, Ran, Unsupported
 from harness.campaign.job import Judged
 from harness.campaign.plan import Plan
 from harness.campaign.summary import Summary
 from harness.judge import Judge
-from harness.targets import parse_target
+from harness.runtimes.client import RuntimeClient
+from harness.runtimes.naga_probes import CONTROL, PROBES
+from harness.runtimes.webgpu import probe_of
+from harness.targets import choose_targets, parse_target
 from harness.trial import Trial
 from kernel_compiler.stack import Stack
 from support import subject_of
@@ -76,3 +80,63 @@ def test_a_feature_that_a_runtime_lacks_is_unsupported_and_is_counted(judge, tmp
     summary = Summary(Plan(1, "default", judge.installations, tmp_path, 1, None, 1, 30))
     summary.add_program(Judged(0, 0, frozenset(), {HOST: outcome}, None))
     assert (summary.verdicts[HOST]["unsupported"], summary.unsupported[HOST]) == (1, {"it lacks f128": 1})
+
+
+@pytest.fixture(scope="module", params=["wgpu", "dawn"])
+def webgpu(request):
+    (installation,) = choose_targets([request.param], True, print).values()
+    with closing(RuntimeClient(installation, timeout=30)) as client:
+        yield request.param, client
+
+
+def on_webgpu(webgpu, module, bindings):
+    return webgpu[1].run([Artifact((module,), (Dispatch(0, (1, 1, 1), (1, 1, 1), tuple(bindings)),))])[0]
+
+
+def test_uniform_buffers_and_pipeline_constants_reach_the_shader(webgpu):
+    source = """
+        @group(0) @binding(0) var<storage, read_write> out: array<i32, 3>;
+        @group(0) @binding(1) var<uniform> line: vec2<i32>;
+        @group(0) @binding(2) var<storage, read> one: i32;
+        override named: i32 = 1;
+        @id(7) override numbered: bool;
+        @compute @workgroup_size(1) fn entry() { out = array(line.y + one, named, i32(numbered)); }
+    """
+    bindings = [
+        Binding(bytes(12), True),
+        Binding(np.int32([3, 40]).tobytes(), False, is_uniform=True),
+        Binding(np.int32(2).tobytes(), False),
+    ]
+    outcome = on_webgpu(webgpu, Module(source, "entry", (("named", -5), ("7", True))), bindings)
+    assert np.frombuffer(outcome.buffers[0][0], "<i4").tolist() == [42, -5, 1]
+    assert on_webgpu(webgpu, Module(source, "entry"), bindings).kind == "rejected"
+
+
+def test_a_uniform_buffer_past_the_limit_is_unsupported(webgpu):
+    bindings = [Binding(bytes(16), True), Binding(bytes(1 << 20), False, is_uniform=True)]
+    assert on_webgpu(webgpu, CONTROL, bindings).reason.startswith("a uniform buffer of more than")
+
+
+def test_only_features_that_are_really_missing_are_unsupported(webgpu):
+    name, client = webgpu
+    outcomes = client.run([probe_of(PROBES[need], needs=frozenset([need])) for need in FEATURES])
+    missing = {need for need, found in zip(FEATURES, outcomes, strict=True) if not isinstance(found, Ran)}
+    assert all(isinstance(outcome, Ran | Unsupported) for outcome in outcomes)
+    assert missing <= ({"i64", "u64", "f64"} if name == "dawn" else {"unrestricted_pointer_parameters"})
+
+
+def test_a_refusal_of_a_feature_that_is_there_is_not_hidden(webgpu):
+    module = replace(PROBES["f16"], source=PROBES["f16"].source.replace("value: f16", "value: f16 = true"))
+    assert webgpu[1].run([probe_of(module, needs=frozenset(["f16"]))])[0].kind == "rejected"
+
+
+def test_a_refusal_leaves_out_warnings(webgpu):
+    source = f"diagnostic(off, no_such_rule);{CONTROL.source} fn f() -> u32 {{ return true; }}"
+    message = webgpu[1].run([probe_of(Module(source, "probe"))])[0].message
+    assert ("return" in message, "warning" in message, "unrecognized" in message) == (True, False, False)
+
+
+def test_a_panic_is_a_crash_that_keeps_its_text(judge):
+    outcome = on_webgpu(("wgpu", judge.clients["wgpu"]), CONTROL, [Binding(b"", True)])
+    assert outcome.kind == "crash"
+    assert re.fullmatch(r".*SIGABRT\npanicked at .*\.rs:\d+:\d+:\n.*size.*", outcome.message), outcome.message

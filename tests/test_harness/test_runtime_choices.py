@@ -1,0 +1,113 @@
+"""Choosing a runtime: adapters, optimization levels, and the optional Dawn."""
+
+import os
+import shutil
+import signal
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from cooperation import COOPERATING, PLANE_CASES, plane_case
+from harness.artifact import Ran
+from harness.errors import UsageError
+from harness.judge import Judge
+from harness.runtimes.adapters import NO_HARDWARE, choose_adapter
+from harness.runtimes.client import RuntimeClient
+from harness.runtimes.levels import NVRTC_LEVELS
+from harness.runtimes.naga_probes import CONTROL
+from harness.runtimes.nvrtc import build_cubin
+from harness.runtimes.webgpu import probe_of
+from harness.subjects import vetted
+from harness.targets import DEFAULT_TARGETS, choose_targets, parse_target
+from harness.trial import Trial
+from kernel_compiler.stack import Stack
+from kernel_language.text.reader import read_case
+from support import cubesmith
+
+ADAPTERS = [
+    {"device": "llvmpipe", "backend_type": "Vulkan", "adapter_type": "CPU"},
+    {"device": "Intel Iris", "backend_type": "Vulkan", "adapter_type": "IntegratedGPU"},
+    {"device": "NVIDIA L4", "backend_type": "OpenGL", "adapter_type": "DiscreteGPU"},
+    {"device": "NVIDIA L4", "backend_type": "Vulkan", "adapter_type": "DiscreteGPU"},
+]
+
+
+@pytest.mark.parametrize(
+    ("name", "back_end", "position"), [("", "", 3), ("iris", "", 1), ("", "opengl", 2), ("LLVM", "Vulkan", 0)]
+)
+def test_the_best_allowed_adapter_is_chosen(monkeypatch, name, back_end, position):
+    monkeypatch.setenv("CUBESMITH_ADAPTER", name)
+    monkeypatch.setenv("CUBESMITH_BACK_END", back_end)
+    assert choose_adapter(ADAPTERS, allow_software=True) == position
+    if position == 0:
+        with pytest.raises(RuntimeError, match=NO_HARDWARE):
+            choose_adapter(ADAPTERS, allow_software=False)
+
+
+def test_an_adapter_that_is_not_there_is_named_with_those_that_are(monkeypatch):
+    monkeypatch.setenv("CUBESMITH_ADAPTER", "Voodoo")
+    with pytest.raises(UsageError, match=r"no adapter for CUBESMITH_ADAPTER='Voodoo'\. This machine has: "):
+        choose_targets(["wgpu"], True, print)
+    with pytest.raises(RuntimeError, match="llvmpipe on Vulkan; Intel Iris on Vulkan; NVIDIA L4 on OpenGL"):
+        choose_adapter(ADAPTERS, allow_software=False)
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [("cuda-host@O9", "its levels are O1, O2, O3"), ("wgpu@O2", "it has none"), ("nvrtc@", "level ''")],
+)
+def test_an_unknown_level_is_refused(name, cause):
+    with pytest.raises(UsageError, match=cause):
+        parse_target(name)
+
+
+def test_the_defaults_are_both_compilers_on_the_plain_runtimes():
+    assert {"builtin:nvrtc", "direct:nvrtc"} <= set(map(str, DEFAULT_TARGETS))
+    assert all(target.runtime == target.family for target in DEFAULT_TARGETS)
+
+
+def test_units_still_cooperate_under_an_optimizer():
+    found = choose_targets(["cuda-host@O3", "nvrtc@O0"], True, print)
+    assert [(t.family, i.toolchain["level"]) for t, i in found.items()] == [
+        ("cuda-host", "O3"),
+        ("nvrtc", "O0"),
+    ]
+    texts = [*(text for text, _ in COOPERATING.values()), plane_case(PLANE_CASES, (32, 2, 1))]
+    with closing(Judge(found)) as judge:
+        verdicts = judge.judge([Trial(vetted(read_case(text)), Stack()) for text in texts])
+    assert verdicts == [dict.fromkeys(found)] * len(texts)
+
+
+def test_nvrtc_takes_each_level():
+    source = 'extern "C" __global__ void k(float* a, int n) { for (int i = 0; i < n; ++i) a[i] *= a[i % 7]; }'
+    sizes = {level: len(build_cubin(source, "sm_90", level=level)) for level in NVRTC_LEVELS}
+    assert sizes["G"] > sizes["O0"] > sizes["O3"] != sizes["Ofc-max"]
+
+
+def test_dawn_is_neither_fetched_nor_a_default_until_it_is_named(tmp_path):
+    (tmp_path / "one.case").write_text(cubesmith("generate", "--seed", 1).stdout)
+    bare = {"CUBESMITH_CACHE": str(tmp_path / "cache"), "CUBESMITH_DAWN": ""}
+    assert "dawn       missing  it is optional" in cubesmith("doctor", "--system-toolchains", **bare).stdout
+    (tmp_path / "node").symlink_to(shutil.which("node"))
+    for settings, cause in [
+        ({"PATH": ""}, "there is no `node` on the PATH"),
+        ({"PATH": str(tmp_path)}, "there is no `npm` on the PATH"),
+        ({"CUBESMITH_SYSTEM_TOOLCHAINS": "1"}, "--system-toolchains is on"),
+        ({"CUBESMITH_DAWN": str(tmp_path)}, "does not hold node_modules/webgpu"),
+    ]:
+        done = cubesmith("run", "one.case", "--targets", "dawn", cwd=tmp_path, **bare | settings)
+        assert (done.returncode, cause in done.stderr) == (2, True), done.stderr
+    assert not (tmp_path / "cache").exists()
+
+
+@pytest.mark.parametrize("blow", [signal.SIGSEGV, signal.SIGSTOP])
+def test_a_node_that_dies_or_hangs_costs_only_its_worker(blow):
+    (installation,) = choose_targets(["dawn"], True, print).values()
+    with closing(RuntimeClient(installation, timeout=30)) as client:
+        client.run([probe_of(CONTROL)])
+        (node,) = Path(f"/proc/{client.worker.pid}/task/{client.worker.pid}/children").read_text().split()
+        os.kill(int(node), blow)
+        client.timeout = 3
+        assert isinstance(client.run([probe_of(CONTROL)])[0], Ran)
+        assert client.lost_workers == 1
