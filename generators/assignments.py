@@ -1,13 +1,15 @@
 """Declarations and writes to locals, lanes and array elements."""
 
+from generators.bit_fields import packed_operands
 from generators.choices import Table
+from generators.conversions import without_loss
 from generators.draft import DeadEnd, Draft
 from generators.indices import descend
 from generators.observation import mix_into, store
 from generators.operations import can_give, second_operand, sound_result
 from generators.scope import Variable
 from kernel_language import syntax as s
-from kernel_language.operations import SIGNATURES
+from kernel_language.operations import PACKED_TYPES, SIGNATURES
 from kernel_language.types import Array, Buffer, Line, Type, element_of, scalar_count, scalar_of, shape_of
 
 
@@ -101,3 +103,13 @@ def element_write(draft: Draft) -> None:
 
 def store_expression(draft: Draft) -> None:
     store(draft, draft.expression(draft.local_type()))
+
+
+def declare_packed(draft: Draft) -> None:
+    """Packed bytes have fixed types, which few expressions ask for."""
+    signature = SIGNATURES[draft.choices.pick(list(PACKED_TYPES))]
+    value = draft.apply(
+        signature.name, *packed_operands(draft, signature, PACKED_TYPES[signature.name][1], 1)
+    )
+    type_ = value.type if value.type in draft.swarm.types else draft.local_type()
+    draft.declare(without_loss(draft, value, type_), mutable=False)

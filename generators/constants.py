@@ -2,8 +2,9 @@
 
 from functools import cache
 
+from generators.bit_fields import draw_field_end
 from generators.choices import Table
-from generators.conversions import convert, mixer
+from generators.conversions import convert, mixer, without_loss
 from generators.draft import DeadEnd, Draft
 from generators.numbers import draw_number
 from generators.observation import store
@@ -11,23 +12,17 @@ from generators.operations import convertible
 from generators.samples import Sample
 from kernel_language.operations import SIGNATURES, Form
 from kernel_language.types import (
-    BITS,
-    BOOL,
     F32,
     F64,
-    FLOATS,
     I32,
     I64,
-    INTEGERS,
-    U32,
-    U64,
     Scalar,
     convert_literal,
     scalar_of,
 )
 from oracles.invalid import InvalidCase
 
-_FORMS = (Form.UNIFORM, Form.COMPARE, Form.SHIFT, Form.SELECT, Form.CONVERT)
+_FORMS = (Form.UNIFORM, Form.COMPARE, Form.SHIFT, Form.SELECT, Form.CONVERT, Form.BITS)
 _MANY_CASED = ("divide", "remainder", "floor_mod", "cast")
 
 
@@ -51,7 +46,9 @@ def _constant_operation(draft: Draft) -> Sample:
     signature, operands = SIGNATURES[name], list[Sample]()
     for position in range(signature.arity):
         own = signature.fixed_scalar(position) or scalar
-        if name == "cast" and own in (F32, F64) and choices.chance(0.6):  # around the ends of the integers
+        if signature.form is Form.BITS and signature.fixed_scalar(position):
+            operands.append(draw_field_end(draft))
+        elif name == "cast" and own in (F32, F64) and choices.chance(0.6):  # around the ends of the integers
             power = choices.pick((32, 32, 64) if I64 in draft.swarm.scalars else (32,)) + choices.between(
                 -2, 3
             )
@@ -66,24 +63,12 @@ def _constant_operation(draft: Draft) -> Sample:
     return draft.apply(name, *operands, to=choices.pick(results) if signature.form is Form.CONVERT else None)
 
 
-def _without_loss(draft: Draft, value: Sample, target: Scalar) -> Sample:
-    """Converts so that a wrong low bit or fraction still shows."""
-    if (scalar := scalar_of(value.type)) in FLOATS and target not in FLOATS:
-        value = draft.apply("multiply", value, draft.constant(scalar, 7.0))
-    elif scalar in INTEGERS and (target not in INTEGERS or BITS[target] < BITS[scalar]):
-        digest = draft.apply("cast", value, to=U64 if BITS[scalar] == 64 else U32)
-        value = draft.apply(
-            "remainder", digest, draft.constant(scalar_of(digest.type), 2 if target is BOOL else 1021)
-        )
-    return convert(draft, value, target)
-
-
 def store_constants(draft: Draft) -> None:
     type_ = draft.local_type()
     total = None
     for _ in range(draft.choices.between(3, 6)):
         try:
-            part = _without_loss(draft, _constant_operation(draft), scalar_of(type_))
+            part = without_loss(draft, _constant_operation(draft), scalar_of(type_))
             mixed = draft.apply(mixer(draft, part.type), total, part) if total else part
         except InvalidCase:
             continue

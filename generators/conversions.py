@@ -4,9 +4,12 @@ from generators.draft import Draft
 from generators.samples import Sample
 from kernel_language import syntax as s
 from kernel_language.types import (
+    BITS,
     BOOL,
     FLOATS,
+    INTEGERS,
     U32,
+    U64,
     Array,
     Line,
     Scalar,
@@ -50,3 +53,15 @@ def convert(draft: Draft, value: Sample, target: Type) -> Sample:
         else:
             value = draft.apply("dot", value, draft.apply("fill", draft.literal(scalar), to=value.type))
     return value if isinstance(target, Scalar) else draft.apply("fill", value, to=target)
+
+
+def without_loss(draft: Draft, value: Sample, target: Type) -> Sample:
+    """Converts so that a wrong low bit or fraction still shows."""
+    scalar, wanted = scalar_of(value.type), scalar_of(target)
+    if scalar in FLOATS and wanted not in FLOATS:
+        value = draft.apply("multiply", value, draft.constant(scalar, 7.0))
+    elif scalar in INTEGERS and (wanted not in INTEGERS or BITS[wanted] < BITS[scalar]):
+        unsigned = U64 if BITS[scalar] == 64 else U32
+        digest = draft.apply("cast", value, to=with_scalar(value.type, unsigned))
+        value = draft.apply("remainder", digest, draft.constant(unsigned, 2 if wanted is BOOL else 1021))
+    return convert(draft, value, target)

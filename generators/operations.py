@@ -5,17 +5,18 @@ from collections.abc import Callable
 
 import numpy as np
 
+from generators.bit_fields import field_operands, packed_operands
 from generators.choices import Table
 from generators.draft import DeadEnd, Draft
 from generators.indices import draw_index
 from generators.samples import Sample
-from kernel_language.operations import PLANE_FORMS, SIGNATURES, Form, Signature
+from kernel_language.operations import PACKED_TYPES, PLANE_FORMS, SIGNATURES, SWIZZLE_SIZES, Form, Signature
 from kernel_language.types import (
     BITS,
     BOOL,
     F16,
     FLOATS,
-    LINE_SIZES,
+    LANE_COUNTS,
     U32,
     Array,
     Line,
@@ -41,6 +42,10 @@ def can_give(signature: Signature, type_: Type) -> bool:
         return isinstance(type_, Array) or (
             isinstance(type_, Line) and (type_.size > 1 or signature.form is Form.FILL)
         )
+    if signature.form is Form.PACKED:
+        return PACKED_TYPES[signature.name][1] == type_
+    if signature.form is Form.SWIZZLE:
+        return isinstance(type_, Line) and type_.size in SWIZZLE_SIZES
     if isinstance(type_, Array) or (isinstance(type_, Line) and signature.form in (Form.FOLD, Form.LANE)):
         return False
     return (
@@ -155,7 +160,7 @@ def _neighbour_scalar(draft: Draft, allowed: tuple[Scalar, ...]) -> Scalar:
 def _line_of(draft: Draft, scalar: Scalar) -> Line:
     if not draft.swarm.line_sizes and draft.choices.chance(0.7):
         raise DeadEnd
-    return Line(scalar, draft.choices.pick(draft.swarm.line_sizes or LINE_SIZES))
+    return Line(scalar, draft.choices.pick(draft.swarm.line_sizes or LANE_COUNTS))
 
 
 def _lanewise(draft: Draft, signature: Signature, type_: Type, depth: int) -> list[Sample]:
@@ -188,6 +193,18 @@ def _lane(draft: Draft, signature: Signature, type_: Type, depth: int) -> list[S
     return [draft.expression(line, depth), draw_index(draft, line.size, depth)]
 
 
+def _swizzle(draft: Draft, signature: Signature, type_: Type, depth: int) -> list[Sample]:
+    choices, size = draft.choices, shape_of(type_)[0]
+    source = Line(scalar_of(type_), choices.pick((size, size, *draft.swarm.line_sizes, *SWIZZLE_SIZES)))
+    if source.size >= size and choices.chance(0.5):
+        lanes = choices.shuffled(range(source.size))[:size]
+    else:
+        lanes = [choices.below(source.size) for _ in range(size)]
+    # At the same depth now and then, so that swizzles chain.
+    line = draft.expression(source, depth + choices.chance(0.25))
+    return [line, *(draft.constant(U32, lane) for lane in lanes)]
+
+
 def _convert(draft: Draft, signature: Signature, type_: Type, depth: int) -> list[Sample]:
     sources = convertible(signature, scalar_of(type_))
     others = tuple(scalar for scalar in sources if scalar is not scalar_of(type_))
@@ -216,6 +233,9 @@ _OPERANDS: dict[Form, Callable[[Draft, Signature, Type, int], list[Sample]]] = {
     Form.SELECT: _select,
     Form.FOLD: _fold,
     Form.LANE: _lane,
+    Form.SWIZZLE: _swizzle,
+    Form.BITS: field_operands,
+    Form.PACKED: packed_operands,
     Form.CONVERT: _convert,
     Form.FILL: _fill,
     Form.COMPOSE: _compose,

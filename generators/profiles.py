@@ -3,14 +3,22 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from generators.weights import ATOMICS, MORE_TYPES, PLANES, SHARED_MEMORY, TAPES, TENSORS
+from generators.weights import ATOMICS, MORE_TYPES, PACKED_BYTES, PLANES, SHARED_MEMORY, TAPES, TENSORS
 
 DEFAULT = "default"
 REDUCE = "reduce"  # its cases are reduce problems, not kernels
 INJECTIVE = "injective"  # its cases are gradients of kernels that do little but index one input
 
 # How often a case has each family of features, where its profile does not say.
-FAMILY_RATES = {SHARED_MEMORY: 0.06, ATOMICS: 0.06, PLANES: 0.06, TENSORS: 0.0, TAPES: 0.02, MORE_TYPES: 0.12}
+FAMILY_RATES = {
+    SHARED_MEMORY: 0.06,
+    ATOMICS: 0.06,
+    PLANES: 0.06,
+    TENSORS: 0.0,
+    TAPES: 0.02,
+    MORE_TYPES: 0.12,
+    PACKED_BYTES: 0.12,
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,10 +52,10 @@ _FOCUSED = (
     Profile(
         "lines",
         {
-            "shape": _times(8, "1 2 4 8"),
+            "shape": _times(8, "1 2 3 4 8"),
             "statement": _times(4, "lane-write"),
             "leaf": _times(2, "part"),
-            "operation": _times(2, "select dot any all lane fill compose"),
+            "operation": _times(2, "select dot any all lane swizzle fill compose"),
         },
     ),
     Profile(

@@ -72,7 +72,7 @@ class Variations:
             buffer.writable or _is_mapped(launch, buffer),
         )
         scalars = launch.contents(buffer.name).length * lanes
-        sizes = [size for size in LINE_SIZES if scalars % size == 0 and (size <= lanes or not is_written)]
+        sizes = [size for size in LINE_SIZES if scalars % size == 0 and (lanes % size == 0 or not is_written)]
         return replace(launch, line_sizes={**launch.line_sizes, buffer.name: self.choices.pick(sizes)})
 
     def reading(self, launch: Launch) -> Launch:

@@ -25,6 +25,7 @@ STATEMENTS: dict[str, Callable[[Draft], object]] = {
     "store": assignments.store_expression,
     "constants": constants.store_constants,
     "declare-array": assignments.declare_array,
+    "packed": assignments.declare_packed,
     "element-write": assignments.element_write,
     "call": helpers.call_statement,
     "if": control_flow.branch,

@@ -1,5 +1,7 @@
 """How often each feature is drawn, before a profile and a case's own swarm adjust it."""
 
+from kernel_language.operations import PACKED_TYPES
+
 # fmt: off
 STATEMENTS = {
     "declare": 14, "assign": 8, "compound": 12, "lane-write": 6, "store": 6, "declare-array": 2,
@@ -8,7 +10,7 @@ STATEMENTS = {
     "scatter": 3, "reload": 2, "counted-gather": 2, "constants": 8,
     "barrier": 2, "publish": 6, "peek": 4, "exchange": 8, "tree": 2, "scan": 2,
     "uniform-if": 3, "uniform-loop": 4, "uniform-jump": 3, "collective-call": 2,
-    "atomic": 16, "own-atomic": 6, "plane": 20,
+    "atomic": 16, "own-atomic": 6, "plane": 20, "packed": 10,
     "push": 8, "pop": 8, "push-run": 12, "pop-run": 8, "oscillate": 5, "hold": 8,
 }
 
@@ -24,10 +26,14 @@ OPERATIONS = {
     "abs": 2, "sign": 1, "min": 2, "max": 2, "clamp": 2,
     "bit_and": 3, "bit_or": 3, "bit_xor": 5, "bit_not": 2, "not": 3, "shift_left": 3, "shift_right": 4,
     "count_ones": 1, "leading_zeros": 1, "trailing_zeros": 1, "reverse_bits": 1,
+    "first_leading_bit": 2, "first_trailing_bit": 2, "extract_bits": 3, "insert_bits": 3,
+    "dot4_u8": 6, "dot4_i8": 10, "pack4_u8": 5, "pack4_i8": 5, "pack4_u8_clamp": 5, "pack4_i8_clamp": 5,
+    "unpack4_u8": 16, "unpack4_i8": 16,
     "floor": 2, "ceil": 2, "trunc": 2, "round": 2,
     "sqrt": 2, "exp": 2, "log": 2, "sin": 2, "cos": 2, "tanh": 2, "fma": 4,
     "equal": 4, "not_equal": 4, "less": 5, "less_equal": 5, "greater": 5, "greater_equal": 5,
     "select": 4, "dot": 2, "any": 2, "all": 2, "lane": 1, "cast": 6, "bitcast": 2, "fill": 2, "compose": 3,
+    "swizzle": 8,
 }
 
 PLANE_OPERATIONS = {
@@ -46,7 +52,7 @@ OWNERS = {
 
 SCALARS = {"i32": 10, "u32": 8, "f32": 8, "bool": 2, "f16": 14, "i64": 10, "u64": 10, "f64": 10}
 
-SHAPES = {"scalar": 12, "1": 1, "2": 3, "4": 4, "8": 2}
+SHAPES = {"scalar": 12, "1": 1, "2": 3, "3": 3, "4": 4, "8": 2}
 # fmt: on
 
 GROUPS = {
@@ -72,6 +78,7 @@ ESSENTIAL = {
     ("statement", "atomic"),
     ("statement", "plane"),
     ("statement", "push-run"),
+    ("statement", "packed"),
     ("plane", "plane_sum"),
     ("index", "remainder"),
     ("owner", "linear"),
@@ -86,7 +93,7 @@ SHARED_MEMORY, ATOMICS, PLANES, TENSORS, MORE_TYPES = (
     "tensors",
     "more-types",
 )
-TAPES = "tapes"
+TAPES, PACKED_BYTES = "tapes", "packed-bytes"
 
 _UNIFORM_FLOW = ("uniform-if", "uniform-loop", "uniform-jump", "collective-call")
 
@@ -97,5 +104,6 @@ FAMILIES = {
     PLANES: {"plane", *_UNIFORM_FLOW},
     TENSORS: {"metadata"},
     TAPES: {"push", "pop", "push-run", "pop-run", "oscillate", "hold"},
+    PACKED_BYTES: {*PACKED_TYPES, "packed"},
     MORE_TYPES: {"f16", "i64", "u64", "f64"},
 }

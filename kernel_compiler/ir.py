@@ -161,6 +161,10 @@ class Definition:
     slots: tuple[Local, ...] = ()
 
 
+def swizzled_lanes(swizzle: Compute) -> list[int]:
+    return [int(lane.value) for lane in swizzle.operands[1:] if isinstance(lane, Constant)]
+
+
 def reads(instruction: Instruction) -> tuple[Operand | Binding, ...]:
     """What the instruction itself reads, not counting its blocks."""
     match instruction:

@@ -17,6 +17,7 @@ from kernel_language.types import (
     BITS,
     BOOL,
     FLOATS,
+    LINE_SIZES,
     SCALARS,
     SIGNED,
     U32,
@@ -72,6 +73,8 @@ class Layout:
     def buffer_type(self, name: str, line_size: int | None) -> Buffer:
         declared = self.expansion.buffers[name].type
         element = with_scalar(declared.element, scalar := self.stored_scalar(scalar_of(declared)))
+        if not line_size and scalar_count(element) not in LINE_SIZES:
+            line_size = 1  # a line of 3 is packed, where WGSL would pad it
         if line_size:
             element = Line(scalar, line_size) if line_size > 1 else scalar
         return Buffer(element, self.is_writable(name), declared.atomic)
@@ -101,7 +104,7 @@ class Layout:
         for name, binding in self.buffers.items():
             given, own = launch.contents(name), scalar_count(self.expansion.buffers[name].type.element)
             lanes = scalar_count(binding.type.element)
-            contents[binding] = Contents(max(given.length * own, own, lanes) // lanes, given.scalars or None)
+            contents[binding] = Contents(-(-max(given.length, 1) * own // lanes), given.scalars or None)
         contents[self.info] = Contents(max(len(metadata := self.metadata(launch)), 1), metadata or None)
         for binding, names in self.scalar_groups.items():
             contents[binding] = Contents(len(names), tuple(map(launch.scalar, names)))

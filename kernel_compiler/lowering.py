@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from kernel_compiler import ir
 from kernel_compiler.builder import Builder
+from kernel_compiler.expansions import expansion
 from kernel_compiler.jumps import Jumps
 from kernel_language import syntax as s
 from kernel_language.case import Case
@@ -226,6 +227,10 @@ class Lowering:
         return result
 
     def operation(self, operation: s.Operation) -> ir.Operand:
+        if helper := expansion(operation):
+            result = self.invoke(helper, operation.operands)
+            assert result is not None
+            return result
         if operation.name == "lane":
             line = self.builder.copy(self.expression(operation.operands[0]))
             return self.builder.load(operation.type, line, (self.index(operation.operands[1]),))
@@ -246,8 +251,11 @@ class Lowering:
         return operand
 
     def call(self, call: s.Call) -> ir.Operand | None:
-        helper, names = self.helpers[call.function], {}
-        for parameter, argument in zip(helper.parameters, call.arguments, strict=True):
+        return self.invoke(self.helpers[call.function], call.arguments)
+
+    def invoke(self, helper: s.Function, arguments: tuple[s.Expression, ...]) -> ir.Operand | None:
+        names = {}
+        for parameter, argument in zip(helper.parameters, arguments, strict=True):
             if parameter.by_reference or isinstance(parameter.type, Buffer):
                 assert isinstance(argument, s.Place)
                 names[parameter.name] = self.address(argument)

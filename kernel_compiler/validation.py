@@ -19,8 +19,9 @@ def validate(expansion: Expansion, launch: Launch) -> None:
             raise Refused(f"the line size of `{name}` must be one of {LINE_SIZES}, not {size}")
         if launch.contents(name).length * lanes % size:
             raise Refused(f"a line size of {size} does not divide the scalars of `{name}`")
-        if size > lanes and (buffer.writable or name in overwritten):
-            raise Refused(f"`{name}` is written, so its line size cannot be above its element's {lanes}")
+        if lanes % size and (buffer.writable or name in overwritten):
+            relation = "above" if size > lanes else "one that does not divide"
+            raise Refused(f"`{name}` is written, so its line size cannot be {relation} its element's {lanes}")
     for name, like in launch.read_as.items():
         if name not in overwritten:
             _validate_layout(name, launch.contents(name), like, launch.contents(like))

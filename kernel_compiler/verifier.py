@@ -103,6 +103,8 @@ def _broken_typing(compute: ir.Compute) -> str | None:
             return "a result has the wrong type"
     except CaseError:
         return "the operands have the wrong types"
+    if compute.operation == "swizzle" and len(ir.swizzled_lanes(compute)) < len(operands) - 1:
+        return "a swizzle's lane is not a constant"
     if (
         isinstance(result, Line)
         and compute.operation in _LANEWISE

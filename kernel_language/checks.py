@@ -28,6 +28,7 @@ from kernel_language.types import (
     element_of,
     holds,
     is_value,
+    scalar_count,
     scalar_of,
 )
 from kernel_language.uniformity import check_uniformity
@@ -95,6 +96,12 @@ def _expect(found: Type, wanted: Type, role: str) -> None:
 
 def _is_lane_number(expression: s.Expression) -> bool:
     return isinstance(expression, s.Literal) and expression.value < limits.PLANE_UNITS
+
+
+def _check_swizzle(line: s.Expression, *lanes: s.Expression) -> None:
+    size = scalar_count(line.type)
+    if not all(isinstance(lane, s.Literal) and lane.value < size for lane in lanes):
+        raise CaseError(f"each lane of a `swizzle` of {line.type} must be a literal below {size}")
 
 
 class _FunctionChecker:
@@ -245,7 +252,10 @@ class _FunctionChecker:
             case s.Operation(stated, name, operands):
                 if name == "plane_broadcast" and not _is_lane_number(operands[-1]):
                     raise CaseError(f"`{name}` takes a literal below {limits.PLANE_UNITS} as its lane")
-                return result_type(name, tuple([self.value(operand) for operand in operands]), stated)
+                made = result_type(name, tuple([self.value(operand) for operand in operands]), stated)
+                if name == "swizzle":
+                    _check_swizzle(*operands)
+                return made
             case s.Literal(scalar, value):
                 if not holds(scalar, value):
                     raise CaseError(f"a literal does not fit {scalar}")

@@ -11,6 +11,7 @@ from kernel_language.types import (
     F16,
     F32,
     FLOATS,
+    I32,
     INDICES,
     INTEGERS,
     NUMBERS,
@@ -35,6 +36,9 @@ class Form(Enum):
     SELECT = auto()  # (bool, T, T) -> T
     FOLD = auto()  # (line of T, ...) -> T
     LANE = auto()  # (line of T, index) -> T
+    SWIZZLE = auto()  # (line of T, 2 to 4 literal lanes) -> a line of those
+    BITS = auto()  # (T, ..., u32 offset, u32 count) -> T
+    PACKED = auto()  # four bytes in a u32: each operation has the types in PACKED_TYPES
     CONVERT = auto()  # T -> a stated type of the same shape
     FILL = auto()  # T -> a stated line or array of T
     COMPOSE = auto()  # (T, ...) -> a stated line or array of T
@@ -51,7 +55,7 @@ LANEWISE_FORMS = (Form.UNIFORM, Form.COMPARE, Form.SHIFT, Form.SELECT)
 class Signature:
     name: str
     form: Form
-    arity: int  # 0 where the result type decides
+    arity: int  # 0 where the number of operands varies
     scalars: tuple[Scalar, ...]
     symbol: str = ""
 
@@ -64,11 +68,29 @@ class Signature:
         """The scalar type of an operand that does not follow the others: a count, an index or a condition."""
         if position == 1 and self.form in (Form.SHIFT, Form.LANE, Form.SHUFFLE):
             return U32
+        if (self.form is Form.SWIZZLE and position > 0) or (
+            self.form is Form.BITS and position >= self.arity - 2
+        ):
+            return U32
         return BOOL if position == 0 and self.form is Form.SELECT else None
 
 
 _BITS = (*INTEGERS, BOOL)
 _SHORT_FLOATS = (F32, F16)  # Vulkan has no exponential or trigonometric functions on f64
+_WORDS = (I32, U32)
+
+# The operands and the result.
+PACKED_TYPES: dict[str, tuple[tuple[Type, ...], Type]] = {
+    "dot4_u8": ((U32, U32), U32),
+    "dot4_i8": ((U32, U32), I32),
+    "pack4_u8": ((Line(U32, 4),), U32),
+    "pack4_i8": ((Line(I32, 4),), U32),
+    "pack4_u8_clamp": ((Line(U32, 4),), U32),
+    "pack4_i8_clamp": ((Line(I32, 4),), U32),
+    "unpack4_u8": ((U32,), Line(U32, 4)),
+    "unpack4_i8": ((U32,), Line(I32, 4)),
+}
+SWIZZLE_SIZES = (2, 3, 4)
 
 SIGNATURES = {
     row.name: row
@@ -96,6 +118,14 @@ SIGNATURES = {
         Signature("leading_zeros", Form.UNIFORM, 1, INTEGERS),
         Signature("trailing_zeros", Form.UNIFORM, 1, INTEGERS),
         Signature("reverse_bits", Form.UNIFORM, 1, INTEGERS),
+        Signature("first_leading_bit", Form.UNIFORM, 1, _WORDS),
+        Signature("first_trailing_bit", Form.UNIFORM, 1, _WORDS),
+        Signature("extract_bits", Form.BITS, 3, _WORDS),
+        Signature("insert_bits", Form.BITS, 4, _WORDS),
+        *(
+            Signature(name, Form.PACKED, len(operands), (scalar_of(operands[0]),))
+            for name, (operands, _) in PACKED_TYPES.items()
+        ),
         Signature("floor", Form.UNIFORM, 1, FLOATS),
         Signature("ceil", Form.UNIFORM, 1, FLOATS),
         Signature("trunc", Form.UNIFORM, 1, FLOATS),
@@ -118,6 +148,7 @@ SIGNATURES = {
         Signature("any", Form.FOLD, 1, (BOOL,)),
         Signature("all", Form.FOLD, 1, (BOOL,)),
         Signature("lane", Form.LANE, 2, SCALARS),
+        Signature("swizzle", Form.SWIZZLE, 0, SCALARS),
         Signature("cast", Form.CONVERT, 1, SCALARS),
         Signature("bitcast", Form.CONVERT, 1, tuple(number for number in NUMBERS if number is not F16)),
         Signature("fill", Form.FILL, 1, SCALARS),
@@ -159,6 +190,8 @@ def result_type(name: str, operands: tuple[Type, ...], stated: Type | None = Non
     label = f"`{signature.symbol or name}`"
     if signature.arity and len(operands) != signature.arity:
         raise CaseError(f"{label} takes {signature.arity} operand(s), not {len(operands)}")
+    if signature.form is Form.SWIZZLE and len(operands) - 1 not in SWIZZLE_SIZES:
+        raise CaseError(f"{label} takes a line and 2 to 4 lanes, as in `swizzle(line, 2, 0)`")
     result = _infer(signature, operands, stated)
     if result is None:
         made = f" to make {stated}" if signature.form in (Form.CONVERT, Form.FILL, Form.COMPOSE) else ""
@@ -172,7 +205,7 @@ def _infer(signature: Signature, operands: tuple[Type, ...], stated: Type | None
         if not isinstance(stated, Line | Array):
             return None
         return stated if operands == (stated.element,) * (signature.arity or stated.size) else None
-    if not all(isinstance(operand, Scalar | Line) for operand in operands):
+    if not operands or not all(isinstance(operand, Scalar | Line) for operand in operands):
         return None
     first = operands[0]
     scalar = scalar_of(operands[-1] if signature.form is Form.SELECT else first)
@@ -183,6 +216,15 @@ def _infer(signature: Signature, operands: tuple[Type, ...], stated: Type | None
             return scalar if isinstance(first, Line) and len(set(operands)) == 1 else None
         case Form.LANE:
             return scalar if isinstance(first, Line) and operands[1] in INDICES else None
+        case Form.SWIZZLE:
+            lanes = operands[1:]
+            fits = isinstance(first, Line) and len(lanes) in SWIZZLE_SIZES and set(lanes) == {U32}
+            return Line(scalar, len(lanes)) if fits else None
+        case Form.BITS:
+            return first if operands == (first,) * (signature.arity - 2) + (U32, U32) else None
+        case Form.PACKED:
+            taken, given = PACKED_TYPES[signature.name]
+            return given if operands == taken else None
         case Form.SHUFFLE:
             return first if operands[1] is U32 else None
         case Form.BALLOT:

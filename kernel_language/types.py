@@ -32,7 +32,8 @@ SIGNED = (I32, I64, *FLOATS)
 NUMBERS = (*INTEGERS, *FLOATS)
 SCALARS = (*NUMBERS, BOOL)
 OPTIONAL_SCALARS = (F16, I64, U64, F64)  # a target may lack these
-LINE_SIZES = (1, 2, 4, 8)
+LANE_COUNTS = (1, 2, 3, 4, 8)  # of a line in a kernel
+LINE_SIZES = (1, 2, 4, 8)  # what a launch or a reduce problem can cut a buffer into
 
 BITS = {BOOL: 32, I32: 32, U32: 32, F32: 32, F16: 16, I64: 64, U64: 64, F64: 64}  # as stored in a buffer
 INTEGER_RANGE = {
@@ -133,7 +134,10 @@ def with_scalar(type_: Type, scalar: Scalar) -> Scalar | Line:
 
 
 def byte_count(type_: Type) -> int:
-    return scalar_count(type_) * BITS[scalar_of(type_)] // 8
+    """The room that a local or a shared value takes. WGSL gives a line of 3 that of 4."""
+    if isinstance(type_, Line | Array):
+        return (4 if isinstance(type_, Line) and type_.size == 3 else type_.size) * byte_count(type_.element)
+    return BITS[scalar_of(type_)] // 8
 
 
 def nearest_float(scalar: Scalar, value: float) -> float:

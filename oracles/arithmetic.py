@@ -8,7 +8,7 @@ import numpy as np
 from kernel_language.operations import LANEWISE_FORMS, SIGNATURES, Form
 from kernel_language.syntax import Operation
 from kernel_language.types import FLOATS, SCALARS, Line, Scalar, scalar_of, shape_of
-from oracles import conversions, integers
+from oracles import conversions, integers, packed_bytes
 from oracles import float_bounds as floats
 from oracles.invalid import Undecided
 from oracles.values import Mask, Values, choose, some
@@ -40,6 +40,18 @@ EXACT_RULES: dict[str, Rule] = {
     "leading_zeros": integers.leading_zeros,
     "trailing_zeros": integers.trailing_zeros,
     "reverse_bits": integers.reverse_bits,
+    "first_leading_bit": integers.first_leading_bit,
+    "first_trailing_bit": integers.first_trailing_bit,
+    "extract_bits": integers.extract_bits,
+    "insert_bits": integers.insert_bits,
+    "dot4_u8": partial(packed_bytes.dot, np.uint32),
+    "dot4_i8": partial(packed_bytes.dot, np.int32),
+    "pack4_u8": packed_bytes.pack,
+    "pack4_i8": packed_bytes.pack,
+    "pack4_u8_clamp": lambda line: packed_bytes.pack(line.clip(0, 255)),
+    "pack4_i8_clamp": lambda line: packed_bytes.pack(line.clip(-128, 127)),
+    "unpack4_u8": partial(packed_bytes.unpack, np.uint32),
+    "unpack4_i8": partial(packed_bytes.unpack, np.int32),
     "equal": np.equal,
     "not_equal": np.not_equal,
     "less": np.less,
@@ -96,12 +108,14 @@ def apply(operation: Operation, values: Sequence[Values], active: Mask) -> Value
         return _spread(values[0], shape_of(result)[0])
     if form is Form.COMPOSE:
         return np.stack(values, axis=1)
+    if form is Form.SWIZZLE:
+        return values[0][:, [lane[0] for lane in values[1:]]]
     if form is Form.CONVERT:
         converted, certain = _CONVERSIONS[name](values[0], scalar_of(operands[0].type), scalar_of(result))
         if certain is not None:
             _require(certain, active, f"a {name} to {result}")
         return converted
-    if form in LANEWISE_FORMS and isinstance(result, Line):
+    if (form in LANEWISE_FORMS or form is Form.BITS) and isinstance(result, Line):
         values = [
             _spread(value, result.size) if isinstance(operand.type, Scalar) else value
             for operand, value in zip(operands, values, strict=True)

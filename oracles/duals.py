@@ -101,7 +101,7 @@ class DualInterpreter(Interpreter):
             SIGNATURES[operation.name].form,
             [scalar_of(operand.type) for operand in operation.operands],
         )
-        if form in (Form.FILL, Form.COMPOSE, Form.SELECT, Form.LANE) or (
+        if form in (Form.FILL, Form.COMPOSE, Form.SELECT, Form.LANE, Form.SWIZZLE) or (
             form is Form.CONVERT and scalars[0] is scalar_of(operation.type)
         ):
             return super().operate(operation, values)  # these only move values

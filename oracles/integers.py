@@ -65,6 +65,37 @@ def reverse_bits(value: Values) -> Values:
     return bits.astype(value.dtype)
 
 
+def first_leading_bit(value: Values) -> Values:
+    """Of a negative number, the highest bit that is clear. All ones where there is none."""
+    position: Values = _width(value) - 1 - leading_zeros(np.where(value < 0, ~value, value))
+    return position
+
+
+def first_trailing_bit(value: Values) -> Values:
+    return np.where(value == 0, ~value, trailing_zeros(value))
+
+
+def _field(offset: Values, count: Values) -> tuple[Values, Values]:
+    """Where a bit field starts and how many values it has, once it is cut to fit a word. In 64 bits."""
+    start = np.minimum(offset, 32).astype(np.int64)
+    return start, 2 ** np.minimum(count, 32 - start)
+
+
+def extract_bits(value: Values, offset: Values, count: Values) -> Values:
+    start, span = _field(offset, count)
+    field: Values = (value.astype(np.int64) >> start) % span
+    if value.dtype.kind == "i":
+        field = np.where(2 * field >= span, field - span, field)
+    return field.astype(value.dtype)
+
+
+def insert_bits(value: Values, new: Values, offset: Values, count: Values) -> Values:
+    start, span = _field(offset, count)
+    wide = value.astype(np.int64)
+    changed: Values = wide + ((new % span - (wide >> start) % span) << start)
+    return changed.astype(value.dtype)
+
+
 def dot(a: Values, b: Values) -> Values:
     total: Values = (a * b).sum(axis=1, dtype=a.dtype)
     return total

@@ -48,7 +48,7 @@ def reasons_to_refuse(parameters: Sequence[Parameter], launch: Launch) -> Iterat
         lanes = scalar_count(types[name].element)
         if size not in LINE_SIZES or launch.contents(name).length * lanes % size:
             yield f"`{name}` cannot be cut into lines of {size}"
-        elif size > lanes and (types[name].writable or name in mapped):
+        elif lanes % size and (types[name].writable or name in mapped):
             yield f"`{name}` is written, and in lines of {size} its elements would share a line"
     for name, like in layouts_read_in(parameters, launch).items():
         if not _broadcasts(launch.contents(name).shape, like.shape):

@@ -13,7 +13,7 @@ from kernel_compiler.stack import Stack
 from kernel_language import syntax as s
 from kernel_language.case import Case, Contents, Launch
 from kernel_language.errors import CaseError
-from kernel_language.operations import SIGNATURES, Form
+from kernel_language.operations import PACKED_TYPES, SIGNATURES, Form
 from kernel_language.syntax import POSITIONS
 from kernel_language.types import SCALARS, U32, VOID, Buffer, Line, scalar_of
 from support import case_of
@@ -22,6 +22,8 @@ from support import case_of
 def applications(name):
     """The operation on every scalar type that it takes, as a scalar and as a line of 2."""
     signature, found = SIGNATURES[name], []
+    if signature.form is Form.PACKED:
+        return [s.operation(name, *(s.filled(type_, 1) for type_ in PACKED_TYPES[name][0]))]
     for scalar in signature.scalars:
         for shaped in (lambda t: t, lambda t: Line(t, 2)):
             operands = [
@@ -30,6 +32,8 @@ def applications(name):
             ]
             if name == "lane" or signature.form is Form.SHUFFLE:
                 operands[1] = s.filled(U32, 1)
+            if signature.form in (Form.SWIZZLE, Form.BITS):
+                operands[max(signature.arity - 2, 1) :] = [s.filled(U32, 1)] * 2
             for stated in (*map(shaped, SCALARS), Line(scalar, 2)):
                 try:
                     found.append(s.operation(name, *operands, to=stated))

@@ -98,10 +98,13 @@ def isolate_operation(reduction: Reduction) -> None:
     empty = Case((), replace(case.kernel, parameters=(), body=()), (launch,))
 
     def alone(operation: s.Operation, values: tuple[Scalars, ...]) -> Iterator[Case]:
-        candidate, operands = empty, []
+        candidate, operands = empty, list[s.Expression]()
         for operand, scalars in zip(operation.operands, values, strict=True):
             if not isinstance(operand.type, Scalar | Line):
                 return
+            if operation.name == "swizzle" and isinstance(operand, s.Literal):
+                operands.append(operand)
+                continue
             candidate, argument = _argument(candidate, operand.type, scalars)
             operands.append(argument)
         if isinstance(operation.type, Scalar | Line):

@@ -96,6 +96,8 @@ class _Narrowing:
     def operation(self, operation: s.Operation) -> s.Expression:
         """Its operands have been narrowed already."""
         name, operands = operation.name, operation.operands
+        if name == "swizzle" and self.kind is Line:
+            return self.swizzle(operation)
         if name in ("fill", "compose") and self.applies(operation.type):
             operands = operands[self.window] if name == "compose" else operands
             if not self.size:
@@ -108,6 +110,17 @@ class _Narrowing:
         elif name == "lane" and self.kind is Line and shape_of(operands[0].type) == (self.size,):
             operands = (operands[0], self.index(operands[1]))
         return s.Operation(self.retyped(operation.type), name, operands)
+
+    def swizzle(self, swizzle: s.Operation) -> s.Expression:
+        (line, *lanes), result = swizzle.operands, self.retyped(swizzle.type)
+        lanes = lanes[self.window] if self.applies(swizzle.type) else lanes
+        if shape_of(line.type) == (self.size,):
+            lanes = [self.index(lane) for lane in lanes]
+        if isinstance(line.type, Line):
+            if len(lanes) > 1:
+                return s.Operation(result, "swizzle", (line, *lanes))
+            line = s.operation("lane", line, lanes[0])
+        return s.Operation(result, "fill", (line,)) if isinstance(result, Line) else line
 
 
 def narrow_lines(reduction: Reduction) -> None:

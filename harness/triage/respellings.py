@@ -4,13 +4,14 @@ import ast
 from contextlib import suppress
 from functools import cache
 
+from kernel_compiler.expansions import expansion
 from kernel_language import syntax as s
 from kernel_language.errors import CaseError
 from kernel_language.text.expression_reader import ExpressionReader
 from kernel_language.types import BITS, I64, SIGNED, U32, U64, Line, Type, scalar_of, shape_of, with_scalar
 
-# Operands are a, b and c. {T} is the result's type, and {U} the unsigned one of its shape and width. The
-# first form that fits the types is used.
+# Operands are a, b, c and so on. {T} is the result's type, and {U} the unsigned one of its shape and width.
+# The first form that fits the types is used.
 _FORMS = {
     "add": ("a - (0 - b)",),
     "subtract": ("a + (~b + 1)", "a + b * -1.0"),
@@ -37,6 +38,16 @@ _FORMS = {
     ),
     "leading_zeros": ("trailing_zeros(reverse_bits(a))",),
     "trailing_zeros": ("count_ones(~a & (a - 1))",),
+    "first_leading_bit": ("31 - leading_zeros(select(a < 0, ~a, a))",),
+    "first_trailing_bit": ("select(a == 0, ~a, trailing_zeros(a))",),
+    "extract_bits": (
+        "select(min(c, 32 - min(b, 32)) == 0, {T}(0), "
+        "(a << (32 - b - min(c, 32 - b))) >> (32 - min(c, 32 - b)))",
+    ),
+    "insert_bits": (
+        "select((c > 31) | (d == 0), a, "
+        "a ^ ((a ^ (b << c)) & {T}({U}(u32(4294967295) >> (32 - min(d, 32))) << c)))",
+    ),
     "floor": ("0.0 - ceil(0.0 - a)",),
     "ceil": ("0.0 - floor(0.0 - a)",),
     "trunc": ("sign(a) * floor(abs(a))",),
@@ -52,7 +63,7 @@ _FORMS = {
     "cast": ("a != 0", "select(a, {T}(1), {T}(0))"),
 }
 
-_OPERAND_NAMES = "abc"
+_OPERAND_NAMES = "abcde"
 
 
 def _helper(
@@ -67,6 +78,12 @@ def _helper(
 
 @cache
 def respelling(name: str, operands: tuple[Type, ...], result: Type) -> s.Function | None:
+    if expanded := expansion(s.Operation(result, name, tuple(map(s.Place, operands, _OPERAND_NAMES)))):
+        return expanded
+    if name == "swizzle":
+        line, *lanes = map(s.Place, operands, _OPERAND_NAMES)
+        picked = s.operation("compose", *(s.indexed(line, lane) for lane in lanes), to=result)
+        return _helper("respelled", name, operands, result, picked)
     unsigned = with_scalar(result, U64 if BITS[scalar_of(result)] == 64 else U32)
     for form in _FORMS.get(name, ()):
         reader = ExpressionReader({})

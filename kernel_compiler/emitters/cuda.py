@@ -123,6 +123,13 @@ class CudaEmitter(Printer):
             return self.fold(name, texts, source)
         if form in (Form.FILL, Form.COMPOSE):
             return _braced(result, texts * shape_of(result)[0] if form is Form.FILL else texts)
+        if form is Form.SWIZZLE:
+            return _braced(result, [f"{texts[0]}.at[{lane}]" for lane in ir.swizzled_lanes(compute)])
+        if form is Form.BITS:  # every lane has the same offset and count
+            lanes = ("{0}", "{1}")[: len(texts) - 2]
+            return _lane_by_lane(
+                self.template(name, source, result).format(*lanes, *texts[-2:]), texts[:-2], result
+            )
         if form is Form.BALLOT:
             return self.template(name, source, result).format(*texts)
         if form is Form.SHUFFLE:
@@ -135,7 +142,7 @@ class CudaEmitter(Printer):
         if (
             isinstance(result, Line)
             and result.element is F16
-            and result.size > 1
+            and result.size % 2 == 0
             and name in cuda_rows.PAIR_OPERATIONS
         ):
             pairs = ([f"pair({text}, {first})" for text in texts] for first in range(0, result.size, 2))

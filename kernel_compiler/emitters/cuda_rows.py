@@ -123,6 +123,10 @@ OPERATIONS: dict[str, Row] = {
     "leading_zeros": _on_bits("(T)__clzLL({0})"),
     "trailing_zeros": _on_bits("(T)({0} == 0 ? MASK + 1u : __ffsLL({0}) - 1)"),
     "reverse_bits": _on_bits("(T)__brevLL((U){0})"),
+    "first_leading_bit": {I32: "31 - __clz({0} < 0 ? ~{0} : {0})", U32: "(unsigned)(31 - __clz((int){0}))"},
+    "first_trailing_bit": {I32: "__ffs({0}) - 1", U32: "(unsigned)(__ffs((int){0}) - 1)"},
+    "extract_bits": "extract_bits({0}, {1}, {2})",
+    "insert_bits": "insert_bits({0}, {1}, {2}, {3})",
     **{
         name: _floats(name, "h" + name)
         for name in ("floor", "ceil", "trunc", "sqrt", "exp", "log", "sin", "cos")
@@ -199,7 +203,7 @@ POSITIONS = {
 
 SUPPORT = {
     "Line<": "template <typename T, int N>\n"
-    "struct alignas(sizeof(T) * N < 16 ? sizeof(T) * N : 16) Line { T at[N]; };",
+    "struct alignas(N == 3 ? sizeof(T) : sizeof(T) * N < 16 ? sizeof(T) * N : 16) Line { T at[N]; };",
     "Array<": "template <typename T, int N>\nstruct Array { T at[N]; };",
     "safe_divisor(": """\
 template <typename T> __device__ inline T safe_divisor(T a, T b) {
@@ -209,6 +213,18 @@ template <typename T> __device__ inline T safe_divisor(T a, T b) {
     "floored(": """\
 template <typename T> __device__ inline T floored(T rest, T divisor) {
     return rest != 0 && (rest ^ divisor) < 0 ? rest + divisor : rest;
+}""",
+    "extract_bits(": """\
+template <typename T> __device__ inline T extract_bits(T x, unsigned offset, unsigned count) {
+    const unsigned start = min(offset, 32u), width = min(count, 32u - start);
+    return width == 0u ? (T)0 : (T)((unsigned)x << (32u - start - width)) >> (32u - width);
+}""",
+    "insert_bits(": """\
+template <typename T> __device__ inline T insert_bits(T x, T bits, unsigned offset, unsigned count) {
+    const unsigned start = min(offset, 32u), width = min(count, 32u - start);
+    if (width == 0u) return x;
+    const unsigned mask = 0xffffffffu >> (32u - width) << start;
+    return (T)(((unsigned)x & ~mask) | ((unsigned)bits << start & mask));
 }""",
     "either(": "template <typename T> __device__ inline T either(bool is_a, T a, T b) "
     "{ return is_a ? a : b; }",

@@ -12,7 +12,7 @@ from kernel_language.types import Scalar, Type, scalar_of
 ENTRY_POINT = "cubesmith_kernel"
 
 # A template for all types, or one for each scalar type of the operands. Conversions have one for each
-# pair of source and result. Operands are {0}, {1} and {2}, and a template may repeat them.
+# pair of source and result. Operands are {0} to {3}, and a template may repeat them.
 Row = str | Mapping[Scalar, str] | Mapping[tuple[Scalar, Scalar], str]
 
 

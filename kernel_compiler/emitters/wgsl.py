@@ -1,4 +1,4 @@
-"""WGSL. A line of 1 is a scalar, of 2 or 4 a vector, and of 8 an array of two vectors.
+"""WGSL. A line of 1 is a scalar, of 2 to 4 a vector, and of 8 an array of two vectors.
 
 WGSL evaluates constant expressions early and rejects some that are fine at run time, such as `1u / 0u`;
 naga even looks through `let`. So where literals alone would decide a value, one of them goes through an
@@ -35,6 +35,7 @@ from kernel_language.types import (
 
 # For each fold: what it is on a line of 1, and what joins the halves of a line of 8.
 _FOLDS = {"dot": ("{0} * {1}", " + "), "any": ("{0}", " | "), "all": ("{0}", " & ")}
+_BIT_FIELDS = ("extract_bits", "insert_bits")  # a constant field that leaves the word is an error
 _DIVISIONS = ("divide", "remainder", "floor_mod")
 
 _CUBE_BUILTINS = """
@@ -207,6 +208,11 @@ class WgslEmitter(Printer):
             and operands[1].value == 0
         ):
             texts[1] = self.opaque(operands[1])
+        if compute.operation in _BIT_FIELDS:
+            constants = {at: own for at in (-2, -1) if isinstance(own := operands[at], ir.Constant)}
+            if sum(constant.value for constant in constants.values()) > 32:
+                for at, constant in constants.items():
+                    texts[at] = self.opaque(constant)
         return texts
 
     def expression(self, compute: ir.Compute) -> str:
@@ -216,6 +222,8 @@ class WgslEmitter(Printer):
         form = SIGNATURES[name].form
         if form in (Form.FILL, Form.COMPOSE):
             return self.construct(result, texts)
+        if form is Form.SWIZZLE:
+            return self.swizzle(compute)
         source = compute.operands[-1 if form is Form.SELECT else 0].type
         if form is Form.FOLD and shape_of(source) == (1,):
             return _FOLDS[name][0].format(*texts)
@@ -229,7 +237,7 @@ class WgslEmitter(Printer):
         names = {key: type_name(type_) for key, type_ in types.items() if key in template}
         if not _is_split(source):
             return template.format(*texts, **names)
-        split = 1 if form is Form.SHUFFLE else len(texts)
+        split = sum(_is_split(operand.type) for operand in compute.operands)  # any scalars come last
         halves = [
             template.format(*(f"{text}[{half}]" for text in texts[:split]), *texts[split:], **names)
             for half in (0, 1)
@@ -237,6 +245,13 @@ class WgslEmitter(Printer):
         if isinstance(result, Scalar):
             return _FOLDS[name][1].join(halves)
         return f"{type_name(result)}({', '.join(halves)})"
+
+    def swizzle(self, compute: ir.Compute) -> str:
+        line, lanes = compute.operands[0], ir.swizzled_lanes(compute)
+        assert isinstance(line, ir.Local)
+        if 1 < shape_of(line.type)[0] <= _WIDEST_VECTOR:
+            return f"{line.name}.{''.join('xyzw'[lane] for lane in lanes)}"
+        return self.construct(compute.out.type, [self.access(line, (lane,)) for lane in compute.operands[1:]])
 
     def construct(self, type_: Type, items: list[str]) -> str:
         """`items` holds every element, or one that fills them all."""

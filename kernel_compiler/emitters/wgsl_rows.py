@@ -55,6 +55,10 @@ OPERATIONS: dict[str, Row] = {
     "leading_zeros": _on_bits("countLeadingZeros", "{T}(select(F(HIGH), F(LOW) + 32u, HIGH == {U}(0)))"),
     "trailing_zeros": _on_bits("countTrailingZeros", "{T}(select(F(LOW), F(HIGH) + 32u, LOW == {U}(0)))"),
     "reverse_bits": _on_bits("reverseBits", "{T}(({W}(F(LOW)) << {U}(32)) | {W}(F(HIGH)))"),
+    "first_leading_bit": "firstLeadingBit({0})",
+    "first_trailing_bit": "firstTrailingBit({0})",
+    "extract_bits": "extractBits({0}, {1}, {2})",
+    "insert_bits": "insertBits({0}, {1}, {2}, {3})",
     **{
         name: name + "({0})"
         for name in ("floor", "ceil", "trunc", "round", "sqrt", "exp", "log", "sin", "cos", "tanh")

@@ -93,6 +93,12 @@ class Adjoints:
                     s.Assign(s.indexed(spread, index), g),
                 ]
                 return statements + self._back(line, spread)
+            case s.Operation(_, "swizzle", (line, *lanes)):
+                spread = s.Place(line.type, self.names.fresh("g"))
+                statements.append(s.Declare(spread.root, True, s.filled(line.type, 0)))
+                for lane, share in zip(lanes, parts(g), strict=True):  # a lane may be taken twice
+                    statements.append(s.Assign(s.indexed(spread, lane), share, "add"))
+                return statements + self._back(line, spread)
             case s.Operation(Line(), "fill", (item,)):
                 return statements + self._back(item, g)
         assert isinstance(expression, s.Operation)

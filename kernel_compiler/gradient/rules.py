@@ -47,7 +47,7 @@ RULES: dict[str, Rule] = {
     "bitcast": lambda g, y, a: (g,),
 }
 # These pass an adjoint on too, but to parts of it or of their operand. Every other operation is flat.
-STRUCTURAL = ("fill", "compose", "lane")
+STRUCTURAL = ("fill", "compose", "lane", "swizzle")
 
 
 def parts(place: s.Place) -> list[s.Place]:

@@ -130,6 +130,8 @@ class ExpressionReader:
         signature = SIGNATURES[name]
         fixed = [signature.fixed_scalar(position) for position in range(len(nodes))]
         free = [node for node, scalar in zip(nodes, fixed, strict=True) if scalar is None]
+        if signature.form is Form.PACKED:
+            hint = signature.scalars[0]
         alike = iter(self.read_alike(free, None if signature.form is Form.COMPARE else hint))
         return s.operation(
             name,

@@ -3,12 +3,12 @@
 import re
 
 from kernel_language.operations import SIGNATURES, Form
-from kernel_language.types import LINE_SIZES, SCALARS, Line, Scalar
+from kernel_language.types import LANE_COUNTS, SCALARS, Line, Scalar
 
 FORMAT = 1
 
 NAMED_TYPES: dict[str, Scalar | Line] = {str(scalar): scalar for scalar in SCALARS}
-NAMED_TYPES |= {f"{scalar}x{size}": Line(scalar, size) for scalar in SCALARS for size in LINE_SIZES}
+NAMED_TYPES |= {f"{scalar}x{size}": Line(scalar, size) for scalar in SCALARS for size in LANE_COUNTS}
 
 # Wider than NAMED_TYPES, so that a stored helper never collides with a type added later.
 RESERVED_FOR_TYPES = re.compile(r"(bool|(?:[iuf]|bf)(?:8|16|32|64|128))(x\d+)?|bitcast")

@@ -19,7 +19,7 @@ from kernel_language.syntax import Barrier
 from kernel_language.text.writer import write_case
 from kernel_language.traversal import statements as statements_in
 from kernel_language.traversal import substitute
-from kernel_language.types import LINE_SIZES
+from kernel_language.types import LANE_COUNTS
 from oracles.expectation import PLANE_SIZES, Expectation
 from oracles.interpreter import Interpreter
 from oracles.invalid import InvalidCase, Race
@@ -56,7 +56,7 @@ def test_the_default_mix_executes_the_whole_language():
         *(f"statement:{name}" for name in statements.split()),
         *(f"expression:{name}" for name in ("and", "or", "if", "call")),
         *(f"index:{kind}:{how}" for kind in ("lane", "array", "buffer") for how in ("constant", "run-time")),
-        *(f"type:f32x{size}" for size in LINE_SIZES),
+        *(f"type:f32x{size}" for size in LANE_COUNTS),
         *(
             "index:out-of-bounds",
             "call:reference",

@@ -70,6 +70,9 @@ def doubling_helpers(count):
 
 
 BAD = [
+    (case_text("out[0] = swizzle(i32x3(1), 0, 3)[0]"), 4, "must be a literal below 3"),
+    (case_text("out[0] = swizzle(i32x3(1), 0, UNIT_POS)[0]"), 4, "each lane of a `swizzle`"),
+    (case_text("out[0] = swizzle(i32x3(1), 0)[0]"), 4, "a line and 2 to 4 lanes"),
     ("", 0, "empty"),
     ("\n\nimport os\n", 3, "starts with `format = 1`"),
     ("format = 2\n???", 1, "format 2"),
@@ -88,7 +91,7 @@ BAD = [
     (case_text("out[0] = 1.5"), 4, "must be i32, not f32"),
     (case_text("out[0] = i32(1.5 % 2.0)"), 4, "`%` cannot take (f32, f32)"),
     (case_text("x: i32x4 = i32x4(1) + i32x2(1)"), 4, "cannot take (i32x4, i32x2)"),
-    (case_text("x: i32x3 = 1"), 4, "not a value type"),
+    (case_text("x: i32x5 = 1"), 4, "not a value type"),
     (case_text("out[0] = 2147483648"), 4, "does not fit i32"),
     (case_text("out[0] = 0x" + "f" * 5000), 4, "does not fit i32"),
     (case_text("x: f32 = 1e39"), 4, "does not fit f32"),
