@@ -4,13 +4,20 @@ from generators.bit_fields import packed_operands
 from generators.choices import Table
 from generators.conversions import without_loss
 from generators.draft import DeadEnd, Draft
-from generators.indices import descend
+from generators.indices import descend, inner_part
 from generators.observation import mix_into, store
 from generators.operations import can_give, second_operand, sound_result
 from generators.scope import Variable
 from kernel_language import syntax as s
 from kernel_language.operations import PACKED_TYPES, SIGNATURES
-from kernel_language.types import Array, Buffer, Line, Type, element_of, scalar_count, scalar_of, shape_of
+from kernel_language.types import (
+    Array,
+    Buffer,
+    Line,
+    Struct,
+    Type,
+    types_in,
+)
 
 
 def declare(draft: Draft, type_: Type | None = None, *, mutable: bool | None = None) -> Variable:
@@ -23,26 +30,13 @@ def declare(draft: Draft, type_: Type | None = None, *, mutable: bool | None = N
     return draft.declare(value, mutable=mutable, name=name)
 
 
-def declare_array(draft: Draft) -> None:
-    choices = draft.choices
-    element: Type = draft.local_type()
-    if choices.chance(0.15):
-        element = Array(element, 2)
-    type_ = Array(element, choices.between(1, 6 if scalar_count(element) < 4 else 3))
-    if any(v.type == type_ for v in draft.visible()) or choices.chance(0.2):
-        value = draft.expression(type_, 1)
-    else:
-        value = draft.apply("compose", *(draft.expression(element, 1) for _ in range(type_.size)), to=type_)
-    draft.declare(value, mutable=choices.chance(0.85), name=draft.fresh_name("t"))
-
-
 def overwrite(draft: Draft, place: s.Place) -> None:
     draft.emit(s.Assign(place, draft.expression(place.type).expression))
 
 
 def update(draft: Draft, place: s.Place) -> None:
     """Writes a place with a value that depends on its old one: `x op= y`, or `x = y op x`."""
-    if isinstance(place.type, Array):
+    if isinstance(place.type, Array | Struct):
         raise DeadEnd
     weights, old = draft.swarm.weights["operation"], draft.sample(place)
     operators = Table(
@@ -65,7 +59,7 @@ def update(draft: Draft, place: s.Place) -> None:
 
 
 def write(draft: Draft, place: s.Place) -> None:
-    plain = isinstance(place.type, Array) or draft.choices.chance(0.4)
+    plain = isinstance(place.type, Array | Struct) or draft.choices.chance(0.4)
     (overwrite if plain else update)(draft, place)
 
 
@@ -75,26 +69,17 @@ def assign(draft: Draft) -> None:
 
 
 def compound(draft: Draft) -> None:
-    update(draft, draft.pick_mutable(lambda v: not isinstance(v.type, Array)).place)
+    update(draft, draft.pick_mutable(lambda v: not isinstance(v.type, Array | Struct)).place)
 
 
 def lane_write(draft: Draft) -> None:
-    def holds_lines(variable: Variable) -> bool:
-        type_ = variable.type
-        while isinstance(type_, Array):
-            type_ = type_.element
-        return isinstance(type_, Line)
-
-    variable = draft.pick_mutable(holds_lines)
-    write(draft, descend(draft, variable.place, scalar_of(variable.type), 2))
+    variable = draft.pick_mutable(lambda v: any(isinstance(own, Line) for own in types_in(v.type)))
+    line = draft.choices.pick([own for own in types_in(variable.type) if isinstance(own, Line)])
+    write(draft, descend(draft, descend(draft, variable.place, line, 2), line.element, 2))
 
 
 def array_element(draft: Draft) -> s.Place:
-    array = draft.pick_mutable(lambda v: isinstance(v.type, Array))
-    part = element_of(array.type)
-    while isinstance(part, Array) and (len(shape_of(part)) > 1 or draft.choices.chance(0.8)):
-        part = part.element
-    return descend(draft, array.place, part, 2)
+    return inner_part(draft, draft.pick_mutable(lambda v: isinstance(v.type, Array)).place)
 
 
 def element_write(draft: Draft) -> None:

@@ -1,5 +1,7 @@
 """Turns a value of any type into one of any other, losing as little of it as is cheap."""
 
+from collections.abc import Iterator
+
 from generators.draft import Draft
 from generators.samples import Sample
 from kernel_language import syntax as s
@@ -13,8 +15,10 @@ from kernel_language.types import (
     Array,
     Line,
     Scalar,
+    Struct,
     Type,
     element_of,
+    parts_of,
     scalar_of,
     with_scalar,
 )
@@ -28,18 +32,27 @@ def mixer(draft: Draft, type_: Type) -> str:
     return draft.choices.pick(("add", "subtract") if scalar in FLOATS else ("add", "bit_xor", "subtract"))
 
 
-def whole(draft: Draft, place: s.Place) -> Sample:
-    """A scalar or line that depends on all of a place, even an array."""
-    if not isinstance(place.type, Array):
-        return draft.sample(place)
-    total, *rest = (whole(draft, s.indexed(place, s.Literal(U32, at))) for at in range(place.type.size))
-    for part in rest:
-        total = draft.apply(mixer(draft, total.type), total, part)
-    return total
+def _pieces(place: s.Place) -> Iterator[s.Place]:
+    if not isinstance(place.type, Array | Struct):
+        yield place
+        return
+    for at in range(len(parts_of(place.type))):
+        yield from _pieces(s.indexed(place, s.Literal(U32, at)))
+
+
+def digests(draft: Draft, place: s.Place) -> list[Sample]:
+    """Scalars and lines, one of each type, that together depend on all of a place."""
+    totals: dict[Type, Sample] = {}
+    for piece in map(draft.sample, _pieces(place)):
+        total = totals.get(piece.type)
+        totals[piece.type] = draft.apply(mixer(draft, piece.type), total, piece) if total else piece
+    return list(totals.values())
 
 
 def convert(draft: Draft, value: Sample, target: Type) -> Sample:
     """`value` is a scalar or a line."""
+    if isinstance(target, Struct):
+        return draft.apply("compose", *(convert(draft, value, part) for part in parts_of(target)), to=target)
     if isinstance(target, Array):
         return draft.apply("fill", convert(draft, value, element_of(target)), to=target)
     scalar = scalar_of(target)

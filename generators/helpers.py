@@ -3,14 +3,14 @@
 from dataclasses import replace
 from functools import partial
 
-from generators.conversions import convert, mixer, whole
+from generators.conversions import convert, digests, mixer
 from generators.draft import DeadEnd, Draft
-from generators.indices import descend
+from generators.indices import any_step, descend
 from generators.observation import close_block, mix_into, unobserved
 from generators.samples import Sample
 from generators.scope import Variable
 from kernel_language import syntax as s
-from kernel_language.types import VOID, Array, Buffer, Scalar, Type, element_of
+from kernel_language.types import VOID, Array, Buffer, Scalar, Struct, Type, types_in
 from oracles.invalid import InvalidCase
 
 _MOST_HELPERS = 4
@@ -66,7 +66,7 @@ def _borrow(draft: Draft, taken: list[s.Expression], type_: Type | None = None) 
         lambda v: v.name not in roots and not v.is_handle and type_ in (None, v.type)
     )
     if type_ is None and not isinstance(variable.type, Scalar) and draft.choices.chance(0.4):
-        return descend(draft, variable.place, element_of(variable.type), 1)
+        return any_step(draft, variable.place, 1)
     return variable.place
 
 
@@ -75,8 +75,15 @@ def _can_stand_for(original: Variable, buffer: Variable) -> bool:
     return buffer.type == original.type and same_use and buffer.length >= original.length
 
 
+def _plain_part(draft: Draft, place: s.Place) -> s.Place:
+    while isinstance(place.type, Array | Struct):
+        place = any_step(draft, place, 1)
+    return place
+
+
 def _touch(reference: Variable, draft: Draft) -> None:
-    mix_into(draft, reference.place, draft.expression(reference.type, 1))
+    place = _plain_part(draft, reference.place)
+    mix_into(draft, place, draft.expression(place.type, 1))
 
 
 def _call_again(draft: Draft, helper: s.Function, depth: int) -> s.Call:
@@ -93,6 +100,13 @@ def _call_again(draft: Draft, helper: s.Function, depth: int) -> s.Call:
     return s.Call(helper.returns, helper.name, tuple(arguments))
 
 
+def _argument(draft: Draft, returns: Type, depth: int) -> s.Expression:
+    held = [v.type for v in draft.visible() if isinstance(v.type, Array | Struct)]
+    if held and draft.choices.chance(0.6 if returns in held else 0.25):
+        return draft.expression(draft.choices.pick(held), min(depth, 1)).expression
+    return draft.expression(draft.local_type(), depth).expression
+
+
 def _call_new(draft: Draft, returns: Type, depth: int, *, collective: bool = False) -> s.Call:
     choices = draft.choices
     borrowed: list[s.Expression] = []
@@ -105,7 +119,7 @@ def _call_new(draft: Draft, returns: Type, depth: int, *, collective: bool = Fal
     for _ in range(choices.between(0 if borrowed else 1, 2)):
         # A local that is also borrowed must still arrive with the value it had.
         also_borrowed = borrowed and choices.chance(0.2)
-        value = borrowed[0] if also_borrowed else draft.expression(draft.local_type(), depth - 1).expression
+        value = borrowed[0] if also_borrowed else _argument(draft, returns, depth - 1)
         passed.append((value, Variable(draft.fresh_name("p"), value.type, unread=True)))
     for buffer in draft.visible():
         if (
@@ -144,7 +158,7 @@ def _write_helper(draft: Draft, call: s.Call, variables: list[Variable]) -> None
         draft.settle()
         draft.add_statements(draft.choices.between(0, 3) + 3 * collective)
         for reference in references:
-            if not reference.unread and not isinstance(reference.type, Array):
+            if not reference.unread:
                 draft.attempt(partial(_touch, reference))
         if call.type == VOID:
             close_block(draft)
@@ -160,12 +174,27 @@ def _write_helper(draft: Draft, call: s.Call, variables: list[Variable]) -> None
 def _result(draft: Draft, type_: Type) -> Sample:
     """A value that depends on whatever the helper has not used yet."""
     result = draft.expression(type_)
-    for variable in () if isinstance(type_, Array) else unobserved(draft):
+    unused = [digest for variable in unobserved(draft) for digest in digests(draft, variable.place)]
+    if isinstance(type_, Array | Struct):
+        return _with_parts_changed(draft, result, unused) if unused else result
+    for digest in unused:
         try:
-            part = convert(draft, whole(draft, variable.place), type_)
-            mixed = draft.apply(mixer(draft, type_), result, part)
+            mixed = draft.apply(mixer(draft, type_), result, convert(draft, digest, type_))
         except InvalidCase:
             continue
         if mixed.is_tight(draft.active):
             result = mixed
     return result
+
+
+def _with_parts_changed(draft: Draft, whole: Sample, values: list[Sample]) -> Sample:
+    local = draft.declare(whole, mutable=True).place
+
+    def take_in(value: Sample, draft: Draft) -> None:
+        fits = value.type in types_in(local.type)
+        place = descend(draft, local, value.type, 1) if fits else _plain_part(draft, local)
+        mix_into(draft, place, convert(draft, value, place.type))
+
+    for value in values:
+        draft.attempt(partial(take_in, value))
+    return draft.sample(local)

@@ -4,7 +4,17 @@ from generators.draft import DeadEnd, Draft
 from generators.samples import Sample
 from generators.scope import Variable
 from kernel_language import syntax as s
-from kernel_language.types import I32, INDICES, U32, Buffer, Scalar, Type, element_of, shape_of
+from kernel_language.types import (
+    I32,
+    INDICES,
+    U32,
+    Array,
+    Buffer,
+    Struct,
+    Type,
+    parts_of,
+    types_in,
+)
 
 
 def draw_index(
@@ -51,20 +61,34 @@ def _stray(draft: Draft, length: int, depth: int) -> Sample:
     return draft.apply("remainder", draft.expression(U32, depth - 1), draft.constant(U32, length + 2))
 
 
-def steps_to(container: Type, wanted: Type) -> int | None:
-    """How many indices lead from `container` to a part of type `wanted`."""
-    steps = 0
-    while container != wanted:
-        if isinstance(container, Scalar):
-            return None
-        container, steps = element_of(container), steps + 1
-    return steps
+def has_part(container: Type, wanted: Type) -> bool:
+    """Whether one step or more lead from `container` to a part of type `wanted`."""
+    return container != wanted and wanted in types_in(container)
 
 
 def descend(draft: Draft, place: s.Place, wanted: Type, depth: int) -> s.Place:
-    """Indexes a line or an array until the place has the type `wanted`."""
+    """Steps into a line, an array or a struct until the place has the type `wanted`."""
     while place.type != wanted:
-        place = s.indexed(place, draw_index(draft, shape_of(place.type)[0], depth).expression)
+        if isinstance(place.type, Struct):
+            leading = [at for at, part in enumerate(parts_of(place.type)) if wanted in types_in(part)]
+            place = s.indexed(place, s.Literal(U32, draft.choices.pick(leading)))
+        else:
+            place = any_step(draft, place, depth)
+    return place
+
+
+def any_step(draft: Draft, place: s.Place, depth: int) -> s.Place:
+    count = len(parts_of(place.type))
+    if isinstance(place.type, Struct):
+        return s.indexed(place, s.Literal(U32, draft.choices.below(count)))
+    return s.indexed(place, draw_index(draft, count, depth).expression)
+
+
+def inner_part(draft: Draft, place: s.Place, depth: int = 2) -> s.Place:
+    """Of an array or a struct: mostly a scalar or a line."""
+    place = any_step(draft, place, depth)
+    while isinstance(place.type, Array | Struct) and draft.choices.chance(0.8):
+        place = any_step(draft, place, depth)
     return place
 
 

@@ -4,11 +4,23 @@ from collections.abc import Callable
 
 from generators.conversions import convert
 from generators.draft import DeadEnd, Draft
-from generators.indices import any_tile_element, descend, input_element, readable_element, steps_to
+from generators.indices import any_tile_element, descend, has_part, input_element, readable_element
 from generators.samples import Sample
 from generators.weights import PLANES
 from kernel_language import syntax as s
-from kernel_language.types import FLOATS, U32, Buffer, Line, Scalar, Type, element_of, scalar_of, shape_of
+from kernel_language.types import (
+    FLOATS,
+    U32,
+    Buffer,
+    Line,
+    Scalar,
+    Struct,
+    Type,
+    element_of,
+    parts_of,
+    scalars_in,
+    shape_of,
+)
 from oracles.invalid import InvalidCase
 
 
@@ -30,6 +42,8 @@ def _variable(draft: Draft, type_: Type, depth: int) -> Sample:
 def _literal(draft: Draft, type_: Type, depth: int) -> Sample:
     if isinstance(type_, Scalar):
         return draft.literal(type_)
+    if isinstance(type_, Struct):
+        return draft.apply("compose", *(_literal(draft, part, depth) for part in parts_of(type_)), to=type_)
     size = shape_of(type_)[0]
     count = size if size > 1 and draft.choices.chance(0.5) else 1
     items = [_literal(draft, element_of(type_), depth) for _ in range(count)]
@@ -37,17 +51,17 @@ def _literal(draft: Draft, type_: Type, depth: int) -> Sample:
 
 
 def _gather(draft: Draft, type_: Type, depth: int) -> Sample:
-    buffer = draft.pick(lambda v: isinstance(v.type, Buffer) and not v.writable and steps_to(v.type, type_))
+    buffer = draft.pick(lambda v: isinstance(v.type, Buffer) and not v.writable and has_part(v.type, type_))
     return draft.sample(descend(draft, input_element(draft, buffer, depth), type_, depth))
 
 
 def _part(draft: Draft, type_: Type, depth: int) -> Sample:
-    container = draft.pick(lambda v: not isinstance(v.type, Buffer) and steps_to(v.type, type_))
+    container = draft.pick(lambda v: not isinstance(v.type, Buffer) and has_part(v.type, type_))
     return draft.sample(descend(draft, container.place, type_, depth))
 
 
 def _read_back(draft: Draft, type_: Type, depth: int) -> Sample:
-    output = draft.pick(lambda v: v.plan and steps_to(v.type, type_), unread=2)
+    output = draft.pick(lambda v: v.plan and has_part(v.type, type_), unread=2)
     return draft.sample(descend(draft, readable_element(draft, output, depth), type_, depth))
 
 
@@ -65,7 +79,7 @@ def _position(draft: Draft, type_: Type, depth: int) -> Sample:
 
 def _tile(draft: Draft, type_: Type, depth: int) -> Sample:
     """It fails unless a barrier has come since the last write."""
-    tile = draft.pick(lambda v: v.tile and v.tile.reach == "cube" and steps_to(v.type, type_))
+    tile = draft.pick(lambda v: v.tile and v.tile.reach == "cube" and has_part(v.type, type_))
     return draft.sample(descend(draft, any_tile_element(draft, tile, depth), type_, depth))
 
 
@@ -90,7 +104,9 @@ def _metadata(draft: Draft, type_: Type, depth: int) -> Sample:
 
 def _converted(draft: Draft, type_: Type, depth: int) -> Sample:
     """For a type that no local has. Big integers would swamp a float, so floats start from positions."""
-    if scalar_of(type_) in FLOATS or draft.choices.chance(0.2):
+    if isinstance(type_, Struct):
+        return draft.apply("compose", *(draw_leaf(draft, part, 0) for part in parts_of(type_)), to=type_)
+    if not scalars_in(type_).isdisjoint(FLOATS) or draft.choices.chance(0.2):
         return convert(draft, draft.sample(s.Position("ABSOLUTE_POS")), type_)
     return convert(draft, draft.sample(draft.pick(lambda v: isinstance(v.type, Scalar | Line)).place), type_)
 

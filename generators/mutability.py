@@ -7,7 +7,7 @@ from generators.indices import descend
 from generators.observation import mix_into, observe
 from generators.scope import Variable
 from kernel_language import syntax as s
-from kernel_language.types import Scalar, scalar_of
+from kernel_language.types import Scalar, types_in
 
 
 def copy_then_write(draft: Draft) -> None:
@@ -16,7 +16,12 @@ def copy_then_write(draft: Draft) -> None:
     copy = draft.declare(draft.sample(original.place), mutable=draft.choices.chance(0.4))
     place = (copy if copy.writable and draft.choices.chance(0.5) else original).place
     if not isinstance(place.type, Scalar) and draft.choices.chance(0.6):
-        place = descend(draft, place, scalar_of(place.type), 1)
+        place = descend(
+            draft,
+            place,
+            draft.choices.pick([own for own in types_in(place.type) if isinstance(own, Scalar)]),
+            1,
+        )
     original.unread = True
     write(draft, place)
 

@@ -2,13 +2,13 @@
 
 from functools import partial
 
-from generators.conversions import convert, mixer, whole
+from generators.conversions import convert, digests, mixer, without_loss
 from generators.draft import DeadEnd, Draft
 from generators.indices import owned_element
 from generators.samples import Sample
 from generators.scope import Variable
 from kernel_language import syntax as s
-from kernel_language.types import Array, Buffer, element_of
+from kernel_language.types import Array, Buffer, Struct, element_of
 
 
 def mix_into(draft: Draft, place: s.Place, value: Sample) -> None:
@@ -36,30 +36,31 @@ def store(draft: Draft, value: Sample) -> None:
     plan.next_slot += 1
 
 
-def _store_variable(variable: Variable, draft: Draft) -> None:
-    store(draft, whole(draft, variable.place))
+def _store_value(value: s.Expression, draft: Draft, *, converting: bool = False) -> None:
+    sample = draft.sample(value)
+    store(draft, without_loss(draft, sample, draft.local_type()) if converting else sample)
 
 
-def _accumulate(variable: Variable, draft: Draft, *, converting: bool = False) -> None:
-    value, own = whole(draft, variable.place), draft.block.declared
+def _accumulate(variable: Variable, value: s.Expression, draft: Draft, *, converting: bool = False) -> None:
+    own = draft.block.declared
     sink = draft.pick_mutable(
         lambda v: (
             v not in own
             and v is not variable
-            and (v.type == value.type or (converting and not isinstance(v.type, Array)))
+            and (v.type == value.type or (converting and not isinstance(v.type, Array | Struct)))
         )
     )
-    mix_into(draft, sink.place, convert(draft, value, sink.type))
+    mix_into(draft, sink.place, convert(draft, draft.sample(value), sink.type))
 
 
 def observe(draft: Draft, variable: Variable) -> None:
-    ways = [partial(_store_variable, variable), partial(_accumulate, variable)]
-    # A store in a loop may keep only its last pass, and an accumulator keeps them all.
-    if draft.block.depth and draft.choices.chance(0.8 if draft.block.loops else 0.3):
-        ways.reverse()
-    for way in (*ways, partial(_accumulate, variable, converting=True)):
-        if draft.attempt(way):
-            return
+    for value in (digest.expression for digest in digests(draft, variable.place)):
+        ways = [partial(_store_value, value), partial(_accumulate, variable, value)]
+        # A store in a loop may keep only its last pass, and an accumulator keeps them all.
+        if draft.block.depth and draft.choices.chance(0.8 if draft.block.loops else 0.3):
+            ways.reverse()
+        ways += [partial(way, converting=True) for way in reversed(ways)]
+        any(map(draft.attempt, ways))
 
 
 def unobserved(draft: Draft) -> list[Variable]:

@@ -21,9 +21,11 @@ from kernel_language.types import (
     Array,
     Line,
     Scalar,
+    Struct,
     Type,
     element_of,
     nearest_float,
+    parts_of,
     scalar_of,
     shape_of,
     with_scalar,
@@ -38,6 +40,8 @@ _NEEDS_POSITIVE = ("sqrt", "log", "divide")
 def can_give(signature: Signature, type_: Type) -> bool:
     if signature.form in PLANE_FORMS:
         return False  # those may stand only where control flow is uniform
+    if isinstance(type_, Struct):
+        return signature.form is Form.COMPOSE
     if signature.form in (Form.FILL, Form.COMPOSE):
         return isinstance(type_, Array) or (
             isinstance(type_, Line) and (type_.size > 1 or signature.form is Form.FILL)
@@ -222,8 +226,8 @@ def _fill(draft: Draft, signature: Signature, type_: Type, depth: int) -> list[S
 
 
 def _compose(draft: Draft, signature: Signature, type_: Type, depth: int) -> list[Sample]:
-    size = shape_of(type_)[0]
-    return [draft.expression(element_of(type_), min(depth, int(size <= 4))) for _ in range(size)]
+    parts = parts_of(type_)
+    return [draft.expression(part, min(depth, int(len(parts) <= 4))) for part in parts]
 
 
 _OPERANDS: dict[Form, Callable[[Draft, Signature, Type, int], list[Sample]]] = {

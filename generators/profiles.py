@@ -3,7 +3,16 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from generators.weights import ATOMICS, MORE_TYPES, PACKED_BYTES, PLANES, SHARED_MEMORY, TAPES, TENSORS
+from generators.weights import (
+    ATOMICS,
+    MORE_TYPES,
+    PACKED_BYTES,
+    PLANES,
+    SHARED_MEMORY,
+    STRUCTS,
+    TAPES,
+    TENSORS,
+)
 
 DEFAULT = "default"
 REDUCE = "reduce"  # its cases are reduce problems, not kernels
@@ -18,6 +27,7 @@ FAMILY_RATES = {
     TAPES: 0.02,
     MORE_TYPES: 0.12,
     PACKED_BYTES: 0.12,
+    STRUCTS: 0.27,
 }
 
 
@@ -43,7 +53,7 @@ _FOCUSED = (
         "mutability",
         {
             "statement": _times(4, "copy-then-write rotate short-lives branch-assigned loop-carried")
-            | _times(2, "assign call reload"),
+            | _times(2, "assign call reload whole-copy whole-call"),
             "expression": _times(2, "call leaf"),
         },
         types=2,

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from generators import (
+    aggregates,
     assignments,
     atomics,
     constants,
@@ -24,7 +25,11 @@ STATEMENTS: dict[str, Callable[[Draft], object]] = {
     "lane-write": assignments.lane_write,
     "store": assignments.store_expression,
     "constants": constants.store_constants,
-    "declare-array": assignments.declare_array,
+    "declare-array": aggregates.declare_array,
+    "declare-struct": aggregates.declare_struct,
+    "field-write": aggregates.field_write,
+    "whole-copy": aggregates.whole_copy,
+    "whole-call": aggregates.whole_call,
     "packed": assignments.declare_packed,
     "element-write": assignments.element_write,
     "call": helpers.call_statement,

@@ -1,11 +1,13 @@
 """Each case redraws its own weights: some features off, a few very frequent."""
 
+from generators.aggregate_types import draw_arrays, draw_structs
 from generators.choices import Choices, Table
 from generators.profiles import FAMILY_RATES, Profile
-from generators.weights import ESSENTIAL, FAMILIES, GROUPS, PLANES, SHARED_MEMORY, TAPES
-from kernel_language.types import F32, OPTIONAL_SCALARS, SCALARS, Line, Scalar, with_scalar
+from generators.weights import ESSENTIAL, FAMILIES, GROUPS, PLANES, SHARED_MEMORY, STRUCTS, TAPES
+from kernel_language.types import F32, OPTIONAL_SCALARS, SCALARS, Array, Line, Scalar, Struct, with_scalar
 
 _FACTORS = Table([(1, 14), (0, 4), (6, 2)])
+_MATRIX_RATE = 0.1  # beyond the cases that happen to have a short line of floats
 
 
 class Swarm:
@@ -38,10 +40,17 @@ class Swarm:
         drawn = [
             self.draw_type(choices) for _ in range(choices.between((profile.types + 1) // 2, profile.types))
         ]
+        if choices.chance(_MATRIX_RATE):
+            drawn[-1] = Line(F32, choices.between(2, 4))
         if profile.is_gradient:
             drawn[0] = with_scalar(drawn[0], F32)
         self.types: list[Scalar | Line] = list(dict.fromkeys(drawn))
         self.line_sizes = [type_.size for type_ in self.types if isinstance(type_, Line)]
+        self.arrays = draw_arrays(choices, self.types)
+        self.structs: list[Struct | Array] = []  # and arrays of them
+        if STRUCTS in self.families:
+            structs = draw_structs(choices, self.types, [self.draw_type(choices) for _ in range(2)])
+            self.structs = [*structs, structs[-1], Array(structs[0], choices.pick((2, 2, 3)))]
         self.edge_rate = choices.pick((0.1, 0.25, 0.5))
         self.mutable_rate = choices.pick((0.5, 0.3, 0.8))
         self.shadow_rate = choices.pick((0.0, 0.1, 0.3))

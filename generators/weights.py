@@ -4,13 +4,14 @@ from kernel_language.operations import PACKED_TYPES
 
 # fmt: off
 STATEMENTS = {
-    "declare": 14, "assign": 8, "compound": 12, "lane-write": 6, "store": 6, "declare-array": 2,
+    "declare": 14, "assign": 8, "compound": 12, "lane-write": 6, "store": 6, "declare-array": 3,
     "element-write": 5, "call": 3, "if": 6, "for": 4, "while": 2, "switch": 2, "jump": 4,
     "copy-then-write": 3, "rotate": 1, "short-lives": 2, "branch-assigned": 2, "loop-carried": 2,
     "scatter": 3, "reload": 2, "counted-gather": 2, "constants": 8,
     "barrier": 2, "publish": 6, "peek": 4, "exchange": 8, "tree": 2, "scan": 2,
     "uniform-if": 3, "uniform-loop": 4, "uniform-jump": 3, "collective-call": 2,
     "atomic": 16, "own-atomic": 6, "plane": 20, "packed": 10,
+    "declare-struct": 8, "field-write": 14, "whole-copy": 4, "whole-call": 3,
     "push": 8, "pop": 8, "push-run": 12, "pop-run": 8, "oscillate": 5, "hold": 8,
 }
 
@@ -79,6 +80,7 @@ ESSENTIAL = {
     ("statement", "plane"),
     ("statement", "push-run"),
     ("statement", "packed"),
+    ("statement", "declare-struct"),
     ("plane", "plane_sum"),
     ("index", "remainder"),
     ("owner", "linear"),
@@ -93,7 +95,7 @@ SHARED_MEMORY, ATOMICS, PLANES, TENSORS, MORE_TYPES = (
     "tensors",
     "more-types",
 )
-TAPES, PACKED_BYTES = "tapes", "packed-bytes"
+TAPES, PACKED_BYTES, STRUCTS = "tapes", "packed-bytes", "structs"
 
 _UNIFORM_FLOW = ("uniform-if", "uniform-loop", "uniform-jump", "collective-call")
 
@@ -105,5 +107,6 @@ FAMILIES = {
     TENSORS: {"metadata"},
     TAPES: {"push", "pop", "push-run", "pop-run", "oscillate", "hold"},
     PACKED_BYTES: {*PACKED_TYPES, "packed"},
+    STRUCTS: {"declare-struct", "field-write"},
     MORE_TYPES: {"f16", "i64", "u64", "f64"},
 }

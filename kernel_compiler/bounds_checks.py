@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from kernel_compiler import ir
 from kernel_compiler.builder import Builder
 from kernel_compiler.lowering import length_of
-from kernel_language.types import BOOL, U32, Array, Line, Type, element_of, shape_of
+from kernel_language.types import BOOL, U32, Array, Line, Type, holds_struct, parts_of
 
 
 class BoundsChecks:
@@ -32,8 +32,13 @@ class BoundsChecks:
             builder.emit(access)
         elif isinstance(access, ir.Store) or access.out is None:
             builder.emit(ir.If(inside, (access,)))
-        elif isinstance(access.out.type, Array) or (isinstance(root, ir.Binding) and self.is_written(root)):
-            # Reading element 0 of such memory instead could race, and no target selects between arrays.
+        elif (
+            isinstance(access.out.type, Array)
+            or holds_struct(root.type)
+            or (isinstance(root, ir.Binding) and self.is_written(root))
+        ):
+            # Reading element 0 of such memory instead could race. No target selects between arrays or
+            # structs, nor takes a field at run time.
             builder.assign(access.out, builder.zero(access.out.type))
             builder.emit(ir.If(inside, (access,)))
         else:
@@ -61,8 +66,8 @@ class BoundsChecks:
             if isinstance(root, ir.Binding) and container is root.type:
                 length = length_of(root, self.lengths)
             else:
-                length = ir.Constant(U32, shape_of(container)[0])
-            container = element_of(container)
+                length = ir.Constant(U32, len(parts_of(container)))
+            container = ir.type_after(container, index)
             if (
                 isinstance(index, ir.Constant)
                 and isinstance(length, ir.Constant)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from kernel_compiler import ir
-from kernel_language.types import U32, Line, Scalar, Type, convert_literal, element_of
+from kernel_language.types import U32, Line, Scalar, Struct, Type, convert_literal, element_of, parts_of
 
 
 class Builder:
@@ -48,6 +48,8 @@ class Builder:
     def zero(self, type_: Type) -> ir.Operand:
         if isinstance(type_, Scalar):
             return ir.Constant(type_, convert_literal(type_, 0))
+        if isinstance(type_, Struct):
+            return self.compute(type_, "compose", *map(self.zero, parts_of(type_)))
         return self.compute(type_, "fill", self.zero(element_of(type_)))
 
     def lanes(self, value: ir.Operand) -> list[ir.Operand]:

@@ -1,7 +1,8 @@
 """The scoped IR: one operation an instruction, in nested blocks.
 
 A local's first write declares it, for the rest of that block. The operands of a lane-wise operation all
-have one shape, and every index is a u32. Operations have the language's names, plus `copy`.
+have one shape, and every index is a u32: into a struct, a constant. Operations have the language's names,
+plus `copy`.
 """
 
 from collections.abc import Callable, Iterator
@@ -10,7 +11,7 @@ from enum import Enum
 from typing import ClassVar
 
 from kernel_language.case import Extent
-from kernel_language.types import U32, Buffer, Number, Scalar, Type
+from kernel_language.types import U32, Buffer, Number, Scalar, Struct, Type, element_of
 
 
 class Kind(Enum):
@@ -159,6 +160,14 @@ class Definition:
     body: Block
     shared: tuple[Binding, ...] = ()
     slots: tuple[Local, ...] = ()
+
+
+def type_after(container: Type, index: Operand) -> Type:
+    """What one step of a path gives."""
+    if not isinstance(container, Struct):
+        return element_of(container)
+    assert isinstance(index, Constant)
+    return container.fields[int(index.value)][1]
 
 
 def swizzled_lanes(swizzle: Compute) -> list[int]:

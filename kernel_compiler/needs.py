@@ -3,7 +3,7 @@
 from kernel_compiler import ir
 from kernel_language.operations import PLANE_OPERATIONS
 from kernel_language.syntax import PLANE_POSITIONS
-from kernel_language.types import OPTIONAL_SCALARS, scalar_of
+from kernel_language.types import OPTIONAL_SCALARS, scalars_in
 
 PLANES = "planes"
 
@@ -15,7 +15,7 @@ def needs_of(definition: ir.Definition) -> frozenset[str]:
     for instruction in ir.walk(definition.body):
         values.update(ir.reads(instruction), ir.writes(instruction))
         operations.add(getattr(instruction, "operation", ""))
-    scalars = {scalar_of(type_) for type_ in {value.type for value in values}}
+    scalars = {scalar for type_ in {value.type for value in values} for scalar in scalars_in(type_)}
     has_planes = operations & PLANE_OPERATIONS or values & set(map(ir.Builtin, PLANE_POSITIONS))
     return frozenset(
         [*(str(scalar) for scalar in OPTIONAL_SCALARS if scalar in scalars), *[PLANES] * bool(has_planes)]

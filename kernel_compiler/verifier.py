@@ -6,7 +6,7 @@ from kernel_compiler import ir
 from kernel_compiler.ir_text import instruction_text
 from kernel_language.errors import CaseError
 from kernel_language.operations import LANEWISE_FORMS, SIGNATURES, result_type
-from kernel_language.types import BOOL, INDICES, U32, Array, Buffer, Line, Scalar, Type, scalar_of
+from kernel_language.types import BOOL, INDICES, U32, Array, Buffer, Line, Scalar, Struct, Type, scalar_of
 
 _LANEWISE = {name for name, signature in SIGNATURES.items() if signature.form in LANEWISE_FORMS}
 
@@ -116,7 +116,11 @@ def _broken_typing(compute: ir.Compute) -> str | None:
 
 def _type_at(container: Type, path: ir.Path) -> Type | None:
     for index in path:
-        if index.type is not U32 or not isinstance(container, Line | Array | Buffer):
+        if index.type is not U32 or not isinstance(container, Line | Array | Struct | Buffer):
             return None
-        container = container.element
+        if isinstance(container, Struct) and not (
+            isinstance(index, ir.Constant) and index.value < len(container.fields)
+        ):
+            return None
+        container = ir.type_after(container, index)
     return container if path else None

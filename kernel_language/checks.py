@@ -13,6 +13,7 @@ from kernel_language.launch_checks import check_launches
 from kernel_language.memory_checks import check_memory
 from kernel_language.operations import ATOMICS, SIGNATURES, TAPE_OPERATIONS, TENSOR_QUERIES, result_type
 from kernel_language.tape_checks import check_tapes
+from kernel_language.traversal import structs_in
 from kernel_language.types import (
     BOOL,
     F32,
@@ -23,6 +24,7 @@ from kernel_language.types import (
     Buffer,
     Line,
     Scalar,
+    Struct,
     Type,
     byte_count,
     element_of,
@@ -32,6 +34,8 @@ from kernel_language.types import (
     scalar_of,
 )
 from kernel_language.uniformity import check_uniformity
+
+_STEPS: dict[type, type] = {Line: s.Lane, Array: s.Element, Buffer: s.Element, Struct: s.Field}
 
 
 @dataclass(slots=True)
@@ -57,9 +61,18 @@ def check_code(case: Case) -> None:
             raise CaseError(f"`{function.name}` is defined twice", function.line)
         helpers[function.name] = function, _FunctionChecker(function, helpers).check()
     _check_kernel_signature(case.kernel)
+    _check_struct_names(case)
     check_memory(case)
     check_tapes(case)
     check_uniformity(case)
+
+
+def _check_struct_names(case: Case) -> None:
+    taken = {function.name for function in (*case.helpers, case.kernel)}
+    for struct in structs_in(case):
+        if struct.name in taken:
+            raise CaseError(f"`{struct.name}` is defined twice", case.kernel.line)
+        taken.add(struct.name)
 
 
 def _check_kernel_signature(kernel: s.Function) -> None:
@@ -134,7 +147,9 @@ class _FunctionChecker:
         size.mutable_bytes += mutable_bytes
         size.array_bytes += array_bytes
         if size.array_bytes > limits.ARRAY_BYTES:
-            raise TooLarge(f"the values of whole arrays are past the limit of {limits.ARRAY_BYTES} bytes")
+            raise TooLarge(
+                f"the values of whole arrays and structs are past the limit of {limits.ARRAY_BYTES} bytes"
+            )
         if size.nodes > limits.NODES:
             raise TooLarge(f"with helpers inlined, the code is past the size limit of {limits.NODES} nodes")
         if size.nesting > limits.NESTING:
@@ -240,7 +255,9 @@ class _FunctionChecker:
 
     def expression(self, expression: s.Expression) -> Type:
         self.depth += 1
-        self.grow(array_bytes=byte_count(expression.type) if isinstance(expression.type, Array) else 0)
+        self.grow(
+            array_bytes=byte_count(expression.type) if isinstance(expression.type, Array | Struct) else 0
+        )
         _expect(self.infer(expression), expression.type, "this expression")
         self.depth -= 1
         return expression.type
@@ -304,12 +321,10 @@ class _FunctionChecker:
     def place(self, place: s.Place) -> Type:
         current = self.lookup(place.root)[0]
         for step in place.path:
-            if not isinstance(current, Line | Array | Buffer) or (
-                isinstance(current, Line) != isinstance(step, s.Lane) or getattr(current, "tape", False)
-            ):
+            if _STEPS.get(current.__class__) is not step.__class__ or getattr(current, "tape", False):
                 raise CaseError(f"a value of type {current} cannot be indexed")
             self.integer(step.index, "an index")
-            current = current.element
+            current = s.type_after(current, step)
         return current
 
     def call(self, call: s.Call) -> Type:

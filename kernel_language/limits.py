@@ -4,12 +4,12 @@ FILE_BYTES = 512 * 1024
 LAUNCHES = 16
 BUFFERS = 24
 BUFFER_SCALARS = 1 << 18  # over all buffers of all launches
-ARRAY_SCALARS = 256
+ARRAY_SCALARS = 256  # also of a struct
 RANK = 6
 SHARED_BYTES = 16384  # what WebGPU guarantees a cube
 TAPE_ELEMENTS = 1 << 21  # in the pool of one tape, over all units
 DERIVATIVES = 1 << 22  # of one value, over all units, by all scalars of the inputs
-TYPE_NESTING = 6  # arrays and lines inside one another
+TYPE_NESTING = 6  # arrays, structs and lines inside one another
 
 # These four count each helper once for every call, as an inlining compiler sees it.
 NODES = 20_000

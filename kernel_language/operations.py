@@ -21,7 +21,9 @@ from kernel_language.types import (
     Array,
     Line,
     Scalar,
+    Struct,
     Type,
+    parts_of,
     scalar_of,
     with_scalar,
 )
@@ -41,7 +43,7 @@ class Form(Enum):
     PACKED = auto()  # four bytes in a u32: each operation has the types in PACKED_TYPES
     CONVERT = auto()  # T -> a stated type of the same shape
     FILL = auto()  # T -> a stated line or array of T
-    COMPOSE = auto()  # (T, ...) -> a stated line or array of T
+    COMPOSE = auto()  # (T, ...) -> a stated line or array of T, or a stated struct from its fields
     PLANE = auto()  # T -> T, from the values of all units in the plane
     SHUFFLE = auto()  # (T, u32) -> T, from the value of another unit in the plane
     BALLOT = auto()  # bool -> u32x4, a bit for each unit in the plane
@@ -201,6 +203,8 @@ def result_type(name: str, operands: tuple[Type, ...], stated: Type | None = Non
 
 
 def _infer(signature: Signature, operands: tuple[Type, ...], stated: Type | None) -> Type | None:
+    if signature.form is Form.COMPOSE and isinstance(stated, Struct):
+        return stated if operands == parts_of(stated) else None
     if signature.form in (Form.FILL, Form.COMPOSE):
         if not isinstance(stated, Line | Array):
             return None

@@ -13,10 +13,12 @@ from kernel_language.types import (
     Line,
     Number,
     Scalar,
+    Struct,
     Type,
     Void,
     convert_literal,
     element_of,
+    parts_of,
 )
 
 POSITIONS = tuple(
@@ -64,7 +66,14 @@ class Lane(Node):
     index: "Expression"
 
 
-Step = Element | Lane
+@dataclass(frozen=True, slots=True)
+class Field(Node):
+    """A step into a struct, by the field's position as a u32."""
+
+    index: Literal
+
+
+Step = Element | Lane | Field
 
 
 @dataclass(frozen=True, slots=True)
@@ -302,11 +311,27 @@ def filled(type_: Type, value: int) -> Expression:
     """A value of any type with `value` in every scalar."""
     if isinstance(type_, Scalar):
         return whole_number(type_, value)
+    if isinstance(type_, Struct):
+        return operation("compose", *(filled(part, value) for part in parts_of(type_)), to=type_)
     return operation("fill", filled(element_of(type_), value), to=type_)
 
 
+def type_after(container: Type, step: Step) -> Type:
+    """What one step into `container` gives."""
+    if not isinstance(container, Struct):
+        return element_of(container)
+    index = step.index
+    if not (isinstance(index, Literal) and index.type is U32 and 0 <= index.value < len(container.fields)):
+        raise CaseError(f"{container} has no field at this position")
+    return container.fields[int(index.value)][1]
+
+
 def indexed(place: Place, index: Expression) -> Place:
-    """`place[index]`."""
+    """`place[index]`. Into a struct, the index is the position of a field."""
+    if isinstance(place.type, Struct):
+        if not isinstance(index, Literal):
+            raise CaseError(f"a field of {place.type} cannot be chosen at run time")
+        return Place(type_after(place.type, Field(index)), place.root, (*place.path, Field(index)))
     if isinstance(place.type, Scalar | Void):
         raise CaseError(f"a value of type {place.type} cannot be indexed")
     step = Lane(index) if isinstance(place.type, Line) else Element(index)

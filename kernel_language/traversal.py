@@ -19,6 +19,7 @@ from kernel_language.syntax import (
     Position,
     Statement,
 )
+from kernel_language.types import Struct, Type, types_in
 
 AnyNode = TypeVar("AnyNode", bound=Node)
 
@@ -81,6 +82,18 @@ def tapes_of(kernel: Function) -> list[Declare]:
         for st in kernel.body
         if isinstance(st, Declare) and isinstance(st.value, Allocation) and st.value.type.tape
     ]
+
+
+def structs_in(root: Node) -> list[Struct]:
+    """Each comes after those that it holds."""
+    types: list[Type] = []
+    for node in walk(root):
+        if isinstance(node, Function):
+            types += [*(parameter.type for parameter in node.parameters), node.returns]
+        elif isinstance(node, Operation) and node.name == "compose":  # no other expression brings in a struct
+            types.append(node.type)
+    held = (own for type_ in dict.fromkeys(types) for own in types_in(type_))
+    return list(dict.fromkeys(own for own in held if isinstance(own, Struct)))
 
 
 def names_in(root: Node) -> set[str]:

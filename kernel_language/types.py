@@ -1,9 +1,10 @@
-"""The types of the language. They nest: an array holds any value type, a buffer scalars or lines."""
+"""The types of the language. They nest: arrays and structs hold any value type, buffers scalars or lines."""
 
 import math
 import struct
 import sys
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from enum import Enum
 
 
@@ -67,6 +68,15 @@ class Array:
 
 
 @dataclass(frozen=True, slots=True)
+class Struct:
+    name: str
+    fields: tuple[tuple[str, "Type"], ...]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+@dataclass(frozen=True, slots=True)
 class Buffer:
     """Memory that is no value: a buffer, whose length each launch gives, a shared array or a tape."""
 
@@ -96,15 +106,15 @@ class Void:
 
 VOID = Void()
 
-Type = Scalar | Line | Array | Buffer | Void
+Type = Scalar | Line | Array | Struct | Buffer | Void
 
 
 def is_value(type_: Type) -> bool:
-    return isinstance(type_, Scalar | Line | Array)
+    return isinstance(type_, Scalar | Line | Array | Struct)
 
 
 def scalar_of(type_: Type) -> Scalar:
-    """The scalar type at the bottom of `type_`."""
+    """The scalar type at the bottom of `type_`, which holds no struct."""
     while not isinstance(type_, Scalar):
         type_ = element_of(type_)
     return type_
@@ -112,20 +122,62 @@ def scalar_of(type_: Type) -> Scalar:
 
 def element_of(type_: Type) -> Type:
     """What one index into `type_` gives."""
-    if isinstance(type_, Scalar | Void):
+    if isinstance(type_, Scalar | Struct | Void):
         raise TypeError(f"{type_} has no elements")
     return type_.element
 
 
+def parts_of(type_: Type) -> tuple[Type, ...]:
+    """The type of each lane, element or field of a value, in order."""
+    if isinstance(type_, Struct):
+        return tuple([own for _, own in type_.fields])
+    return (type_.element,) * type_.size if isinstance(type_, Line | Array) else ()
+
+
+def types_in(type_: Type) -> Iterator[Type]:
+    """All that it is made of, from the inside out, and last itself."""
+    if isinstance(type_, Struct):
+        for _, own in type_.fields:
+            yield from types_in(own)
+    elif isinstance(type_, Line | Array | Buffer):
+        yield from types_in(type_.element)
+    yield type_
+
+
+def scalars_in(type_: Type) -> set[Scalar]:
+    return {own for own in types_in(type_) if isinstance(own, Scalar)}
+
+
+def holds_struct(type_: Type) -> bool:
+    while isinstance(type_, Array):
+        type_ = type_.element
+    return isinstance(type_, Struct)
+
+
+def map_parts(type_: Type, change: Callable[[Type], Type]) -> Type:
+    """With `change` applied to the type of its elements, or of each field."""
+    if isinstance(type_, Struct):
+        return Struct(type_.name, tuple((name, change(own)) for name, own in type_.fields))
+    if isinstance(type_, Line | Array | Buffer):
+        return replace(type_, element=change(type_.element))  # type: ignore[arg-type]
+    return type_
+
+
+def nesting_of(type_: Type) -> int:
+    return max((1 + nesting_of(part) for part in set(parts_of(type_))), default=0)
+
+
 def shape_of(type_: Type) -> tuple[int, ...]:
-    """The sizes of a value type, outermost first. A scalar has none."""
+    """The sizes of a value type, outermost first. A scalar has none, nor has a struct."""
     if isinstance(type_, Line | Array):
         return (type_.size, *shape_of(type_.element))
     return ()
 
 
 def scalar_count(type_: Type) -> int:
-    return math.prod(shape_of(type_))
+    if isinstance(type_, Line | Array):
+        return type_.size * scalar_count(type_.element)
+    return sum(map(scalar_count, parts_of(type_))) if isinstance(type_, Struct) else 1
 
 
 def with_scalar(type_: Type, scalar: Scalar) -> Scalar | Line:
@@ -135,6 +187,8 @@ def with_scalar(type_: Type, scalar: Scalar) -> Scalar | Line:
 
 def byte_count(type_: Type) -> int:
     """The room that a local or a shared value takes. WGSL gives a line of 3 that of 4."""
+    if isinstance(type_, Struct):
+        return sum(map(byte_count, parts_of(type_)))
     if isinstance(type_, Line | Array):
         return (4 if isinstance(type_, Line) and type_.size == 3 else type_.size) * byte_count(type_.element)
     return BITS[scalar_of(type_)] // 8

@@ -7,11 +7,11 @@ import numpy as np
 
 from kernel_language.operations import LANEWISE_FORMS, SIGNATURES, Form
 from kernel_language.syntax import Operation
-from kernel_language.types import FLOATS, SCALARS, Line, Scalar, scalar_of, shape_of
+from kernel_language.types import FLOATS, SCALARS, Line, Scalar, Struct, scalar_of, shape_of
 from oracles import conversions, integers, packed_bytes
 from oracles import float_bounds as floats
 from oracles.invalid import Undecided
-from oracles.values import Mask, Values, choose, some
+from oracles.values import Mask, Values, choose, from_fields, some
 
 Rule = Callable[..., Values]
 
@@ -107,7 +107,7 @@ def apply(operation: Operation, values: Sequence[Values], active: Mask) -> Value
     if form is Form.FILL:
         return _spread(values[0], shape_of(result)[0])
     if form is Form.COMPOSE:
-        return np.stack(values, axis=1)
+        return from_fields(values) if isinstance(result, Struct) else np.stack(values, axis=1)
     if form is Form.SWIZZLE:
         return values[0][:, [lane[0] for lane in values[1:]]]
     if form is Form.CONVERT:

@@ -9,16 +9,17 @@ from kernel_language import syntax as s
 from kernel_language.case import Contents, Launch
 from kernel_language.operations import PLANE_OPERATIONS
 from kernel_language.types import (
-    FLOATS,
     U32,
     Array,
     Buffer,
+    Line,
     Number,
     Scalar,
+    Struct,
     Type,
+    parts_of,
     scalar_count,
     scalar_of,
-    shape_of,
 )
 from oracles import arithmetic, atomics, tensors
 from oracles.invalid import InvalidCase, OutOfBounds, TooLong
@@ -26,9 +27,9 @@ from oracles.journal import Journal
 from oracles.planes import Planes
 from oracles.positions import positions
 from oracles.races import Timeline
-from oracles.storage import Cell, Location, Memory
+from oracles.storage import Cell, Location, Member, Memory
 from oracles.tapes import Tape
-from oracles.values import Mask, Values, choose, from_numbers, some
+from oracles.values import Mask, Values, choose, field_key, from_fields, from_numbers, number_count, some
 
 # A step is one node on up to this many numbers. Wider work counts as several, so steps track time.
 _NUMBERS_PER_STEP = 4096
@@ -59,10 +60,11 @@ class Evaluator(ABC):
         return self._constants[scalar, number]
 
     def zero(self, type_: Type) -> Values:
-        value = self.constant(scalar_of(type_), 0)
-        for size in reversed(shape_of(type_)):
-            value = value[:, None].repeat(size, axis=1)
-        return value
+        if isinstance(type_, Struct):
+            return from_fields([self.zero(part) for part in parts_of(type_)])
+        if isinstance(type_, Line | Array):
+            return self.zero(type_.element)[:, None].repeat(type_.size, axis=1)
+        return self.constant(scalar_of(type_), 0)
 
     def count_step(self, numbers: int = 0) -> None:
         self.steps += 1 + numbers // _NUMBERS_PER_STEP
@@ -73,7 +75,7 @@ class Evaluator(ABC):
         """At least one unit must be active. What the others hold means nothing."""
         try:
             value = self._evaluate(expression)
-            self.count_step(value.size)
+            self.count_step(number_count(value))
         except InvalidCase as invalid:
             invalid.trail.append(expression)
             raise
@@ -175,7 +177,7 @@ class Evaluator(ABC):
             self.count_step(4 * values[0].size)
             self.features.add("plane:full" if self.planes.are_full else "plane:partial")
             return self.planes.apply(operation, values)
-        if scalar_of(operation.operands[-1].type) in FLOATS:
+        if values[-1].dtype == np.float64:
             self.count_step(2 * values[-1].size)  # bounds cost several times what integers do
         return arithmetic.apply(operation, values, self.active)
 
@@ -183,6 +185,12 @@ class Evaluator(ABC):
         location = self.names[place.root]
         for step in place.path:
             storage, depth = location.storage, len(location.path)
+            if isinstance(step, s.Field):
+                assert not isinstance(storage, Memory)
+                self.features.add("index:field")
+                member = Member(storage, field_key(int(step.index.value)))
+                location = Location(member, location.path, location.inside)
+                continue
             if isinstance(storage, Memory):
                 length = storage.data.shape[depth] if depth else storage.length
                 kind = "shared" if storage.type.shared else "buffer"
@@ -224,7 +232,7 @@ class Evaluator(ABC):
 
     def write(self, location: Location, value: Values) -> None:
         storage = location.storage
-        self.count_step(storage.value.size if isinstance(storage, Cell) else value.size)
+        self.count_step(number_count(storage.value if isinstance(storage, Cell | Member) else value))
         storage.write(location.path, value, self._reaching(location), self.journal)
 
     def _reaching(self, location: Location) -> Mask:
@@ -242,4 +250,6 @@ class Evaluator(ABC):
         return names
 
     def note_type(self, type_: Type) -> None:
-        self.features.add("type:array" if isinstance(type_, Array) else f"type:{type_}")
+        self.features.add(
+            f"type:{type(type_).__name__.lower() if isinstance(type_, Array | Struct) else type_}"
+        )

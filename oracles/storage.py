@@ -19,7 +19,7 @@ Path = tuple[Values, ...]  # one index a step, each with an entry for every unit
 
 
 class Local(Protocol):
-    """Storage of which every unit has its own: a cell, or an element of a tape."""
+    """Storage of which every unit has its own: a cell, a field of one, or an element of a tape."""
 
     @property
     def value(self) -> Values: ...
@@ -46,6 +46,27 @@ class Cell:
         else:
             updated = choose(active, value, self.value)
         journal.set(self, "value", updated)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Member:
+    """A field of a local. Inside an array it is that field of every element, so indices can come later."""
+
+    owner: Local
+    key: str
+
+    @property
+    def value(self) -> Values:
+        return self.owner.value[self.key]
+
+    def read(self, path: Path, active: Mask, journal: Journal) -> Values:
+        return Cell(self.value).read(path, active, journal)
+
+    def write(self, path: Path, value: Values, active: Mask, journal: Journal) -> None:
+        field, updated = Cell(self.value), self.owner.value.copy()
+        field.write(path, value, active, Journal())
+        updated[self.key] = field.value
+        self.owner.write((), updated, active, journal)
 
 
 class Memory:

@@ -1,16 +1,31 @@
 """How the interpreter holds values: one array for all units, with the unit on the first axis.
 
 A value of type T has the shape (units, *shape_of(T)). Floats add a last axis for their bound (see
-`float_bounds`). Arrays are never changed in place, so they can be shared freely.
+`float_bounds`). A struct is one item of a structured dtype. Arrays are never changed in place, so they can be
+shared freely.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kernel_language.types import BOOL, FLOATS, I32, I64, U32, U64, Number, Scalar
+from kernel_language.types import (
+    BOOL,
+    FLOATS,
+    I32,
+    I64,
+    U32,
+    U64,
+    Number,
+    Scalar,
+    Struct,
+    Type,
+    holds_struct,
+    parts_of,
+    scalar_of,
+)
 from oracles import float_bounds
 
 Values = NDArray[Any]
@@ -23,6 +38,32 @@ DTYPES |= dict.fromkeys(FLOATS, np.float64)
 def from_numbers(scalar: Scalar, numbers: Sequence[Number] | Values) -> Values:
     plain: Values = np.asarray(numbers, DTYPES[scalar])
     return float_bounds.BOUNDS[scalar].stored(plain) if scalar in FLOATS else plain
+
+
+def field_key(position: int) -> str:
+    return f"f{position}"
+
+
+def from_fields(fields: Sequence[Values]) -> Values:
+    layout = [(field_key(at), field.dtype, field.shape[1:]) for at, field in enumerate(fields)]
+    struct = np.zeros(len(fields[0]), np.dtype(layout, align=True))
+    for at, field in enumerate(fields):
+        struct[field_key(at)] = field
+    return struct
+
+
+def plain_parts(type_: Type, values: Values) -> Iterator[tuple[Scalar, Values]]:
+    """The parts that hold no struct, in the order of the value's scalars."""
+    if not holds_struct(type_):
+        yield scalar_of(type_), values
+        return
+    for at, part in enumerate(parts_of(type_)):
+        yield from plain_parts(part, values[field_key(at)] if isinstance(type_, Struct) else values[:, at])
+
+
+def number_count(values: Values) -> int:
+    """A measure of the work on them."""
+    return values.nbytes // 8 if values.dtype.names else values.size
 
 
 def numbers_of(values: Values) -> Values:

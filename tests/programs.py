@@ -7,6 +7,17 @@ def bump(x: Ref[i32]) -> i32:
     x += 10
     return x
 """
+STRUCTS = """\
+class Pair:
+    flag: bool
+    line: i32x3
+class Outer:
+    weight: f32
+    inner: Pair
+    items: Array[i32, 2]
+def flipped(p: Pair) -> Pair:
+    return Pair(not p.flag, swizzle(p.line, 2, 1, 0))
+"""
 
 
 def _program(expected, body, parameters="", arguments="", **named):
@@ -164,6 +175,28 @@ PROGRAMS = {
         "info: i32",
         "info=4",
         helpers="def min(größe: i32) -> i32:\n    return größe\n",
+    ),
+    "structs nest, and are copied whole": _program(
+        [7, 12, 2, 0, 9, 1],
+        """
+        p: Pair = Pair(True, i32x3(1, 2, 3))
+        t: Mut[Array[Outer, 2]] = [Outer(0.5, p, [4, 5])] * 2
+        t[i].inner.line[i + 1] += 4
+        kept: Outer = t[i]
+        bump(t[i].inner.line[i])
+        t[i + 1].inner = flipped(p)
+        t[0].inner = flipped(t[i].inner) if p.flag else p
+        t[0].items[i] = 9
+        out[0] = kept.inner.line[2]
+        out[1] = t[0].inner.line[1]
+        out[2] = kept.inner.line[1]
+        out[3] = t[i + 1].items[0] + i32(t[0].inner.flag)
+        out[4] = t[0].items[1]
+        out[5] = i32(t[i].weight * 2.0)
+        """,
+        "i: u32",
+        "i=1",
+        helpers=STRUCTS + BUMP,
     ),
     "bools cross buffers": _program(
         [1, 0],

@@ -1,6 +1,7 @@
 """The wrong parts. Each overrides one method of a real part, so that several can be stacked."""
 
 from collections.abc import Hashable
+from functools import reduce
 
 from kernel_compiler import ir
 from kernel_compiler.allocator import Allocator
@@ -9,7 +10,7 @@ from kernel_compiler.lifetimes import Lifetime
 from kernel_compiler.lowering import Lowering
 from kernel_compiler.passes.subexpressions import CommonSubexpressions
 from kernel_language import syntax as s
-from kernel_language.types import BOOL, Line, Type, element_of
+from kernel_language.types import BOOL, Line, Type
 
 
 class MutableAsImmutable(Allocator):
@@ -26,10 +27,8 @@ class LaneKeepsLineType(Lowering):
     def loaded_type(self, place: s.Place) -> Type:
         if not (place.path and isinstance(place.path[-1], s.Lane)):
             return place.type
-        line = self.names[place.root].root.type
-        while not isinstance(line, Line):
-            line = element_of(line)
-        return line
+        base = self.names[place.root]
+        return reduce(s.type_after, place.path[:-1], reduce(ir.type_after, base.path, base.root.type))
 
 
 class NoShortCircuit(Lowering):

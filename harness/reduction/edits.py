@@ -1,7 +1,7 @@
 """Small changes to a case that several passes make."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import fields, replace
 from itertools import count
 
 from kernel_language import syntax as s
@@ -16,6 +16,27 @@ def names_used(node: s.Node) -> set[str]:
         for found in walk(node)
         if isinstance(found, s.Place | s.Length)
     }
+
+
+def root_types(case: Case) -> dict[str, Type]:
+    """Names are unique once they are canonical, so a root's type can be looked up without scopes."""
+    roots: dict[str, Type] = {}
+    for node in walk(case):
+        if isinstance(node, s.Function):
+            roots |= {parameter.name: parameter.type for parameter in node.parameters}
+        elif isinstance(node, s.Declare):
+            roots[node.name] = node.value.type
+    return roots
+
+
+def retyped_node(node: s.Node, change: Callable[[Type], Type]) -> s.Node:
+    """With `change` applied to the types that the node itself states."""
+    if isinstance(node, s.Function):
+        parameters = tuple(replace(parameter, type=change(parameter.type)) for parameter in node.parameters)
+        return replace(node, parameters=parameters, returns=change(node.returns))
+    if isinstance(node, s.Expression) and fields(node)[0].name == "type":
+        return replace(node, type=change(node.type))  # type: ignore[arg-type]
+    return node
 
 
 def fresh_names(case: Case) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 
 from harness.reduction.edits import with_parameter, without_unused_locals
 from harness.reduction.observing import Scalars, observe
@@ -9,7 +10,17 @@ from harness.reduction.state import Reduction
 from kernel_language import syntax as s
 from kernel_language.case import Case, Contents, Launch
 from kernel_language.traversal import children, rewrite, substitute, walk
-from kernel_language.types import U32, Buffer, Line, Scalar, Type, element_of, is_value, shape_of
+from kernel_language.types import (
+    U32,
+    Buffer,
+    Line,
+    Scalar,
+    Struct,
+    Type,
+    is_value,
+    parts_of,
+    scalar_count,
+)
 
 _MOST_TO_ISOLATE = 60  # beyond that, other passes should shrink the case first
 
@@ -28,11 +39,11 @@ def _values_in(root: s.Node) -> list[s.Expression]:
 def _literal(type_: Type, scalars: Scalars) -> s.Expression:
     if isinstance(type_, Scalar):
         return s.Literal(type_, scalars[0])
-    step = len(scalars) // shape_of(type_)[0]
-    items = [_literal(element_of(type_), scalars[at : at + step]) for at in range(0, len(scalars), step)]
+    rest = iter(scalars)
+    items = [_literal(part, tuple(islice(rest, scalar_count(part)))) for part in parts_of(type_)]
     return (
         s.operation("fill", items[0], to=type_)
-        if len(set(items)) == 1
+        if len(set(items)) == 1 and not isinstance(type_, Struct)
         else s.operation("compose", *items, to=type_)
     )
 
@@ -78,7 +89,11 @@ def replace_expressions(reduction: Reduction) -> None:
             yield from _replacing(case, expression, part)
         if isinstance(expression, s.TensorQuery) and expression.name == "read":
             yield substitute(case, expression, s.indexed(expression.tensor, expression.operands[0]))
-        if isinstance(expression, s.Operation) and expression.name == "compose":
+        if (
+            isinstance(expression, s.Operation)
+            and expression.name == "compose"
+            and not isinstance(type_, Struct)
+        ):
             for item in dict.fromkeys(expression.operands):
                 yield substitute(case, expression, s.operation("fill", item, to=type_))
         if isinstance(type_, Scalar) and values:

@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 
+from harness.reduction.edits import retyped_node
 from harness.reduction.state import Reduction
 from kernel_language import syntax as s
 from kernel_language.case import Case
-from kernel_language.traversal import field_names, rewrite
-from kernel_language.types import Buffer
+from kernel_language.traversal import field_names, rewrite, structs_in
+from kernel_language.types import Buffer, Struct, Type, map_parts, parts_of
 
 # Gives the next name for a kind of thing: a prefix such as "v" or "out".
 Namer = Callable[[str], str]
@@ -81,10 +82,20 @@ def canonical(case: Case) -> Case:
     helpers = tuple(
         replace(renamed_function(helper, namer), name=functions[helper.name]) for helper in case.helpers
     )
-    return rewrite(
+    case = rewrite(
         replace(case, helpers=helpers, kernel=kernel, launches=launches),
         lambda node: replace(node, function=functions[node.function]) if isinstance(node, s.Call) else node,
     )
+    structs = {struct.name: namer("Struct") for struct in structs_in(case)}
+
+    def renamed_type(type_: Type) -> Type:
+        if isinstance(type_ := map_parts(type_, renamed_type), Struct):
+            return Struct(
+                structs[type_.name], tuple((f"m{at}", own) for at, own in enumerate(parts_of(type_)))
+            )
+        return type_
+
+    return rewrite(case, lambda node: retyped_node(node, renamed_type)) if structs else case
 
 
 def rename_canonically(reduction: Reduction) -> None:

@@ -7,10 +7,10 @@ import numpy as np
 
 from kernel_language import syntax as s
 from kernel_language.case import Case
-from kernel_language.types import VOID, Number, Type, nearest_float, scalar_of
+from kernel_language.types import FLOATS, VOID, Number, Type, nearest_float
 from oracles.interpreter import Interpreter
 from oracles.settings import reasons_to_refuse
-from oracles.values import Values, numbers_of
+from oracles.values import Values, numbers_of, plain_parts
 
 Scalars = tuple[Number, ...]
 
@@ -31,12 +31,12 @@ class _Observer(Interpreter):
 
     def _scalars(self, value: Values, type_: Type) -> Scalars:
         unit = self.unit if self.active[self.unit] else self.active.argmax()
-        scalars = numbers_of(value)[unit].ravel().tolist()
-        if value.dtype == np.float64:
-            scalars = [
-                rounded if math.isfinite(rounded := nearest_float(scalar_of(type_), x)) else 0.0
-                for x in scalars
-            ]
+        scalars: list[Number] = []
+        for scalar, part in plain_parts(type_, value):
+            own = numbers_of(part)[unit].ravel().tolist()
+            if scalar in FLOATS:
+                own = [rounded if math.isfinite(rounded := nearest_float(scalar, x)) else 0.0 for x in own]
+            scalars += own
         return tuple(scalars)
 
     def evaluate(self, expression: s.Expression) -> Values:

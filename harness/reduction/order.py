@@ -8,7 +8,7 @@ from kernel_language import syntax as s
 from kernel_language.case import DEFAULT_SLAB_SIZE, DEFAULT_TAPE_SLABS, Case, Contents
 from kernel_language.problem import ROUTINES, AnyCase, Device, Problem
 from kernel_language.spellings import EVERYWHERE
-from kernel_language.traversal import walk
+from kernel_language.traversal import structs_in, walk
 from kernel_language.types import (
     OPTIONAL_SCALARS,
     U32,
@@ -18,7 +18,7 @@ from kernel_language.types import (
     Scalar,
     Type,
     scalar_count,
-    scalar_of,
+    scalars_in,
 )
 
 # A literal is simpler than a name, and a name than a load or an operation.
@@ -27,6 +27,7 @@ _WEIGHTS: dict[type, int] = {
     s.Place: 2,
     s.Element: 0,
     s.Lane: 0,
+    s.Field: 0,
     s.Position: 3,
     s.Length: 3,
     s.While: 9,
@@ -37,7 +38,7 @@ def _width(type_: Type) -> int:
     if type_ == VOID:
         return 0
     lanes = 0 if isinstance(type_, Scalar) else scalar_count(type_) + 1
-    return lanes + (scalar_of(type_) in OPTIONAL_SCALARS)
+    return lanes + len(scalars_in(type_).intersection(OPTIONAL_SCALARS))
 
 
 def _extras_of(type_: Type) -> int:
@@ -70,6 +71,7 @@ def _size_of_problem(problem: Problem) -> tuple[int, ...]:
 
 def _size_of_kernel_case(case: Case) -> tuple[int, ...]:
     statements = len(case.helpers) + case.is_gradient
+    statements += sum(1 + len(struct.fields) for struct in structs_in(case))
     weight = width = extras = slabs = 0
     numbers: list[Number] = []
     for node in walk(case):

@@ -13,6 +13,7 @@ from harness.reduction import (
     settings,
     spellings,
     statements,
+    structs,
     widths,
 )
 from harness.reduction.state import OutOfBudget, Reduction, Test
@@ -40,6 +41,8 @@ STRUCTURE: tuple[Pass, ...] = (
     statements.delete_statements,
     expressions.isolate_operation,
     functions.inline_calls,
+    structs.drop_fields,
+    structs.split_structs,
     expressions.store_early,
     expressions.replace_expressions,
     statements.inline_locals,

@@ -1,8 +1,9 @@
 """Passes that swap a type for a plainer one, wherever it occurs."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import fields, replace
+from dataclasses import replace
 
+from harness.reduction.edits import retyped_node
 from harness.reduction.state import Reduction
 from kernel_language import syntax as s
 from kernel_language.case import Argument, Case, Contents
@@ -16,12 +17,11 @@ from kernel_language.types import (
     INTEGER_RANGE,
     U32,
     U64,
-    Array,
     Buffer,
-    Line,
     Number,
     Scalar,
     Type,
+    map_parts,
     nearest_float,
     scalar_of,
 )
@@ -35,15 +35,9 @@ def _retyped(
     """`convert` gets each literal and argument, with its old type."""
 
     def node_with_new_types(node: s.Node) -> s.Node:
-        if isinstance(node, s.Function):
-            parameters = tuple(
-                replace(parameter, type=change(parameter.type)) for parameter in node.parameters
-            )
-            return replace(node, parameters=parameters, returns=change(node.returns))
-        if not isinstance(node, s.Expression) or fields(node)[0].name != "type":
-            return node
-        value = {"value": convert(node.type, node.value)} if isinstance(node, s.Literal) else {}
-        return replace(node, type=change(node.type), **value)  # type: ignore[arg-type]
+        if isinstance(node, s.Literal):
+            node = replace(node, value=convert(node.type, node.value))  # type: ignore[arg-type]
+        return retyped_node(node, change)
 
     launches = tuple(
         replace(
@@ -69,9 +63,7 @@ def narrow_scalars(reduction: Reduction) -> None:
         new = _PLAINER[old]
 
         def change(type_: Type) -> Type:
-            if isinstance(type_, Line | Array | Buffer):
-                return replace(type_, element=change(type_.element))  # type: ignore[arg-type]
-            return new if type_ is old else type_
+            return new if type_ is old else map_parts(type_, change)
 
         def convert(type_: Type, argument: Argument) -> Argument:
             if scalar_of(type_) is not old:

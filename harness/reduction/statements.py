@@ -121,12 +121,14 @@ def inline_locals(reduction: Reduction) -> None:
 def _inlined(node: s.Node, declare: s.Declare) -> s.Node:
     if not isinstance(node, s.Place) or node.root != declare.name:
         return node
-    value = declare.value
+    value, path = declare.value, node.path
+    while path and isinstance(path[0], s.Field) and isinstance(value, s.Operation):
+        value, path = value.operands[int(path[0].index.value)], path[1:]
     if isinstance(value, s.Place):
-        return s.Place(node.type, value.root, (*value.path, *node.path))
-    if len(node.path) == 1 and isinstance(node.path[0], s.Lane):
-        return s.Operation(node.type, "lane", (value, node.path[0].index))
-    return node if node.path else value
+        return s.Place(node.type, value.root, (*value.path, *path))
+    if len(path) == 1 and isinstance(path[0], s.Lane):
+        return s.Operation(node.type, "lane", (value, path[0].index))
+    return node if path else value
 
 
 def simplify_statements(reduction: Reduction) -> None:

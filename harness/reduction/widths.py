@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from harness.reduction.edits import root_types
 from harness.reduction.state import Reduction
 from kernel_language import syntax as s
 from kernel_language.case import Argument, Case, Contents
 from kernel_language.traversal import rewrite, walk
-from kernel_language.types import Array, Buffer, Line, Type, element_of, shape_of
+from kernel_language.types import Array, Line, Scalar, Type, element_of, map_parts, shape_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,11 +24,9 @@ class _Narrowing:
         return isinstance(type_, self.kind) and isinstance(type_, Line | Array) and type_.size == self.old
 
     def retyped(self, type_: Type) -> Type:
-        if not isinstance(type_, Line | Array | Buffer):
-            return type_
-        element = self.retyped(type_.element)
         if not self.applies(type_):
-            return replace(type_, element=element)  # type: ignore[arg-type]
+            return map_parts(type_, self.retyped)
+        element = self.retyped(element_of(type_))
         return self.kind(element, self.size) if self.size else element  # type: ignore[arg-type]
 
     @property
@@ -42,13 +41,7 @@ class _Narrowing:
         )
 
     def case(self, case: Case) -> Case:
-        # Names are unique by now, so a root's type can be looked up without scopes.
-        roots: dict[str, Type] = {}
-        for node in walk(case):
-            if isinstance(node, s.Function):
-                roots |= {parameter.name: parameter.type for parameter in node.parameters}
-            elif isinstance(node, s.Declare):
-                roots[node.name] = node.value.type
+        roots = root_types(case)
         launches = tuple(
             replace(
                 launch,
@@ -89,8 +82,8 @@ class _Narrowing:
             if not self.applies(container):
                 path.append(step)
             elif self.size:
-                path.append(replace(step, index=self.index(step.index)))
-            container = element_of(container) if isinstance(container, Line | Array | Buffer) else container
+                path.append(replace(step, index=self.index(step.index)))  # type: ignore[arg-type]
+            container = container if isinstance(container, Scalar) else s.type_after(container, step)
         return s.Place(self.retyped(place.type), place.root, tuple(path))
 
     def operation(self, operation: s.Operation) -> s.Expression:

@@ -1,11 +1,11 @@
 """CUDA. Lines and arrays are structs, and an operation on lines is written out lane by lane."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from kernel_compiler import ir
 from kernel_compiler.emitters import cuda_rows
-from kernel_compiler.emitters.printer import ENTRY_POINT, Printer, hex_float
+from kernel_compiler.emitters.printer import ENTRY_POINT, Printer, field_name, hex_float
 from kernel_compiler.needs import PLANES
 from kernel_language.operations import SIGNATURES, Form
 from kernel_language.types import (
@@ -18,8 +18,10 @@ from kernel_language.types import (
     U32,
     U64,
     Array,
+    Buffer,
     Line,
     Scalar,
+    Struct,
     Type,
     convert_literal,
     scalar_of,
@@ -34,9 +36,11 @@ _FOLDS = {"dot": ("multiply", "add"), "any": (None, "bit_or"), "all": (None, "bi
 _PLANE_JOINS = {"sum": "add", "prod": "multiply", "min": "min", "max": "max"}
 
 
-def type_name(type_: Type) -> str:
+def type_name(type_: Type, structs: Mapping[Struct, str] = {}) -> str:
+    if isinstance(type_, Struct):
+        return structs[type_]
     if isinstance(type_, Line | Array):
-        return f"{type(type_).__name__}<{type_name(type_.element)}, {type_.size}>"
+        return f"{type(type_).__name__}<{type_name(type_.element, structs)}, {type_.size}>"
     return cuda_rows.SCALAR_NAMES[scalar_of(type_)]
 
 
@@ -70,6 +74,10 @@ class CudaEmitter(Printer):
         )
         return f'extern "C" __global__ void {ENTRY_POINT}({parameters}\n)'
 
+    def struct(self, name: str, fields: Mapping[str, Type]) -> str:
+        members = " ".join(f"{type_name(type_, self.structs)} {own};" for own, type_ in fields.items())
+        return f"struct {name} {{ {members} }};"
+
     def constant(self, constant: ir.Constant) -> str:
         value = constant.value
         if constant.type is BOOL:
@@ -83,13 +91,18 @@ class CudaEmitter(Printer):
         return f"({text})" if text.startswith("-") else text
 
     def declaration(self, local: ir.Local) -> str:
-        return f"{'const ' * (local.kind is ir.Kind.IMMUTABLE)}{type_name(local.type)} {local.name}"
+        qualifier = "const " * (local.kind is ir.Kind.IMMUTABLE)
+        return f"{qualifier}{type_name(local.type, self.structs)} {local.name}"
 
     def access(self, root: ir.Root, path: ir.Path) -> str:
-        steps = [f".at[{self.operand(index)}]" for index in path]
-        if isinstance(root, ir.Binding):
-            steps[0] = steps[0].removeprefix(".at")
-        return root.name + "".join(steps)
+        text, container = root.name, root.type
+        for index in path:
+            if isinstance(container, Struct) and isinstance(index, ir.Constant):
+                text += f".{field_name(index.value)}"
+            else:
+                text += f"{'' if isinstance(container, Buffer) else '.at'}[{self.operand(index)}]"
+            container = ir.type_after(container, index)
+        return text
 
     def arm(self, labels: list[str], body: list[str]) -> list[str]:
         return [
@@ -121,8 +134,10 @@ class CudaEmitter(Printer):
         source = compute.operands[-1 if form is Form.SELECT else 0].type
         if form is Form.FOLD:
             return self.fold(name, texts, source)
+        if isinstance(result, Struct):
+            return f"{self.structs[result]}{{{', '.join(texts)}}}"
         if form in (Form.FILL, Form.COMPOSE):
-            return _braced(result, texts * shape_of(result)[0] if form is Form.FILL else texts)
+            return _braced(result, texts * shape_of(result)[0] if form is Form.FILL else texts, self.structs)
         if form is Form.SWIZZLE:
             return _braced(result, [f"{texts[0]}.at[{lane}]" for lane in ir.swizzled_lanes(compute)])
         if form is Form.BITS:  # every lane has the same offset and count
@@ -194,8 +209,8 @@ def _lanes(lines: list[str], size: int) -> list[list[str]]:
     return [[f"{line}.at[{lane}]" for line in lines] for lane in range(size)]
 
 
-def _braced(type_: Type, items: list[str]) -> str:
-    return f"{type_name(type_)}{{{{{', '.join(items)}}}}}"
+def _braced(type_: Type, items: list[str], structs: Mapping[Struct, str] = {}) -> str:
+    return f"{type_name(type_, structs)}{{{{{', '.join(items)}}}}}"
 
 
 def _lane_by_lane(template: str, texts: list[str], result: Type) -> str:

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from kernel_compiler import ir
 from kernel_compiler.needs import needs_of
-from kernel_language.types import Scalar, Type, scalar_of
+from kernel_language.types import Number, Scalar, Struct, Type, holds_struct, parts_of, scalar_of, types_in
 
 ENTRY_POINT = "cubesmith_kernel"
 
@@ -22,6 +22,18 @@ def hex_float(value: float) -> str:
     return f"{mantissa.rstrip('0').rstrip('.') if value else mantissa}p{exponent}"
 
 
+def _struct_names(definition: ir.Definition) -> dict[Struct, str]:
+    """The compiler's own names. Each struct comes after those that it holds."""
+    written = (root for instruction in ir.walk(definition.body) for root in ir.writes(instruction))
+    types = dict.fromkeys(root.type for root in (*definition.slots, *written) if holds_struct(root.type))
+    structs = dict.fromkeys(own for type_ in types for own in types_in(type_) if isinstance(own, Struct))
+    return {struct: f"Struct_{number}" for number, struct in enumerate(structs)}
+
+
+def field_name(position: Number) -> str:
+    return f"field_{position}"
+
+
 class Printer(ABC):
     operations: ClassVar[Mapping[str, Row]]
     positions: ClassVar[Mapping[str, str]]  # {x}, {y} and {z} are the cube dim
@@ -32,6 +44,7 @@ class Printer(ABC):
         self.definition = definition
         self.needs = needs_of(definition)
         self.serials = itertools.count()  # for the names of a back end's own temporaries
+        self.structs = _struct_names(definition)
 
     @abstractmethod
     def directives(self) -> list[str]:
@@ -47,6 +60,9 @@ class Printer(ABC):
     @abstractmethod
     def header(self) -> str:
         """Everything up to the kernel's opening brace."""
+
+    @abstractmethod
+    def struct(self, name: str, fields: Mapping[str, Type]) -> str: ...
 
     @abstractmethod
     def constant(self, constant: ir.Constant) -> str: ...
@@ -68,7 +84,11 @@ class Printer(ABC):
     def source(self) -> str:
         first = [*self.prologue(), *(f"{self.declaration(slot)};" for slot in self.definition.slots)]
         body = [*("    " + line for line in first), *self.block(self.definition.body)]
-        kernel = "\n".join([self.header() + " {", *body, "}\n"])
+        structs = [
+            self.struct(name, {field_name(at): part for at, part in enumerate(parts_of(struct))}) + "\n"
+            for struct, name in self.structs.items()
+        ]
+        kernel = "\n".join([*structs, self.header() + " {", *body, "}\n"])
         return "\n\n".join(
             [*self.directives(), *(text for name, text in self.support.items() if name in kernel), kernel]
         )

@@ -6,11 +6,11 @@ naga even looks through `let`. So where literals alone would decide a value, one
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from kernel_compiler import ir
 from kernel_compiler.emitters import wgsl_rows
-from kernel_compiler.emitters.printer import ENTRY_POINT, Printer, hex_float
+from kernel_compiler.emitters.printer import ENTRY_POINT, Printer, field_name, hex_float
 from kernel_compiler.needs import PLANES
 from kernel_language.operations import SIGNATURES, Form
 from kernel_language.types import (
@@ -26,6 +26,7 @@ from kernel_language.types import (
     Buffer,
     Line,
     Scalar,
+    Struct,
     Type,
     element_of,
     scalar_of,
@@ -58,8 +59,10 @@ _SUPPORT = {f"opaque_{t}(": f"fn opaque_{t}(value: {t}) -> {t} {{ return value; 
 _WIDEST_VECTOR = 4
 
 
-def type_name(type_: Type) -> str:
+def type_name(type_: Type, structs: Mapping[Struct, str] = {}) -> str:
     match type_:
+        case Struct():
+            return structs[type_]
         case Line(element, 1):
             return str(element)
         case Line(element, size) if size <= _WIDEST_VECTOR:
@@ -67,7 +70,7 @@ def type_name(type_: Type) -> str:
         case Line(element, size):
             return f"array<vec4<{element}>, {size // _WIDEST_VECTOR}>"
         case Array(element, size):
-            return f"array<{type_name(element)}, {size}>"
+            return f"array<{type_name(element, structs)}, {size}>"
         case Buffer(element, atomic=atomic, shared=size):
             held = f"atomic<{U32 if element is F32 else element}>" if atomic else type_name(element)
             return f"array<{held}, {size}>" if size else f"array<{held}>"
@@ -116,6 +119,12 @@ class WgslEmitter(Printer):
             size, builtins = (math.prod(size), 1, 1), _PLANE_BUILTINS
         return f"{bindings}\n@compute @workgroup_size{size}\nfn {ENTRY_POINT}({_CUBE_BUILTINS}{builtins})"
 
+    def type_name(self, type_: Type) -> str:
+        return type_name(type_, self.structs)
+
+    def struct(self, name: str, fields: Mapping[str, Type]) -> str:
+        return f"struct {name} {{ {', '.join(f'{own}: {self.type_name(t)}' for own, t in fields.items())} }}"
+
     def constant(self, constant: ir.Constant) -> str:
         value = constant.value
         if constant.type is BOOL:
@@ -133,12 +142,16 @@ class WgslEmitter(Printer):
         return f"opaque_{operand.type}({self.operand(operand)})"
 
     def declaration(self, local: ir.Local) -> str:
-        return f"{'let' if local.kind is ir.Kind.IMMUTABLE else 'var'} {local.name}: {type_name(local.type)}"
+        keyword = "let" if local.kind is ir.Kind.IMMUTABLE else "var"
+        return f"{keyword} {local.name}: {self.type_name(local.type)}"
 
     def access(self, root: ir.Root, path: ir.Path) -> str:
         text = root.name
         container: Type = root.type
         for index in path:
+            if isinstance(container, Struct) and isinstance(index, ir.Constant):
+                text, container = f"{text}.{field_name(index.value)}", ir.type_after(container, index)
+                continue
             # naga also refuses the highest u32 as a constant index into a buffer.
             size = container.shared or 2**32 - 1 if isinstance(container, Buffer) else shape_of(container)[0]
             beyond = isinstance(index, ir.Constant) and index.value >= size
@@ -259,4 +272,4 @@ class WgslEmitter(Printer):
             items = [self.construct(_half(type_), part) for part in (items[:4], items[-4:])]
         elif isinstance(type_, Array) and len(items) == 1:
             items = items * type_.size
-        return f"{type_name(type_)}({', '.join(items)})"
+        return f"{self.type_name(type_)}({', '.join(items)})"

@@ -19,6 +19,7 @@ from kernel_language.types import (
     Buffer,
     Type,
     convert_literal,
+    holds_struct,
     is_value,
     scalar_count,
     scalar_of,
@@ -31,6 +32,8 @@ def _obstacle(node: s.Node | s.Parameter) -> str | None:
         type_.atomic or type_.shared or type_.tape or type_.tensor or type_.result
     ):
         return f"memory of type {type_}"
+    if type_ and holds_struct(type_):
+        return f"a struct, in values of type {type_}"
     if type_ and (is_value(type_) or isinstance(type_, Buffer)) and scalar_of(type_) in (F16, F64):
         return f"values of type {scalar_of(type_)}"
     if isinstance(node, s.Operation | s.Position) and node.name in (*PLANE_OPERATIONS, *s.PLANE_POSITIONS):

@@ -59,6 +59,10 @@ def _calls(*expressions: s.Expression) -> bool:
     return any(isinstance(node, s.Call) for expression in expressions for node in walk(expression))
 
 
+def _redirected(step: s.Step, index: s.Expression) -> s.Step:
+    return step if isinstance(step, s.Field) else type(step)(index)
+
+
 def _is_among(subject: s.Expression, labels: Sequence[int]) -> s.Expression:
     """A balanced tree, so that many labels do not nest deeply."""
     if not labels:
@@ -195,14 +199,12 @@ class NormalForm:
 
     def _with_held_indices(self, place: s.Place) -> s.Place:
         return s.Place(
-            place.type, place.root, tuple(type(step)(self._held(step.index)) for step in place.path)
+            place.type, place.root, tuple(_redirected(step, self._held(step.index)) for step in place.path)
         )
 
     def _place(self, place: s.Place, *, hold: bool = False) -> s.Place:
         indices = self._operands([step.index for step in place.path])
-        own = s.Place(
-            place.type, "", tuple(type(step)(index) for step, index in zip(place.path, indices, strict=True))
-        )
+        own = s.Place(place.type, "", tuple(map(_redirected, place.path, indices)))
         base = self._scope[place.root]
         return s.Place(
             place.type, base.root, (*base.path, *(self._with_held_indices(own) if hold else own).path)

@@ -1,7 +1,7 @@
 """Reads the smallest parts of a case file: numbers, types and keywords."""
 
 import ast
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from kernel_language import limits
 from kernel_language.errors import CaseError
@@ -15,12 +15,15 @@ from kernel_language.types import (
     Line,
     Number,
     Scalar,
+    Struct,
     Type,
     holds,
     nearest_float,
+    nesting_of,
     scalar_count,
-    shape_of,
 )
+
+Structs = Mapping[str, Struct]  # those declared so far, by name
 
 
 def error_at(node: ast.AST, cause: str) -> CaseError:
@@ -67,21 +70,25 @@ def read_count(node: ast.AST, role: str) -> int:
 def array_of(element: Type, size: int, node: ast.AST) -> Array:
     if not 1 <= size * scalar_count(element) <= limits.ARRAY_SCALARS:
         raise error_at(node, f"a local array holds from 1 to the limit of {limits.ARRAY_SCALARS} scalars")
-    if len(shape_of(element)) >= limits.TYPE_NESTING:
+    if nesting_of(element) >= limits.TYPE_NESTING:
         raise error_at(node, f"this type is past the nesting limit of {limits.TYPE_NESTING}")
     return Array(element, size)
 
 
-def read_value_type(node: ast.AST) -> Type:
+def read_value_type(node: ast.AST, structs: Structs) -> Type:
     match node:
         case ast.Name(name) if name in NAMED_TYPES:
             return NAMED_TYPES[name]
+        case ast.Name(name) if name in structs:
+            return structs[name]
         case ast.Subscript(ast.Name("Array"), ast.Tuple([element, size])):
-            return array_of(read_value_type(element), read_count(size, "an array's size"), node)
-    raise error_at(node, f"{quoted(node)} is not a value type such as i32, f32x4 or Array[u32, 8]")
+            return array_of(read_value_type(element, structs), read_count(size, "an array's size"), node)
+    raise error_at(
+        node, f"{quoted(node)} is not a value type such as i32, f32x4, Array[u32, 8] or an earlier struct"
+    )
 
 
-def read_buffer_type(node: ast.AST) -> Buffer | None:
+def read_buffer_type(node: ast.AST, structs: Structs) -> Buffer | None:
     """None if the annotation is of another kind."""
     shared = 0
     match node:
@@ -98,7 +105,7 @@ def read_buffer_type(node: ast.AST) -> Buffer | None:
     bare, tensor = (bare, False) if atomic or kind in ("Shared", "Tape") else unwrap(bare, "Tensor")
     if unwrap(bare, "Atomic")[1] or unwrap(bare, "Tensor")[1]:
         raise error_at(node, "a tensor is an Input, an Output or a Result, and is never Atomic")
-    element = read_value_type(bare)
+    element = read_value_type(bare, structs)
     if not isinstance(element, Scalar | Line):
         raise error_at(node, f"a buffer holds scalars or lines, not {element}")
     if atomic and (element not in (*INDICES, F32) or kind not in ("Output", "Shared")):

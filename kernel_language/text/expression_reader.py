@@ -9,7 +9,15 @@ from kernel_language import limits
 from kernel_language import syntax as s
 from kernel_language.errors import CaseError
 from kernel_language.operations import ATOMICS, SIGNATURES, TAPE_OPERATIONS, TENSOR_QUERIES, Form
-from kernel_language.text.atoms import array_of, bare_number, error_at, quoted, read_count, read_number
+from kernel_language.text.atoms import (
+    Structs,
+    array_of,
+    bare_number,
+    error_at,
+    quoted,
+    read_count,
+    read_number,
+)
 from kernel_language.text.spelling import BINARY_SYMBOLS, FUNCTION_NAMES, NAMED_TYPES, UNARY_SYMBOLS
 from kernel_language.types import (
     BOOL,
@@ -20,8 +28,11 @@ from kernel_language.types import (
     U32,
     Line,
     Scalar,
+    Struct,
     Type,
+    holds_struct,
     is_value,
+    parts_of,
     scalar_of,
 )
 
@@ -41,12 +52,23 @@ def binary_operation_name(node: ast.AST, operator: ast.AST) -> str:
 
 
 def hint_from(type_: Type) -> Scalar | None:
-    return scalar_of(type_) if is_value(type_) else None
+    return scalar_of(type_) if is_value(type_) and not holds_struct(type_) else None
+
+
+def _field(base: s.Expression, name: str) -> s.Place:
+    names = [own for own, _ in base.type.fields] if isinstance(base.type, Struct) else []
+    if name not in names:
+        advice = "; lanes are taken as in `line[0]` or `swizzle(line, 1, 0)`" * isinstance(base.type, Line)
+        raise CaseError(f"{base.type} has no field `{name}`{advice}")
+    if not isinstance(base, s.Place):
+        raise CaseError(f"to take the field `{name}` of this value, put it in a local first")
+    return s.indexed(base, s.Literal(U32, names.index(name)))
 
 
 class ExpressionReader:
-    def __init__(self, helpers: Mapping[str, s.Function]) -> None:
+    def __init__(self, helpers: Mapping[str, s.Function], structs: Structs | None = None) -> None:
         self.helpers = helpers
+        self.structs = structs or {}
         self.names: ChainMap[str, Type] = ChainMap()
         self.depth = 0
 
@@ -84,10 +106,14 @@ class ExpressionReader:
                 return self._name(name)
             case ast.Subscript(base_node, index_node):
                 base = self.read(base_node)
+                if isinstance(base.type, Struct):
+                    raise CaseError(f"{base.type} cannot be indexed: its fields go by name")
                 index = self._index(index_node)
                 return (
                     s.indexed(base, index) if isinstance(base, s.Place) else s.operation("lane", base, index)
                 )
+            case ast.Attribute(base_node, name):
+                return _field(self.read(base_node), name)
             case ast.BinOp(ast.List([item_node]), ast.Mult(), size):
                 item = self.read(item_node, hint)
                 return s.operation("fill", item, to=array_of(item.type, read_count(size, "a size"), node))
@@ -144,8 +170,11 @@ class ExpressionReader:
     def _call(self, name: str, nodes: Sequence[ast.expr], hint: Scalar | None) -> s.Expression:
         # Helpers come first, so that an operation added later cannot change a stored case.
         if helper := self.helpers.get(name):
-            hints = iter([hint_from(parameter.type) for parameter in helper.parameters])
+            hints = map(hint_from, [parameter.type for parameter in helper.parameters])
             return s.Call(helper.returns, name, tuple(self.read(node, next(hints, None)) for node in nodes))
+        if struct := self.structs.get(name):
+            hints = map(hint_from, parts_of(struct))
+            return s.operation("compose", *(self.read(node, next(hints, None)) for node in nodes), to=struct)
         if name in NAMED_TYPES:
             return self._construct(NAMED_TYPES[name], nodes)
         if name == "lane" and len(nodes) == 2:

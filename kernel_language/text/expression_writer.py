@@ -4,7 +4,18 @@ from collections.abc import Sequence
 
 from kernel_language import syntax as s
 from kernel_language.operations import SIGNATURES, Form
-from kernel_language.types import BOOL, F32, U32, Array, Number, Scalar, nearest_float, scalar_of
+from kernel_language.text.field_names import NamedField
+from kernel_language.types import (
+    BOOL,
+    F32,
+    U32,
+    Array,
+    Number,
+    Scalar,
+    holds_struct,
+    nearest_float,
+    scalar_of,
+)
 
 
 def write_number(scalar: Scalar, value: Number) -> str:
@@ -26,7 +37,7 @@ def write_expression(expression: s.Expression, known: Scalar | None = None) -> s
         case s.Length(buffer):
             return f"len({buffer})"
         case s.Place(_, root, path):
-            return root + "".join(f"[{write_expression(step.index, U32)}]" for step in path)
+            return root + "".join(map(_write_step, path))
         case s.ShortCircuit(operator, left, right):
             return f"{_nested(left)} {operator} {_nested(right)}"
         case s.Conditional(_, condition, then, otherwise):
@@ -46,6 +57,12 @@ def write_expression(expression: s.Expression, known: Scalar | None = None) -> s
             return _write_operation(expression)
 
 
+def _write_step(step: s.Step) -> str:
+    if isinstance(step, s.Field):
+        return f".{step.name if isinstance(step, NamedField) else step.index.value}"
+    return f"[{write_expression(step.index, U32)}]"
+
+
 def write_in_context(expression: s.Expression) -> str:
     """For a value whose type the reader knows from a declaration or a signature."""
     return write_expression(expression, expression.type if isinstance(expression, s.Literal) else None)
@@ -55,7 +72,7 @@ def write_alike(
     expressions: Sequence[s.Expression], known: Scalar | None = None, *, nested: bool = False
 ) -> list[str]:
     """Writes expressions of one scalar type. One that shows the type lets the other literals go bare."""
-    scalar = scalar_of(expressions[0].type)
+    scalar = None if holds_struct(expressions[0].type) else scalar_of(expressions[0].type)
     shown = known is scalar or not all(isinstance(item, s.Literal) for item in expressions)
     write = _nested if nested else write_expression
     return [write(item, scalar if shown or position else None) for position, item in enumerate(expressions)]

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from kernel_language import syntax as s
 from kernel_language.operations import SIGNATURES
 from kernel_language.text.atoms import (
+    Structs,
     bare_number,
     error_at,
     quoted,
@@ -19,7 +20,7 @@ from kernel_language.text.spelling import RESERVED_FOR_TYPES
 from kernel_language.types import I32, INDICES, U32, VOID, Type, scalar_of
 
 
-def read_function(node: ast.FunctionDef, helpers: Mapping[str, s.Function]) -> s.Function:
+def read_function(node: ast.FunctionDef, helpers: Mapping[str, s.Function], structs: Structs) -> s.Function:
     if RESERVED_FOR_TYPES.fullmatch(node.name):
         raise error_at(node, f"a function cannot be called `{node.name}`: the name is kept for conversions")
     arguments = node.args
@@ -31,41 +32,41 @@ def read_function(node: ast.FunctionDef, helpers: Mapping[str, s.Function]) -> s
         or arguments.defaults
     ):
         raise error_at(node, "parameters are plain `name: type` pairs, with no defaults or stars")
-    parameters = tuple(map(_read_parameter, arguments.args))
+    parameters = tuple(_read_parameter(argument, structs) for argument in arguments.args)
     match node.returns:
         case None | ast.Constant(None):
             returns: Type = VOID
         case annotation:
-            returns = read_value_type(annotation)
+            returns = read_value_type(annotation, structs)
     names = {parameter.name: parameter.type for parameter in parameters}
-    body = _BlockReader(helpers, returns).block(node.body, names)
+    body = _BlockReader(helpers, structs, returns).block(node.body, names)
     return s.Function(node.name, parameters, returns, body, line=node.lineno)
 
 
-def _read_parameter(node: ast.arg) -> s.Parameter:
+def _read_parameter(node: ast.arg, structs: Structs) -> s.Parameter:
     if node.annotation is None:
         raise error_at(node, f"parameter `{node.arg}` needs a type")
-    if buffer := read_buffer_type(node.annotation):
+    if buffer := read_buffer_type(node.annotation, structs):
         return s.Parameter(node.arg, buffer)
     inner, by_reference = unwrap(node.annotation, "Ref")
-    return s.Parameter(node.arg, read_value_type(inner), by_reference)
+    return s.Parameter(node.arg, read_value_type(inner, structs), by_reference)
 
 
 def read_helper(text: str) -> s.Function:
     """A function from the project's own templates. Not checked."""
     (node,) = ast.parse(textwrap.dedent(text)).body
     assert isinstance(node, ast.FunctionDef)
-    return read_function(node, {})
+    return read_function(node, {}, {})
 
 
 def read_block(text: str, names: Mapping[str, Type]) -> s.Block:
     """Statements from the project's own templates, where these names are in scope. Not checked."""
-    return _BlockReader({}, VOID).block(ast.parse(textwrap.dedent(text)).body, dict(names))
+    return _BlockReader({}, {}, VOID).block(ast.parse(textwrap.dedent(text)).body, dict(names))
 
 
 class _BlockReader(ExpressionReader):
-    def __init__(self, helpers: Mapping[str, s.Function], returns: Type) -> None:
-        super().__init__(helpers)
+    def __init__(self, helpers: Mapping[str, s.Function], structs: Structs, returns: Type) -> None:
+        super().__init__(helpers, structs)
         self.returns = returns
 
     def block(self, nodes: Sequence[ast.stmt], names: dict[str, Type] | None = None) -> s.Block:
@@ -118,7 +119,7 @@ class _BlockReader(ExpressionReader):
     def declaration(
         self, node: ast.stmt, name: str, annotation: ast.expr, value: ast.expr | None
     ) -> s.Declare:
-        if (buffer := read_buffer_type(annotation)) and (buffer.shared or buffer.tape):
+        if (buffer := read_buffer_type(annotation, self.structs)) and (buffer.shared or buffer.tape):
             if value is not None:
                 raise error_at(node, f"`{name}` starts with nothing in it, and takes no value")
             self.names[name] = buffer
@@ -127,8 +128,8 @@ class _BlockReader(ExpressionReader):
             raise error_at(node, f"`{name}` needs an initial value")
         inner, is_handle = unwrap(annotation, "Ref")
         inner, mutable = (inner, True) if is_handle else unwrap(annotation, "Mut")
-        declared = read_value_type(inner)
-        initial = self.read(value, scalar_of(declared))
+        declared = read_value_type(inner, self.structs)
+        initial = self.read(value, hint_from(declared))
         if initial.type != declared:
             raise error_at(node, f"`{name}` is declared as {declared}, but its value is {initial.type}")
         if is_handle != s.is_handle(initial):

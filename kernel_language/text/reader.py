@@ -19,6 +19,8 @@ from kernel_language.text.launch_reader import read_launch
 from kernel_language.text.problem_text import read_problem
 from kernel_language.text.spelling import FORMAT
 from kernel_language.text.spelling_choices import read_spellings
+from kernel_language.text.struct_text import read_struct
+from kernel_language.types import Struct
 
 _TOO_LARGE = f"the file is past the size limit of {limits.FILE_BYTES} bytes"
 
@@ -99,6 +101,7 @@ def _parse(text: str) -> ast.Module:
 
 
 def _read_module(module: ast.Module) -> Case:
+    structs: dict[str, Struct] = {}
     helpers: dict[str, Function] = {}
     kernel: Function | None = None
     launches: list[Launch] = []
@@ -106,14 +109,16 @@ def _read_module(module: ast.Module) -> Case:
     spellings: Spellings | None = None
     for node in module.body[1:]:
         match node:
-            case ast.FunctionDef(name) if name in helpers:
+            case ast.FunctionDef(name) | ast.ClassDef(name) if name in helpers or name in structs:
                 raise error_at(node, f"`{name}` is defined twice")
+            case ast.ClassDef(name) if not helpers and kernel is None:
+                structs[name] = read_struct(node, structs)
             case ast.FunctionDef(decorator_list=[]) if kernel is None:
-                helpers[node.name] = read_function(node, helpers)
+                helpers[node.name] = read_function(node, helpers, structs)
             case ast.FunctionDef(decorator_list=[ast.Name("kernel" | "gradient" as subject)]) if (
                 kernel is None
             ):
-                kernel, is_gradient = read_function(node, helpers), subject == "gradient"
+                kernel, is_gradient = read_function(node, helpers, structs), subject == "gradient"
             case ast.Expr(ast.Call(ast.Name("launch")) as call) if kernel is not None:
                 check_launch_count(len(launches) + 1, node.lineno)
                 launches.append(read_launch(call, kernel))
@@ -122,8 +127,8 @@ def _read_module(module: ast.Module) -> Case:
             case _:
                 raise error_at(
                     node,
-                    f"{quoted(node)} is out of place: helpers come first, then one @kernel, then launches, "
-                    "then at most one `spell(...)`",
+                    f"{quoted(node)} is out of place: structs come first, then helpers, then one @kernel, "
+                    "then launches, then at most one `spell(...)`",
                 )
     if kernel is None:
         raise error_at(

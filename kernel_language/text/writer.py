@@ -10,10 +10,13 @@ from kernel_language.text.expression_writer import (
     write_expression,
     write_in_context,
 )
+from kernel_language.text.field_names import with_field_names
 from kernel_language.text.launch_writer import write_launch
 from kernel_language.text.problem_text import write_problem
 from kernel_language.text.spelling import FORMAT
 from kernel_language.text.spelling_choices import write_spellings
+from kernel_language.text.struct_text import write_struct
+from kernel_language.traversal import structs_in
 from kernel_language.types import U32, VOID, scalar_of
 
 _INDENT = "    "
@@ -24,6 +27,7 @@ def write_case(case: AnyCase) -> str:
         return f"format = {FORMAT}\n\n{write_problem(case)}\n"
     parts = [
         f"format = {FORMAT}",
+        *map(write_struct, structs_in(case)),
         *map(write_function, case.helpers),
         ("@gradient\n" if case.is_gradient else "@kernel\n") + write_function(case.kernel),
         *(write_launch(launch, case.kernel) for launch in case.launches),
@@ -38,7 +42,7 @@ def write_function(function: s.Function) -> str:
         for parameter in function.parameters
     )
     returns = "" if function.returns == VOID else f" -> {function.returns}"
-    return "\n".join(_suite(f"def {function.name}({parameters}){returns}", function.body))
+    return "\n".join(_suite(f"def {function.name}({parameters}){returns}", with_field_names(function).body))
 
 
 def _suite(header: str, block: s.Block) -> Iterator[str]:

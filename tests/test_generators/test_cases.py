@@ -62,6 +62,8 @@ def test_the_default_mix_executes_the_whole_language():
             "call:reference",
             "call:buffer",
             "type:array",
+            "type:struct",
+            "index:field",
             "launch:checked",
             "launch:unchecked",
         ),

@@ -6,9 +6,11 @@ from harness.artifact import Failure
 from harness.reduction.names import canonical
 from harness.reduction.order import size_of
 from harness.reduction.reducer import reduce
+from harness.reduction.state import Reduction
+from harness.reduction.structs import split_structs
 from harness.subjects import generated, vetted
 from kernel_language.text.writer import write_case
-from kernel_language.traversal import statements
+from kernel_language.traversal import statements, structs_in
 from support import case_of
 
 FAILURE = Failure("wrong-result", "stand-in")
@@ -59,6 +61,31 @@ def test_cooperation_and_settings_shrink_too(profile, features, most):
     (launch,) = reduced.launches
     assert len(statements(reduced)) <= most, write_case(reduced)
     assert (launch.units, launch.line_sizes, launch.read_as) == (1, {}, {})
+
+
+def test_a_struct_goes_unless_the_failure_needs_it():
+    start = first_case_that(executes("index:field", "statement:lane-write"))
+    for feature, fields in (("statement:lane-write", []), ("index:field", [1])):
+        reduced = reduce(start, FAILURE, executes(feature), 1000, lambda _: None, 32).case
+        assert [len(struct.fields) for struct in structs_in(reduced)] == fields, write_case(reduced)
+
+
+def test_a_struct_gives_way_to_the_fields_that_are_used():
+    case = case_of(
+        "p: Mut[Three] = Three(1, 2.5, 3)\np.a += 4\np.c *= 5\nout[0] = p.a * i32(p.c)",
+        helpers="class Three:\n    a: i32\n    b: f32\n    c: u32\n",
+    )
+    reduction = Reduction(
+        case,
+        FAILURE,
+        lambda subject: FAILURE if subject.expectation.launches[0]["out"].values[0] == 75 else None,
+        100,
+        lambda _: None,
+        32,
+    )
+    split_structs(reduction)
+    assert not structs_in(reduction.case)
+    assert len(statements(reduction.case)) == 5
 
 
 def test_an_optional_type_goes_unless_the_failure_needs_it():

@@ -69,7 +69,18 @@ def doubling_helpers(count):
     return "def g0() -> i32:\n    return 1\n" + calls
 
 
+PAIR = "class Pair:\n    first: i32\n"
 BAD = [
+    (case_text("p: Pair = Pair(1)\nout[0] = p.second", helpers=PAIR), 7, "Pair has no field `second`"),
+    (case_text("p: Pair = Pair(1)\nout[0] = p[0]", helpers=PAIR), 7, "its fields go by name"),
+    (case_text("out[0] = Pair(1).first", helpers=PAIR), 6, "put it in a local first"),
+    (case_text("p: Pair = Pair(1, 2)", helpers=PAIR), 6, "to make Pair"),
+    (case_text("out[0] = i32(Pair(1) == Pair(1))", helpers=PAIR), 6, "cannot take (Pair, Pair)"),
+    (case_text("pass", "out: Output[Pair]", helpers=PAIR), 5, "scalars or lines, not Pair"),
+    (case_text("pass", helpers=PAIR + "    first: u32\n"), 4, "field `first` appears twice"),
+    (case_text("pass", helpers=PAIR + "    next: Pair\n"), 4, "an earlier struct"),
+    (case_text("pass", helpers=PAIR + "    second: i32 = 1\n"), 4, "a struct has only fields"),
+    (case_text("pass", helpers=PAIR + "def Pair():\n    pass\n"), 4, "`Pair` is defined twice"),
     (case_text("out[0] = swizzle(i32x3(1), 0, 3)[0]"), 4, "must be a literal below 3"),
     (case_text("out[0] = swizzle(i32x3(1), 0, UNIT_POS)[0]"), 4, "each lane of a `swizzle`"),
     (case_text("out[0] = swizzle(i32x3(1), 0)[0]"), 4, "a line and 2 to 4 lanes"),
