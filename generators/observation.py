@@ -54,7 +54,9 @@ def _accumulate(variable: Variable, value: s.Expression, draft: Draft, *, conver
 
 
 def observe(draft: Draft, variable: Variable) -> None:
-    for value in (digest.expression for digest in digests(draft, variable.place)):
+    values: list[Sample] = []
+    draft.attempt(lambda _: values.extend(digests(draft, variable.place)))  # a handle may have gone stale
+    for value in (digest.expression for digest in values):
         ways = [partial(_store_value, value), partial(_accumulate, variable, value)]
         # A store in a loop may keep only its last pass, and an accumulator keeps them all.
         if draft.block.depth and draft.choices.chance(0.8 if draft.block.loops else 0.3):

@@ -11,7 +11,7 @@ STATEMENTS = {
     "barrier": 2, "publish": 6, "peek": 4, "exchange": 8, "tree": 2, "scan": 2,
     "uniform-if": 3, "uniform-loop": 4, "uniform-jump": 3, "collective-call": 2,
     "atomic": 16, "own-atomic": 6, "plane": 20, "packed": 10,
-    "declare-struct": 8, "field-write": 14, "whole-copy": 4, "whole-call": 3,
+    "declare-struct": 8, "field-write": 14, "whole-copy": 7, "whole-call": 3,
     "push": 8, "pop": 8, "push-run": 12, "pop-run": 8, "oscillate": 5, "hold": 8,
 }
 

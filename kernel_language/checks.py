@@ -148,7 +148,7 @@ class _FunctionChecker:
         size.array_bytes += array_bytes
         if size.array_bytes > limits.ARRAY_BYTES:
             raise TooLarge(
-                f"the values of whole arrays and structs are past the limit of {limits.ARRAY_BYTES} bytes"
+                f"the values of structs and whole arrays are past the limit of {limits.ARRAY_BYTES} bytes"
             )
         if size.nodes > limits.NODES:
             raise TooLarge(f"with helpers inlined, the code is past the size limit of {limits.NODES} nodes")

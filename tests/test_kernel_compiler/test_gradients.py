@@ -118,6 +118,12 @@ def test_what_cannot_be_differentiated_is_refused_with_a_message(body, cause):
     assert cause in str(audit.compilation.outcomes[0])
 
 
+def test_a_struct_is_refused_with_a_message():
+    audit = audit_of(gradient_of("p: P = P(a[0])\nout[0] = p.x", "[1]", helpers="class P:\n    x: f32\n"))
+    assert audit.verdict is None
+    assert "a struct" in str(audit.compilation.outcomes[0])
+
+
 def test_a_gradient_that_exhausts_its_pool_says_how_much_it_needs():
     body = "x: Mut[f32] = a[0]\nfor k in range(5):\n    x *= a[0]\nout[0] = x"
     verdict = audit_of(gradient_of(body, "[1]", settings="slab_size=2, tape_slabs=2")).verdict
