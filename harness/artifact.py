@@ -39,6 +39,18 @@ class Spacing:
         starts = range(self.start, self.start + self.length * self.stride, self.stride)
         return [slice(start, start + self.size) for start in starts]
 
+    def elements(self, data: bytes) -> bytes:
+        return b"".join(data[span] for span in self.spans())
+
+    def changed_padding(self, before: bytes, after: bytes) -> int | None:
+        """The first byte of padding that differs."""
+        padding = bytearray(after)
+        for span in self.spans():
+            padding[span] = before[span]
+        return (
+            None if padding == before else next(at for at, byte in enumerate(padding) if byte != before[at])
+        )
+
 
 @dataclass(frozen=True, slots=True)
 class Dispatch:

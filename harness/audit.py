@@ -117,9 +117,19 @@ class Audit:
         stages = ["lowering", *self.compilation.kernels[0].stages]
         return stages[bisect_left(stages[:-1], True, key=lambda stage: self._flaw_after(stage) is not None)]
 
+    @property
+    def wrong_derivation(self) -> str | None:
+        """As `wrong_stage`, of the stages from language to language."""
+        return self._flaw_in_derived[0] if self._flaw_in_derived else None
+
     @cached_property
     def _first_flaw(self) -> tuple[str | None, InvalidCase | None]:
         """In a derived kernel, with its stage; or else in the final IR."""
+        return self._flaw_in_derived or (None, self._flaw_after("allocator"))
+
+    @cached_property
+    def _flaw_in_derived(self) -> tuple[str | None, InvalidCase | None] | None:
+        """None if every derived kernel is right. Both parts are None if the oracle cannot tell."""
         for position, compiled in self.compilation.accepted.items():
             for stage in compiled.derived:
                 made = self._meaning_of(position, stage)
@@ -129,7 +139,7 @@ class Audit:
                     return stage, made
                 if flaw := _difference(self.expectation.launches[position], made.launches[0]):
                     return stage, flaw
-        return None, self._flaw_after("allocator")
+        return None
 
     def _meaning_of(self, position: int, stage: str) -> Expectation | InvalidCase:
         if (position, stage) not in self._derived:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from harness.artifact import Artifact, Binding, Dispatch, Module
+from harness.build import listed
 from harness.errors import UsageError
 from kernel_compiler.emitters.printer import ENTRY_POINT
 from kernel_compiler.front_end import GRADIENT, Compiled, FrontEnd
@@ -96,23 +97,18 @@ class Compilation:
 
         The language may also be "gradient": the gradient of each launch, as a case of its own.
         """
-        mark = "#" if language == GRADIENT else "//"
-        parts = [
-            f"{mark} launch {number} is refused: {outcome}\n"
+        refusals = [
+            f"launch {number} is refused: {outcome}"
             for number, outcome in enumerate(self.outcomes, 1)
             if isinstance(outcome, Refused)
         ]
-        if language == GRADIENT and not (isinstance(self.case, Case) and self.case.is_gradient):
+        if language != GRADIENT:
+            sources = dict(zip(self.kernels, self.sources(language), strict=True))
+            return listed({at: sources[compiled.kernel] for at, compiled in self.accepted.items()}, refusals)
+        if not (isinstance(self.case, Case) and self.case.is_gradient):
             raise UsageError("the case has no gradient; mark its kernel @gradient, not @kernel")
-        sources = {} if language == GRADIENT else dict(zip(self.kernels, self.sources(language), strict=True))
-        users: dict[str, list[str]] = {}
-        for at, compiled in self.accepted.items():
-            text = sources[compiled.kernel] if sources else write_case(compiled.derived[GRADIENT])
-            users.setdefault(text, []).append(str(at + 1))
-        if len(users) == 1 and not parts:
-            return next(iter(users))
-        return "\n".join(
-            [*parts, *(f"{mark} launch {', '.join(numbers)}\n{text}" for text, numbers in users.items())]
+        return listed(
+            {at: write_case(own.derived[GRADIENT]) for at, own in self.accepted.items()}, refusals, "#"
         )
 
     def artifact(self, language: str) -> Artifact:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from harness.artifact import Artifact, CompiledOnly, Failure, Outcome, Ran, Unsupported
-from harness.audit import Audit
+from harness.build import Build
 from harness.defaults import POSSIBLE_PLANE_SIZES, TIMEOUT_SECONDS
 from harness.runtimes.catalog import Installation
 from harness.runtimes.client import RuntimeClient
@@ -52,11 +52,11 @@ class Judge:
                 own[target] = verdict
         return verdicts
 
-    def audit(self, trial: Trial, target: Target) -> Audit:
+    def audit(self, trial: Trial, target: Target) -> Build:
         """Raises InvalidCase if the case means nothing with the target's plane size."""
-        return trial.on(self.installations[target].plane_size)
+        return trial.build(target.compiler, self.installations[target].plane_size)
 
-    def _prepare(self, trial: Trial, target: Target) -> tuple[Audit, Artifact] | Verdict:
+    def _prepare(self, trial: Trial, target: Target) -> tuple[Build, Artifact] | Verdict:
         """What to run, or the verdict if nothing needs to."""
         try:
             with self.stopwatch.timing("oracle"):
@@ -85,7 +85,7 @@ class Judge:
             return [verdict_on(next(outcomes), *run) if isinstance(run, tuple) else run for run in prepared]
 
 
-def verdict_on(outcome: Outcome, audit: Audit, artifact: Artifact) -> Verdict:
+def verdict_on(outcome: Outcome, audit: Build, artifact: Artifact) -> Verdict:
     if not isinstance(outcome, Ran):
         return None if isinstance(outcome, CompiledOnly) else outcome
     for dispatch, buffers in zip(artifact.dispatches, outcome.buffers, strict=True):
@@ -102,6 +102,14 @@ def verdict_on(outcome: Outcome, audit: Audit, artifact: Artifact) -> Verdict:
             data = buffers.get(
                 number, dispatch.bindings[number].data
             )  # one that was left read-only is as it was
-            if mismatch := compare(dispatch.launch + 1, name, expected, data):
+            spacing = dispatch.spacings.get(name)
+            if mismatch := compare(
+                dispatch.launch + 1, name, expected, spacing.elements(data) if spacing else data
+            ):
                 return Failure("wrong-result", str(mismatch), unit=mismatch.unit)
+            if spacing and (at := spacing.changed_padding(dispatch.bindings[number].data, data)) is not None:
+                message = (
+                    f"launch {dispatch.launch + 1}, buffer `{name}`: byte {at} is padding, and was written"
+                )
+                return Failure("wrong-result", message)
     return None

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from harness.errors import UsageError
 from harness.runtimes.catalog import RUNTIMES, Installation, Notify, Unavailable
 
-COMPILERS = ("builtin", "direct")
+BUILTIN, DIRECT = COMPILERS = ("builtin", "direct")
 
 
 @dataclass(frozen=True, slots=True)

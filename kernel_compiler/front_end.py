@@ -23,6 +23,15 @@ class Compiled:
     cache: KernelCache
     kernel: Kernel
 
+    @property
+    def plain(self) -> Case:
+        """The last kernel that was derived."""
+        return [*self.derived.values()][-1]
+
+
+def derives_a_kernel(case: AnyCase) -> bool:
+    return isinstance(case, Problem) or case.is_gradient or bool(tapes_of(case.kernel))
+
 
 class FrontEnd:
     """The launches of a case share code wherever their keys agree."""
@@ -43,14 +52,14 @@ class FrontEnd:
                 derived[REDUCE_ROUTINE] = case = kernel_case(
                     case, stack.reduce_planner(case, self.plane_size).prepare()
                 )
-        launch = case.launches[position]
+        launch, spellings = case.launches[position], case.spellings
         if case.is_gradient:
             with running(GRADIENT):
                 if (key := assumptions(launch)) not in self._gradients:
                     check_code(code := gradient_code(case, launch, stack.injectivity, stack.sweeps))
                     self._gradients[key] = code
                 case, launch = self._gradients[key], gradient_launch(case, launch)
-                derived[GRADIENT] = replace(case, launches=(launch,))
+                derived[GRADIENT] = replace(case, launches=(launch,), spellings=spellings)
         if tapes_of(case.kernel):
             with running(TAPE_LOWERING):
                 if key not in self._tapes:
@@ -59,7 +68,7 @@ class FrontEnd:
                     self._tapes[key] = lowering, code
                 lowering, case = self._tapes[key]
                 launch = lowering.launch(launch)
-                derived[TAPE_LOWERING] = replace(case, launches=(launch,))
+                derived[TAPE_LOWERING] = replace(case, launches=(launch,), spellings=spellings)
         if key not in self._caches:
             self._caches[key] = KernelCache(case, stack)
         return Compiled(derived, launch, self._caches[key], self._caches[key].kernel_for(launch))

@@ -22,7 +22,7 @@ _DECLARATIONS = """
 _EXPRESSIONS = """
     few_parentheses trailing_commas splat_operand inferred_constructor nested_constructor lane_index
     color_lanes signed_index address_round_trip select_for_if other_logic other_cast identity_call
-    bit_field matrix_product float_parts intrinsic
+    matrix_product float_parts intrinsic
 """
 _STATEMENTS = """
     increment other_assignment loop_statement break_if while_as_for if_as_switch switch_order

@@ -74,7 +74,7 @@ def run(
 def emit(
     case: options.CaseFile,
     to: Annotated[Stage, typer.Option(help="What to print.")] = Stage.IR,
-    compiler: Annotated[str, typer.Option(metavar="NAME")] = "builtin",
+    compiler: Annotated[str, typer.Option(metavar="NAME", help="builtin or direct.")] = "builtin",
     without: Annotated[
         list[str] | None,
         typer.Option(
@@ -91,16 +91,27 @@ def emit(
     from harness.builtin import Compilation, check_switches
     from harness.faults.catalog import stack_with
     from harness.subjects import load_subject
-    from harness.targets import check_compiler
+    from harness.targets import BUILTIN, check_compiler
+    from harness.trial import Trial
     from kernel_compiler.stack import CompilerError
     from kernel_language.errors import TooLarge
+    from kernel_language.problem import Problem
 
     if plane_size not in POSSIBLE_PLANE_SIZES:
         raise UsageError(f"--plane-size is one of {POSSIBLE_PLANE_SIZES}, not {plane_size}")
     check_compiler(compiler)
     check_switches(without or [])
     stack = stack_with(inject or ()).without(without or [])
-    compilation = Compilation(load_subject(case).case, stack, plane_size)
+    subject = load_subject(case)
+    if compiler != BUILTIN and (without or inject):
+        raise UsageError(f"--without and --inject change the built-in compiler, not {compiler}")
+    compilation = (
+        Compilation(subject.case, stack, plane_size)
+        if compiler == BUILTIN
+        else Trial(subject, stack).build(
+            compiler, plane_size if isinstance(subject.case, Problem) else subject.plane_size
+        )
+    )
     try:
         say(compilation.listing(to).rstrip())
     except TooLarge as error:

@@ -76,7 +76,7 @@ class Examiner:
         with suppress(CaseError, CompilerError):  # the derived kernel may be past a limit
             for compiled in compilation.accepted.values():
                 if compiled.derived and symptom.stage not in (*compiled.derived, INJECTIVITY):
-                    plain = read_case(write_case([*compiled.derived.values()][-1]))
+                    plain = read_case(write_case(compiled.plain))
                     found = self.examine(vetted(plain), evidence.symptoms)
                     if found.symptoms.get(target) == symptom:
                         return found

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from harness.artifact import Failure
-from harness.audit import Audit
+from harness.build import Build
 from harness.judge import Verdicts
 from harness.targets import Target
 
@@ -47,7 +47,7 @@ def gist(message: str) -> str:
     )
 
 
-def symptom_of(audit: Audit, target: Target, failure: Failure) -> Symptom:
+def symptom_of(audit: Build, target: Target, failure: Failure) -> Symptom:
     if failure.stage and failure.kind == "wrong-result":
         return Symptom(MISCOMPILED, failure.stage)
     if failure.stage:

@@ -3,11 +3,22 @@
 #define __global__
 #define __device__
 #define __forceinline__ inline
+#define __noinline__
 #define __launch_bounds__(...)
 // Cubes run one after another on one thread, so a static is shared by exactly one cube at a time.
 #define __shared__ static
 
-struct uint3 { unsigned x, y, z; };
+#define HOST_VECTORS(name, T) \
+    struct name##1 { T x; }; \
+    struct name##2 { T x, y; }; \
+    struct name##3 { T x, y, z; }; \
+    struct name##4 { T x, y, z, w; }; \
+    inline name##1 make_##name##1(T x) { return {x}; } \
+    inline name##2 make_##name##2(T x, T y) { return {x, y}; } \
+    inline name##3 make_##name##3(T x, T y, T z) { return {x, y, z}; } \
+    inline name##4 make_##name##4(T x, T y, T z, T w) { return {x, y, z, w}; }
+HOST_VECTORS(int, int) HOST_VECTORS(uint, unsigned) HOST_VECTORS(float, float)
+HOST_VECTORS(longlong, long long) HOST_VECTORS(ulonglong, unsigned long long) HOST_VECTORS(double, double)
 
 extern "C" {
 extern uint3 threadIdx, blockIdx, blockDim, gridDim;
@@ -56,6 +67,46 @@ inline int __float_as_int(float x) { return host_bitcast<int>(x); }
 inline unsigned __float_as_uint(float x) { return host_bitcast<unsigned>(x); }
 inline double __longlong_as_double(long long x) { return host_bitcast<double>(x); }
 inline long long __double_as_longlong(double x) { return host_bitcast<long long>(x); }
+
+template <typename T> inline T __ldg(const T* cell) { return *cell; }
+inline unsigned __usad(unsigned a, unsigned b, unsigned more) { return max(a, b) - min(a, b) + more; }
+inline unsigned __viaddmax_u32(unsigned a, unsigned b, unsigned c) { return max(a + b, c); }
+inline unsigned __vimin3_u32(unsigned a, unsigned b, unsigned c) { return min(min(a, b), c); }
+inline unsigned __vimax3_u32(unsigned a, unsigned b, unsigned c) { return max(max(a, b), c); }
+inline int __vimin3_s32(int a, int b, int c) { return min(min(a, b), c); }
+inline int __vimax3_s32(int a, int b, int c) { return max(max(a, b), c); }
+inline unsigned long long host_joined(unsigned low, unsigned high) { return (high + 0ull) << 32 | low; }
+inline unsigned __funnelshift_l(unsigned low, unsigned high, unsigned by) { return host_joined(low, high) << by % 32 >> 32; }
+inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned by) { return host_joined(low, high) >> by % 32; }
+inline unsigned __byte_perm(unsigned low, unsigned high, unsigned chosen) {
+    unsigned bytes = 0;
+    for (int at = 0; at < 4; ++at) bytes |= (host_joined(low, high) >> 8 * (chosen >> 4 * at & 7) & 255) << 8 * at;
+    return bytes;
+}
+
+// The host rounds to nearest whatever the mode, and the fast functions are its accurate ones. Both are
+// within the bounds that the GPU is held to.
+#define HOST_ROUNDED(mode) \
+    inline float __fadd_##mode(float a, float b) { return a + b; } \
+    inline float __fsub_##mode(float a, float b) { return a - b; } \
+    inline float __fmul_##mode(float a, float b) { return a * b; } \
+    inline float __fdiv_##mode(float a, float b) { return a / b; } \
+    inline float __fmaf_##mode(float a, float b, float c) { return __builtin_fmaf(a, b, c); } \
+    inline float __fsqrt_##mode(float x) { return __builtin_sqrtf(x); } \
+    inline double __dadd_##mode(double a, double b) { return a + b; } \
+    inline double __dsub_##mode(double a, double b) { return a - b; } \
+    inline double __dmul_##mode(double a, double b) { return a * b; } \
+    inline float __int2float_##mode(int x) { return x; } \
+    inline float __uint2float_##mode(unsigned x) { return x; } \
+    inline float __double2float_##mode(double x) { return x; }
+HOST_ROUNDED(rn) HOST_ROUNDED(rz) HOST_ROUNDED(ru) HOST_ROUNDED(rd)
+inline float __fdividef(float a, float b) { return a / b; }
+#define __expf __builtin_expf
+#define __logf __builtin_logf
+#define __sinf __builtin_sinf
+#define __cosf __builtin_cosf
+#define nearbyintf __builtin_nearbyintf
+#define copysignf __builtin_copysignf
 
 // Other units get a turn before each atomic, which is then done with no switch in between.
 #define HOST_ATOMIC(name, changed) \
