@@ -30,10 +30,13 @@ class Judge:
         self, installations: Mapping[Target, Installation], timeout: float = TIMEOUT_SECONDS
     ) -> None:
         self.installations = installations
-        self.clients = {
-            target.runtime: RuntimeClient(found, timeout) for target, found in installations.items()
-        }
+        self._by_runtime = {target.runtime: found for target, found in installations.items()}
+        self.clients = {runtime: RuntimeClient(found, timeout) for runtime, found in self._by_runtime.items()}
         self.stopwatch = Stopwatch()
+
+    def installation(self, target: Target) -> Installation:
+        """Any compiler can be asked about a runtime that is here."""
+        return self._by_runtime[target.runtime]
 
     def close(self) -> None:
         for client in self.clients.values():
@@ -54,7 +57,7 @@ class Judge:
 
     def audit(self, trial: Trial, target: Target) -> Build:
         """Raises InvalidCase if the case means nothing with the target's plane size."""
-        return trial.build(target.compiler, self.installations[target].plane_size)
+        return trial.build(target.compiler, self.installation(target).plane_size)
 
     def _prepare(self, trial: Trial, target: Target) -> tuple[Build, Artifact] | Verdict:
         """What to run, or the verdict if nothing needs to."""
@@ -67,7 +70,7 @@ class Judge:
                 return audit.verdict or ((audit, artifact) if artifact.dispatches else None)
         except InvalidCase as invalid:
             return Unsupported(
-                f"the case is invalid with planes of {self.installations[target].plane_size}", str(invalid)
+                f"the case is invalid with planes of {self.installation(target).plane_size}", str(invalid)
             )
         except TooLarge as error:
             return Unsupported("the kernel that the compiler derives is past a size limit", error.cause)

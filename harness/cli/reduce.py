@@ -30,7 +30,6 @@ def reduce(
     from harness.reduction.reducer import DEFAULT_BUDGET
     from harness.subjects import load_subject, vetted
     from harness.triage.examiner import Examiner
-    from harness.triage.symptoms import blamed_stage
     from kernel_language.problem import AnyCase
     from kernel_language.text.writer import write_case
 
@@ -60,11 +59,12 @@ def reduce(
             note(f"Interrupted. The best case so far is in {path}")
             raise typer.Exit(1) from None
         witness = examiner.examine(vetted(reduced.case))
+        stage = examiner.blame(witness, target) if target in witness.symptoms else None
     say(write_case(reduced.case))
-    if symptom := witness.symptoms.get(target):
+    if stage:
         failure = witness.failure(target)
         say(f"{target}: {failure.kind}: {failure.message}")
-        say(f"Blamed: {blamed_stage(symptom, witness.symptoms, witness.verdicts)}")
+        say(f"Blamed: {stage}")
     else:
         say(f"{target}: the failure is flaky: it did not repeat on the last run.")
     say(f"From {sizes[0]} to {sizes[-1]} in {counted(reduced.candidates, 'candidate')}: {path}")

@@ -12,7 +12,7 @@ from harness.faults.catalog import stack_with
 from harness.judge import Judge
 from harness.subjects import Subject
 from harness.triage.examiner import Examiner
-from harness.triage.symptoms import BACK_END, blamed_stage
+from harness.triage.symptoms import BACK_END
 from kernel_compiler.stack import Stack
 
 
@@ -59,7 +59,7 @@ def entry_for(
         if Examiner(judge, Stack()).examine(subject).symptoms:
             raise UsageError("the case also fails without the fault, so it does not show the fault")
         return replace(entry, origin=SEEDED, faults=tuple(faults), expected=expected)
-    stage = blamed_stage(symptom, evidence.symptoms, evidence.verdicts)
+    stage = examiner.blame(evidence, target)
     if (description.origin or (TOOLCHAIN if "toolchain" in stage else OWN)) == OWN:
         return entry
     if symptom.stage != BACK_END:

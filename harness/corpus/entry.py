@@ -1,7 +1,7 @@
 """One corpus entry: a folder with `kernel.case` and `entry.json`."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -14,7 +14,7 @@ from harness.artifact import Failure
 from harness.errors import UsageError
 from harness.files import write_atomically
 from harness.subjects import load_subject
-from harness.targets import Target
+from harness.targets import Target, parse_target
 from harness.triage.symptoms import BACK_END, Symptom
 from harness.triage.traits import TRAITS, Trigger
 from kernel_language.problem import AnyCase
@@ -51,11 +51,25 @@ class Entry:
     def case(self) -> AnyCase:
         return load_subject(self.folder / CASE_FILE).case
 
+    def _failing_like(self, target: Target) -> str | None:
+        """The closest target on which the entry's own case fails.
+
+        A toolchain's bug does not depend on which compiler wrote the source, and a driver's bug not on
+        the runtime, so long as the versions say which driver it is.
+        """
+        failing = {name: named_target(name) for name, outcome in self.expected.items() if outcome != PASS}
+        likenesses: list[Callable[[Target], bool]] = [
+            lambda other: other == target,
+            lambda other: other.family == target.family,
+            lambda other: other.language == target.language and bool(self.versions),
+        ]
+        return next((name for alike in likenesses for name, t in failing.items() if t and alike(t)), None)
+
     def affects(self, target: Target, toolchain: Mapping[str, str]) -> bool:
-        """Whether this toolchain bug is expected on a target with these versions."""
+        """Whether this toolchain bug can show on a target with these versions."""
         return (
             self.origin == TOOLCHAIN
-            and self.expected.get(str(target), PASS) != PASS
+            and self._failing_like(target) is not None
             and all(
                 name in toolchain and _allows(wanted, toolchain[name])
                 for name, wanted in self.versions.items()
@@ -63,16 +77,18 @@ class Entry:
         )
 
     def shows_as(self, target: Target, symptom: Symptom) -> bool:
-        if symptom.stage != BACK_END:
+        if symptom.stage != BACK_END or not (like := self._failing_like(target)):
             return False
-        if message := self.messages.get(str(target)):
-            return symptom.kind == self.expected[str(target)] and message in symptom.detail
+        if message := self.messages.get(like):
+            return symptom.kind == self.expected[like] and any(
+                part in symptom.detail for part in message.split("|")
+            )
         # A wrong value may also end as a stray index or an endless loop. With no trigger to test, the
         # entry would claim every such failure.
         return bool(self.trigger) and symptom.kind != "rejected"
 
     def failure(self, target: Target) -> Failure:
-        return Failure(self.expected[str(target)], self.cause)
+        return Failure(self.expected[self._failing_like(target) or str(target)], self.cause)
 
     def save(self, case_text: str) -> None:
         origin: dict[str, Any] = {"kind": self.origin}
@@ -95,6 +111,14 @@ class Entry:
         }
         write_atomically(self.folder / CASE_FILE, case_text)
         write_atomically(self.folder / ENTRY_FILE, json.dumps(record, indent=2, ensure_ascii=False) + "\n")
+
+
+def named_target(name: str) -> Target | None:
+    """None for one that only another release of cubesmith knows."""
+    try:
+        return parse_target(name)
+    except UsageError:
+        return None
 
 
 def is_version(text: str) -> bool:

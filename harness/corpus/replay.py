@@ -68,7 +68,8 @@ class Replayer:
         if entry.origin == TOOLCHAIN and str(target) not in entry.expected:
             return None  # the case may show another toolchain's bug there, which has an entry of its own
         installation = self.judge.installations[target]
-        expected_here = entry.is_open and entry.affects(target, installation.toolchain)
+        fails_here = entry.expected.get(str(target), PASS) != PASS
+        expected_here = fails_here and entry.is_open and entry.affects(target, installation.toolchain)
         if not isinstance(verdict, Failure):
             if expected_here:
                 return (

@@ -16,7 +16,7 @@ from kernel_compiler.stack import running
 from kernel_language.case import Case
 from oracles.outputs import Refusal
 
-STAGE = "direct printer"
+DIRECT_PRINTER = "direct printer"
 
 _PRINTERS: Mapping[str, type[KernelPrinter]] = {"cuda": CudaPrinter, "wgsl": WgslPrinter}
 
@@ -62,7 +62,7 @@ class DirectBuild:
 
     def artifact(self, language: str) -> Artifact:
         if language not in self._artifacts:
-            with running(STAGE):
+            with running(DIRECT_PRINTER):
                 printed = {at: _PRINTERS[language](case).artifact() for at, case in self._kernels.items()}
             modules: list[Module] = list(dict.fromkeys(own.modules[0] for own in printed.values()))
             dispatches = (

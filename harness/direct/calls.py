@@ -80,7 +80,10 @@ class Calls(Places):
             return replace(part, root=self.pass_reference(self.reference(access), part, signature))
         # The whole variable goes, with the indices beside it.
         root = self.pass_reference(access.root, access, signature)
-        steps = tuple(replace(step, index=self.pass_value(step.index, signature)) for step in access.steps)
+        steps = tuple(
+            step if step.is_field else replace(step, index=self.pass_value(step.index, signature))
+            for step in access.steps
+        )
         return replace(access, root=root, steps=steps)
 
     def call(self, call: s.Call) -> Code:

@@ -16,7 +16,10 @@ from kernel_language.types import (
     Buffer,
     Line,
     Scalar,
+    Struct,
     Type,
+    element_of,
+    parts_of,
     scalar_of,
     with_scalar,
 )
@@ -41,6 +44,17 @@ class Step:
     index: Code
     may_stray: bool = False  # then a read gives zero, and a write is dropped
 
+    @property
+    def is_field(self) -> bool:
+        return isinstance(self.container, Struct)
+
+    @property
+    def type(self) -> Type:
+        """What the step gives."""
+        if isinstance(self.container, Struct) and self.index.value is not None:
+            return parts_of(self.container)[int(self.index.value[0])]
+        return element_of(self.container)
+
 
 @dataclass(frozen=True, slots=True)
 class Access:
@@ -50,6 +64,10 @@ class Access:
     space: str = VALUE
     memory: Memory | None = None
     steps: tuple[Step, ...] = ()
+
+    @property
+    def type(self) -> Type:
+        return self.steps[-1].type if self.steps else self.root.type
 
     @property
     def may_stray(self) -> bool:

@@ -9,7 +9,8 @@ from harness.direct.code import Code, derived
 from harness.direct.memory import Access, Memory, Step
 from harness.direct.writer import Writer, braced
 from kernel_language import syntax as s
-from kernel_language.types import U32, Buffer, Line, Scalar, Type, element_of, scalar_of, with_scalar
+from kernel_language.types import U32, Buffer, Line, Scalar, Type, scalar_of, shape_of, with_scalar
+from oracles.values import field_key
 
 
 class Places(Writer):
@@ -34,14 +35,14 @@ class Places(Writer):
     def locate(self, place: s.Expression) -> Access:
         assert isinstance(place, s.Place)
         access = self.names[place.root]
-        container = self.type_at(access)
-        for step, index in zip(place.path, self.values_of([step.index for step in place.path]), strict=True):
-            may_stray = self.launch.checked and not self._is_inside(step.index, container, access)
-            access, container = access.then(Step(container, index, may_stray)), element_of(container)
+        indices = iter(self.values_of([step.index for step in place.path if not isinstance(step, s.Field)]))
+        for step in place.path:
+            if isinstance(step, s.Field):
+                access = access.then(Step(access.type, self.number(U32, int(step.index.value))))
+            else:
+                may_stray = self.launch.checked and not self._is_inside(step.index, access.type, access)
+                access = access.then(Step(access.type, next(indices), may_stray))
         return self.fixed(access) if access.has_effects and not self.is_plain(access) else access
-
-    def type_at(self, access: Access) -> Type:
-        return element_of(access.steps[-1].container) if access.steps else access.root.type
 
     def is_plain(self, access: Access) -> bool:
         """Whether it is one reference in the target language too, with nothing to guard or convert."""
@@ -54,8 +55,7 @@ class Places(Writer):
         if isinstance(container, Buffer):
             assert access.memory
             return access.memory.contents.length
-        assert hasattr(container, "size")
-        return int(container.size)
+        return shape_of(container)[0]
 
     def _is_inside(self, index: s.Expression, container: Type, access: Access) -> bool:
         size = self._size(container, access)
@@ -96,8 +96,14 @@ class Places(Writer):
             array = replace(self.member(code, memory.array_member), type=memory.type)
             code, steps = self.member(self.part(array, steps[0].index), memory.element_member), steps[1:]
         for step in steps:
-            code = self.part(code, step.index)
+            code = self.field(code, step) if step.is_field else self.part(code, step.index)
         return code
+
+    def field(self, struct: Code, step: Step) -> Code:
+        assert step.index.value is not None
+        key = field_key(int(step.index.value[0]))
+        value = None if struct.value is None else struct.value[key]
+        return derived(self.member(struct, key).text, step.type, [struct], value=value)
 
     def member(self, whole: Code, name: str) -> Code:
         return derived(f"{whole.tight}.{name}", whole.type, [whole]) if name else whole
@@ -108,7 +114,7 @@ class Places(Writer):
         return self.apply("cast", code, to=with_scalar(code.type, scalar))
 
     def load(self, access: Access) -> Code:
-        type_ = self.type_at(access)
+        type_ = access.type
         access, inside = self.guard(access)
         if inside:
             return self.guarded_load(access, inside, type_)

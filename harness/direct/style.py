@@ -7,6 +7,7 @@ from typing import TypeVar
 from kernel_language import syntax as s
 from kernel_language.spellings import EVERYWHERE, SPELLINGS, Spellings
 from kernel_language.traversal import children
+from kernel_language.types import Array, Struct, holds_struct
 
 T = TypeVar("T")
 
@@ -40,12 +41,16 @@ class Style:
 
 def _outline(part: object) -> str:
     if not isinstance(part, s.Node):
-        return str(part)
+        return _nameless(part)
     return " ".join(map(_head, [part, *(c for c in children(part) if not isinstance(c, s.Statement))]))
+
+
+def _nameless(part: object) -> str:
+    return "struct" if isinstance(part, Array | Struct) and holds_struct(part) else str(part)
 
 
 def _head(node: s.Node) -> str:
     if isinstance(node, s.Literal):
         return f"{node.type}:{node.value}"
     name = node.name if isinstance(node, s.Operation | s.Position) else type(node).__name__
-    return f"{name}:{node.type}" if isinstance(node, s.Expression) else name
+    return f"{name}:{_nameless(node.type)}" if isinstance(node, s.Expression) else name

@@ -12,9 +12,17 @@ from harness.reduction.order import size_of
 from harness.reduction.problems import reduce_problem
 from harness.reduction.reducer import reduce
 from harness.subjects import Subject, vetted
-from harness.targets import Target
-from harness.triage.symptoms import BACK_END, MISCOMPILED, Symptom, symptom_of
-from harness.triage.traits import Trigger, traits_of, untyped, variants_without
+from harness.targets import BUILTIN, COMPILERS, Target
+from harness.triage.constant_traits import CONSTANT
+from harness.triage.symptoms import BACK_END, MISCOMPILED, Symptom, blamed_stage, symptom_of
+from harness.triage.traits import (
+    Trigger,
+    to_take_out,
+    traits_for_direct,
+    traits_of,
+    untyped,
+    variants_without,
+)
 from harness.trial import Trial
 from kernel_compiler.stack import SWITCHES, CompilerError, Stack
 from kernel_language.errors import CaseError
@@ -67,12 +75,21 @@ class Examiner:
         }
         return Evidence(trial.case, verdicts, symptoms)
 
+    def blame(self, evidence: Evidence, target: Target) -> str:
+        """Asks the other compiler for a second opinion on the same runtime, if nobody has yet."""
+        symptom, symptoms, verdicts = evidence.symptoms[target], evidence.symptoms, evidence.verdicts
+        unasked = [other for name in COMPILERS if (other := Target(name, target.runtime)) not in verdicts]
+        if symptom.stage == BACK_END and unasked:
+            second = self.examine(vetted(evidence.case), unasked)
+            symptoms, verdicts = symptoms | second.symptoms, verdicts | second.verdicts
+        return blamed_stage(symptom, symptoms, verdicts)
+
     def as_plain_kernel(self, evidence: Evidence) -> Evidence:
         """What fails after a kernel has been derived from it can be studied as that kernel."""
         if not evidence.symptoms:
             return evidence
         target, symptom = next(iter(evidence.symptoms.items()))
-        compilation = Compilation(evidence.case, self.stack, self.judge.installations[target].plane_size)
+        compilation = Compilation(evidence.case, self.stack, self.judge.installation(target).plane_size)
         with suppress(CaseError, CompilerError):  # the derived kernel may be past a limit
             for compiled in compilation.accepted.values():
                 if compiled.derived and symptom.stage not in (*compiled.derived, INJECTIVITY):
@@ -84,7 +101,7 @@ class Examiner:
 
     def without(self, evidence: Evidence, trigger: Trigger, targets: Iterable[Target]) -> Evidence | None:
         """What `targets` make of the case once the trigger is taken out, or None if it cannot be."""
-        variant = next(variants_without(evidence.case, frozenset().union(*trigger)), None)
+        variant = next(variants_without(evidence.case, to_take_out(trigger)), None)
         return self.examine(variant, targets) if variant else None
 
     def reduce(
@@ -114,9 +131,7 @@ class Examiner:
         ) -> tuple[AnyCase, Failure, int]:
             if isinstance(case, Problem):
                 return reduce_problem(case, failure, test, allowed, keep)
-            reduction = reduce(
-                case, failure, test, allowed, keep, self.judge.installations[target].plane_size
-            )
+            reduction = reduce(case, failure, test, allowed, keep, self.judge.installation(target).plane_size)
             return reduction.case, reduction.failure, reduction.tested
 
         case, failure, tested = shrunk(evidence.case, evidence.failure(target), budget, on_better)
@@ -144,7 +159,7 @@ class Examiner:
     def essential_traits(self, case: AnyCase, target: Target, symptom: Symptom) -> list[str]:
         """The traits of a reduced case for which every stand-in makes the symptom go away."""
         essential = []
-        for trait in traits_of(case):
+        for trait in [*(traits_for_direct(case) if target.compiler != BUILTIN else ()), *traits_of(case)]:
             trials = [Trial(variant, self.stack) for variant in variants_without(case, {untyped(trait)})]
             remains = (
                 self.evidence_from(trial, verdicts).symptoms.get(target) == symptom
@@ -152,10 +167,13 @@ class Examiner:
             )
             if trials and not any(remains):
                 essential.append(trait)
-        return essential
+        # Where an operation fails only on constants, the operation as such is not to blame.
+        return [trait for trait in essential if f"{CONSTANT}:{trait.partition(':')[0]}" not in essential]
 
     def cures(self, case: AnyCase, target: Target) -> list[str]:
         """The passes, and slot reuse, that make the case pass when that one alone is switched off."""
+        if target.compiler != BUILTIN:
+            return []
         trials = [Trial(vetted(case), self.stack.without([switch])) for switch in SWITCHES]
         outcomes = zip(SWITCHES, self.judge.judge(trials, [target]), strict=True)
         return [switch for switch, verdicts in outcomes if not failures(verdicts)]

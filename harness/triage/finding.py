@@ -48,7 +48,9 @@ class Finding:
             # can draw different complaints.
             same_phase = (self.failure.kind == "rejected") == (other.failure.kind == "rejected")
             in_back_end = all(symptom.stage == BACK_END for symptom in self.symptoms | other.symptoms)
-            return bool(common) or (in_back_end and same_phase and self.target == other.target)
+            return bool(common) or (
+                in_back_end and same_phase and self.target.runtime == other.target.runtime
+            )
         # With no operation to tell them apart, one stage is one cause. A toolchain is too large for that.
         if any(symptom.stage != BACK_END for symptom in common):
             return not (self.operations or other.operations)

@@ -167,7 +167,7 @@ class Grouping:
         finding.failure, finding.targets = witness.failure(target), list(witness.symptoms)
         finding.reduced = True
         finding.symptoms |= set(witness.symptoms.values())
-        finding.stage = blamed_stage(symptom, witness.symptoms, witness.verdicts)
+        finding.stage = self.examiner.blame(witness, target)
         finding.traits = self.examiner.essential_traits(witness.case, target, symptom)
         finding.cured_by = self.examiner.cures(witness.case, target)
 

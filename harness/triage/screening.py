@@ -44,17 +44,22 @@ def screen(examiner: Examiner, trial: Trial, verdicts: Verdicts, known: Sequence
 
 
 def set_known_aside(examiner: Examiner, evidence: Evidence, known: Sequence[KnownBug]) -> Screened:
-    screened = Screened(evidence)
-    for bug in known:
+    """A toolchain stops at its first complaint, so taking one bug out may bring an earlier one to light."""
+    screened, pending = Screened(evidence), list(known)
+    while bug := next((bug for bug in pending if _suspects(bug, screened.unexplained)), None):
+        pending.remove(bug)
         current = screened.unexplained
-        suspects = [
-            t
-            for t, symptom in current.symptoms.items()
-            if t in bug.targets and bug.entry.shows_as(t, symptom)
-        ]
-        screened.unexplained, explained = explain(examiner, current, bug.entry.trigger, suspects)
+        screened.unexplained, explained = explain(
+            examiner, current, bug.entry.trigger, _suspects(bug, current)
+        )
         screened.known += [(bug.entry.name, target) for target in explained]
     return screened
+
+
+def _suspects(bug: KnownBug, evidence: Evidence) -> list[Target]:
+    return [
+        t for t, symptom in evidence.symptoms.items() if t in bug.targets and bug.entry.shows_as(t, symptom)
+    ]
 
 
 def explain(

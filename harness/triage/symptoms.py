@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from harness.artifact import Failure
 from harness.build import Build
+from harness.direct.build import DIRECT_PRINTER
 from harness.judge import Verdicts
-from harness.targets import Target
+from harness.targets import BUILTIN, Target
 
 BACK_END = "back end"  # an emitter or a toolchain: the IR that reached the emitter was right
 MISCOMPILED = "miscompiled"  # wrong IR may show as a wrong result, a crash or a timeout
@@ -68,26 +69,28 @@ def blamed_stage(symptom: Symptom, symptoms: Mapping[Target, Symptom], verdicts:
     """Names the stage. For the back end, that comes from comparing what the targets made of one case."""
     if symptom.stage != BACK_END or symptom.target is None:
         return symptom.stage
-    language = symptom.target.language
-    alike = [
-        target for target, other in symptoms.items() if (other.stage, other.kind) == (BACK_END, symptom.kind)
-    ]
+    target = symptom.target
+    alike = [t for t, other in symptoms.items() if (other.stage, other.kind) == (BACK_END, symptom.kind)]
+    own = [t for t in alike if t.compiler == target.compiler]
+    passing = [t for t, verdict in verdicts.items() if verdict is None]
+    some_run_is_right = any(t.executes for t in passing)
     # An unoptimized build by the host's C++ compiler is as near to a reference for CUDA as there is.
-    reference_fails = any(target.runtime == "cuda-host" for target in alike)
-    if len({target.language for target in alike}) > 1:
-        # One vendor's CUDA and Vulkan compilers share code, and so can share a bug.
+    reference_fails = any(t.runtime == "cuda-host" for t in own)
+    # The two compilers share almost nothing, so they are unlikely to share a mistake.
+    is_seconded = any(t.runtime == target.runtime and t not in own for t in alike)
+    is_in_both_languages = len({t.language for t in own}) > 1
+    ours = "emitters" if is_in_both_languages else f"{target.language} emitter"
+    ours = ours if target.compiler == BUILTIN else DIRECT_PRINTER
+    if is_in_both_languages:
         if reference_fails:
-            return "emitters"
-        return (
-            "toolchain"
-            if any(v is None and t.executes for t, v in verdicts.items())
-            else "emitters or toolchain"
-        )
-    witnesses = [
-        target
-        for target, verdict in verdicts.items()
-        if verdict is None and target.language == language and (target.executes or symptom.kind == "rejected")
-    ]
-    if reference_fails and not witnesses:
-        return f"{language} emitter"
-    return "toolchain" if witnesses else f"{language} emitter or toolchain"
+            return "oracle" if is_seconded and not some_run_is_right else ours
+        # One vendor's CUDA and Vulkan compilers share code, and so can share a bug.
+        return "toolchain" if some_run_is_right else f"{ours} or toolchain"
+    is_source_right = any(
+        (t.compiler, t.language) == (target.compiler, target.language)
+        and (t.executes or symptom.kind == "rejected")
+        for t in passing
+    )
+    if reference_fails and not is_source_right:
+        return ours
+    return "toolchain" if is_source_right or is_seconded else f"{ours} or toolchain"

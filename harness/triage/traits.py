@@ -10,6 +10,12 @@ from dataclasses import replace
 
 from harness.reduction.edits import fresh_names, one_pass_of
 from harness.subjects import Subject, vetted
+from harness.triage.constant_traits import (
+    CONSTANT,
+    CONSTANT_TRAITS,
+    constant_nodes,
+    with_constants_at_run_time,
+)
 from harness.triage.narrow_traits import (
     NARROW_TRAITS,
     SHARED_BOOL,
@@ -23,8 +29,9 @@ from kernel_language.case import Case
 from kernel_language.errors import CaseError
 from kernel_language.operations import ATOMICS, SIGNATURES, Form
 from kernel_language.problem import AnyCase
+from kernel_language.spellings import SPELLINGS
 from kernel_language.traversal import rewrite, used_helpers, walk
-from kernel_language.types import BOOL, SCALARS, U32, Array, scalar_of
+from kernel_language.types import BOOL, SCALARS, U32, Line, Scalar, scalar_of
 from oracles.float_formats import FORMATS
 
 # A case has a trigger if it has some trait from each group. `remainder` covers `remainder:i32`.
@@ -41,7 +48,11 @@ _CONSTRUCTS: dict[type, str] = {
 _UNAVOIDABLE = ("fill", "compose")
 _SUBSTITUTES = ("bit_xor", "add", "subtract", "not_equal", "less", "bit_not", "negate", "bitcast", "cast")
 
+SPELLING = "spelling"  # as in `spelling:hex_literal`
+
 TRAITS = {
+    *CONSTANT_TRAITS,
+    *(f"{SPELLING}:{name}" for name in SPELLINGS),
     *NARROW_TRAITS,
     SHARED_BOOL,
     "subnormal",
@@ -76,11 +87,26 @@ def _trait_of(node: s.Node) -> str | None:
 def untyped(trait: str) -> str:
     """Conversions keep their result type: they are as different from each other as operations are."""
     name = trait.partition(":")[0]
-    return trait if name in SIGNATURES and SIGNATURES[name].form is Form.CONVERT else name
+    is_conversion = name in SIGNATURES and SIGNATURES[name].form is Form.CONVERT
+    return trait if is_conversion or name in (CONSTANT, SPELLING) else name
 
 
 def traits_of(case: AnyCase) -> list[str]:
     return list(dict.fromkeys(filter(None, map(_trait_of, walk(case)))))
+
+
+def traits_for_direct(case: AnyCase) -> list[str]:
+    """Those that the built-in compiler flattens away."""
+    if not isinstance(case, Case):
+        return []
+    return [*(f"{SPELLING}:{name}" for name in case.spellings), *dict.fromkeys(constant_nodes(case).values())]
+
+
+def to_take_out(trigger: Trigger) -> frozenset[str]:
+    """A spelling touches the whole case, so it stays if taking out something narrower will do."""
+    traits = frozenset().union(*trigger)
+    narrow = [group for group in trigger if not any(trait.startswith(SPELLING) for trait in group)]
+    return frozenset().union(*narrow) or traits
 
 
 def _among(trait: str | None, traits: Collection[str]) -> bool:
@@ -98,6 +124,10 @@ def _shows(node: s.Node, traits: Collection[str]) -> bool:
 
 
 def _has_any(case: AnyCase, traits: Collection[str]) -> bool:
+    if any(trait.startswith((CONSTANT, SPELLING)) for trait in traits) and any(
+        _among(trait, traits) for trait in traits_for_direct(case)
+    ):
+        return True
     return any(_shows(node, traits) for node in walk(case))
 
 
@@ -132,9 +162,11 @@ class _Removal:
 
     def case(self) -> Case:
         case = with_shared_bools_as_words(self.original) if SHARED_BOOL in self.traits else self.original
-        case = rewrite(case, self.change)
+        case = rewrite(with_constants_at_run_time(case, self.traits), self.change)
+        spellings = {name: n for name, n in case.spellings.items() if f"{SPELLING}:{name}" not in self.traits}
         own = [helper for helper in case.helpers if helper.name not in self.helpers]
-        return replace(case, helpers=used_helpers(case.kernel, [*self.helpers.values(), *own]))
+        helpers = used_helpers(case.kernel, [*self.helpers.values(), *own])
+        return replace(case, helpers=helpers, spellings=spellings)
 
     def change(self, node: s.Node) -> s.Node | s.Block:
         if isinstance(node, s.Evaluate) and not isinstance(node.call, s.Call | s.Atomic | s.TapeOperation):
@@ -159,7 +191,7 @@ class _Removal:
             case s.Conditional(type_, condition, then, otherwise):
                 return (
                     then
-                    if self.way or isinstance(type_, Array)
+                    if self.way or not isinstance(type_, Scalar | Line)
                     else s.operation("select", condition, then, otherwise)
                 )
             case s.Switch():

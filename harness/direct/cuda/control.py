@@ -47,7 +47,7 @@ class ControlPrinter(OperationPrinter, KernelPrinter):
         return False  # C++ evaluates the right side first
 
     def load(self, access: Access) -> Code:
-        memory, type_ = access.memory, self.type_at(access)
+        memory, type_ = access.memory, access.type
         is_read_only = (
             memory and access.space == STORAGE and not memory.type.writable and self.is_plain(access)
         )

@@ -7,6 +7,7 @@ from harness.direct.code import LOOSE, UNARY, Code, derived
 from harness.direct.expressions import Expressions, Side
 from harness.direct.literals import decimal_text, hex_float
 from harness.direct.memory import Access
+from harness.direct.writer import braced
 from kernel_compiler.emitters import cuda_rows
 from kernel_language import syntax as s
 from kernel_language.types import (
@@ -25,10 +26,12 @@ from kernel_language.types import (
     Line,
     Number,
     Scalar,
+    Struct,
     Type,
     element_of,
+    parts_of,
 )
-from oracles.values import from_numbers
+from oracles.values import field_key, from_numbers
 
 _SUFFIXES = {I32: "", U32: "u", I64: "ll", U64: "ull", F32: "f", F16: "f", F64: ""}
 _VECTORS = {I32: "int", U32: "uint", F32: "float", I64: "longlong", U64: "ulonglong", F64: "double"}
@@ -51,6 +54,10 @@ class ValuePrinter(Expressions):
         if isinstance(type_, Scalar):
             text = cuda_rows.SCALAR_NAMES[type_]
             self.needs.update([str(type_)] * (type_ in OPTIONAL_SCALARS))
+        elif isinstance(type_, Struct):
+            members = [f"{self.type_name(part)} {field_key(at)};" for at, part in enumerate(parts_of(type_))]
+            text = self.fresh("Struct")
+            self.definitions.append("\n".join(braced(f"struct {text}", members)) + ";")
         else:
             assert isinstance(type_, Line | Array)
             element = self.type_name(type_.element)
@@ -100,6 +107,8 @@ class ValuePrinter(Expressions):
 
     def construct(self, type_: Type, items: Sequence[Code]) -> Code:
         """`items` holds every element, or one that fills them all."""
+        if isinstance(type_, Struct):
+            return derived(f"{self.type_name(type_)}{{{self.listed(items)}}}", type_, items)
         assert isinstance(type_, Line | Array)
         listed = self.listed([self.once(items[0])] * type_.size if len(items) < type_.size else items)
         if not (vector := vector_name(type_)):

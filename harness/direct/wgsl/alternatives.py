@@ -113,7 +113,9 @@ class AlternativePrinter(OperationPrinter):
             return super().guarded_load(access, inside, type_)
         inside = self.once(inside)
         steps = (
-            Step(step.container, self.apply("select", inside, step.index, self.zero(step.index.type)))
+            step
+            if step.is_field
+            else Step(step.container, self.apply("select", inside, step.index, self.zero(step.index.type)))
             for step in access.steps
         )
         return self.apply("select", inside, self.load(replace(access, steps=tuple(steps))), self.zero(type_))

@@ -4,6 +4,7 @@ The oracle computes the values. They only choose among spellings, and never stan
 """
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
@@ -19,12 +20,13 @@ from kernel_language.types import (
     Line,
     Scalar,
     Type,
+    parts_of,
     scalar_of,
     with_scalar,
 )
 from oracles import arithmetic
 from oracles.invalid import InvalidCase
-from oracles.values import Values, numbers_of, radius_of
+from oracles.values import Values, from_numbers, numbers_of, radius_of
 
 _ONE_UNIT = np.ones(1, bool)
 
@@ -47,6 +49,13 @@ def _computed(name: str, result: Type, operands: Sequence[tuple[Type, Values]]) 
 
 def _values(operands: Sequence[Code]) -> list[tuple[Type, Values]]:
     return [(operand.type, operand.value) for operand in operands if operand.value is not None]
+
+
+@cache
+def zero_of(type_: Type) -> Values:
+    if isinstance(type_, Scalar):
+        return from_numbers(type_, [0])
+    return _computed("compose", type_, [(part, zero_of(part)) for part in parts_of(type_)])
 
 
 def value_of(name: str, operands: Sequence[Code], result: Type) -> Values | None:

@@ -131,7 +131,7 @@ class DeclarationPrinter(AlternativePrinter, Statements):
         """No pointer can point at a lane."""
         if any(isinstance(step.container, Line) for step in access.steps):
             return False
-        if is_chosen := self.style.chooses("part_pointer", self.type_at(access)):
+        if is_chosen := self.style.chooses("part_pointer", access.type):
             self.needs.add("unrestricted_pointer_parameters")
         return is_chosen
 

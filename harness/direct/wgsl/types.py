@@ -2,7 +2,7 @@
 
 from harness.direct.code import UNARY, Code
 from harness.direct.literals import decimal_text, hex_float
-from harness.direct.writer import Writer
+from harness.direct.writer import Writer, braced
 from kernel_language.types import (
     BOOL,
     F16,
@@ -18,9 +18,11 @@ from kernel_language.types import (
     Line,
     Number,
     Scalar,
+    Struct,
     Type,
+    parts_of,
 )
-from oracles.values import from_numbers
+from oracles.values import field_key, from_numbers
 
 WIDEST_VECTOR = 4
 _SUFFIXES = {I32: "i", U32: "u", F32: "f", F16: "h", I64: "li", U64: "lu", F64: "lf"}
@@ -65,6 +67,8 @@ class Types(Writer):
 
     def _type_text(self, type_: Type) -> str:
         match type_:
+            case Struct():
+                return self._define_struct(type_)
             case Line(element, 1):
                 return self.type_name(element)
             case Line() if is_split(type_):
@@ -78,6 +82,15 @@ class Types(Writer):
                 return self.template(self.generator_name(type_), element_name)
         self.need(type_)
         return str(type_)
+
+    def _define_struct(self, struct: Struct) -> str:
+        members = [
+            f"{'@align(32) ' * self.style.chooses('padded_members', at, part)}{field_key(at)}: {self.type_name(part)},"
+            for at, part in enumerate(parts_of(struct))
+        ]
+        name = self.fresh("Struct")
+        self.definitions.append("\n".join(braced(f"struct {name}", members)))
+        return name
 
     def need(self, type_: Type) -> None:
         if type_ in OPTIONAL_SCALARS:

@@ -8,7 +8,7 @@ import numpy as np
 from harness.direct.calls import Signature
 from harness.direct.code import Code, derived
 from harness.direct.expressions import Expressions
-from harness.direct.wgsl.constants import value_of
+from harness.direct.wgsl.constants import value_of, zero_of
 from harness.direct.wgsl.types import WIDEST_VECTOR, Types, half_of, is_split, is_vector
 from kernel_language import syntax as s
 from kernel_language.types import (
@@ -22,12 +22,13 @@ from kernel_language.types import (
     Buffer,
     Line,
     Scalar,
+    Struct,
     Type,
     element_of,
     scalar_of,
     shape_of,
 )
-from oracles.values import Values, from_numbers
+from oracles.values import Values
 
 OVERRIDABLE = (BOOL, I32, U32, F32, F16)
 
@@ -83,10 +84,7 @@ class ValuePrinter(Types, Expressions):
         return named if is_typed else abstract_like(named, [code])
 
     def zero(self, type_: Type) -> Code:
-        value = from_numbers(scalar_of(type_), [0])
-        for size in reversed(shape_of(type_)):
-            value = value[:, None].repeat(size, axis=1)
-        return Code(f"{self.type_name(type_)}()", type_, is_fixed=True, value=value)
+        return Code(f"{self.type_name(type_)}()", type_, is_fixed=True, value=zero_of(type_))
 
     def concrete(self, code: Code) -> Code:
         if not code.is_abstract:
@@ -109,6 +107,8 @@ class ValuePrinter(Types, Expressions):
 
     def construct(self, type_: Type, items: Sequence[Code]) -> Code:
         """`items` holds every element, or one that fills them all."""
+        if isinstance(type_, Struct):
+            return self.called(self.type_name(type_), items, type_, value_of("compose", items, type_))
         assert isinstance(type_, Line | Array)
         value = value_of("fill" if len(items) == 1 else "compose", items, type_)
         if isinstance(type_, Line) and type_.size == 1:

@@ -1,0 +1,80 @@
+"""Traits for bugs in a toolchain's constant evaluation. They are taken out by leaving a value to run time."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from kernel_language import syntax as s
+from kernel_language.case import Case
+from kernel_language.operations import PLANE_OPERATIONS, SIGNATURES
+from kernel_language.traversal import children, rewrite, walk
+from kernel_language.types import Scalar, Type
+
+CONSTANT = "constant"  # as in `constant:divide`; alone, it covers them all
+_LOCAL = f"{CONSTANT}:local"
+
+CONSTANT_TRAITS = {CONSTANT, _LOCAL, *(f"{CONSTANT}:{name}" for name in SIGNATURES)}
+
+
+def constant_nodes(case: Case) -> dict[int, str]:
+    """The trait of each node that a toolchain may evaluate early, by the node's identity.
+
+    Names are taken to mean one thing throughout, which errs towards calling a node constant.
+    """
+    overridden = case.kernel.parameters if "override_scalar" in case.spellings else ()
+    names = {parameter.name for parameter in overridden if isinstance(parameter.type, Scalar)}
+    found: dict[int, str] = {}
+
+    def is_constant(node: s.Node) -> bool:
+        parts = [is_constant(child) for child in children(node)]
+        match node:
+            case s.Declare(name, False, _) if all(parts):
+                names.add(name)
+                found[id(node)] = _LOCAL
+            case s.Operation(_, name) if all(parts) and name not in PLANE_OPERATIONS:
+                found[id(node)] = f"{CONSTANT}:{name}"
+                return True
+            case s.Place(_, root):
+                return root in names and all(parts)
+            case s.Position(name):
+                return name.startswith("CUBE_DIM")
+            case (
+                s.Literal()
+                | s.Length()
+                | s.Element()
+                | s.Lane()
+                | s.Field()
+                | s.ShortCircuit()
+                | s.Conditional()
+            ):
+                return all(parts)
+        return False
+
+    is_constant(case)
+    return found
+
+
+def with_constants_at_run_time(case: Case, traits: Collection[str]) -> Case:
+    """The first operand, or the value, goes through a helper that only returns it."""
+    doomed = {key for key, trait in constant_nodes(case).items() if trait in traits or CONSTANT in traits}
+    helpers: dict[Type, s.Function] = {}
+    taken = {node.name for node in walk(case) if isinstance(node, s.Function)}
+
+    def late(value: s.Expression) -> s.Call:
+        if value.type not in helpers:
+            name = next(f"same{n}" for n in range(len(taken) + 1) if f"same{n}" not in taken)
+            taken.add(name)
+            body = (s.Return(s.Place(value.type, "x")),)
+            helpers[value.type] = s.Function(name, (s.Parameter("x", value.type),), value.type, body)
+        return s.Call(value.type, helpers[value.type].name, (value,))
+
+    def change(node: s.Node) -> s.Node:
+        if id(node) not in doomed:
+            return node
+        if isinstance(node, s.Declare):
+            return replace(node, value=late(rewrite(node.value, change, top_down=True)))
+        assert isinstance(node, s.Operation)
+        first, *rest = (rewrite(operand, change, top_down=True) for operand in node.operands)
+        return replace(node, operands=(late(first), *rest))
+
+    changed = rewrite(case, change, top_down=True)
+    return replace(changed, helpers=(*helpers.values(), *changed.helpers))
