@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from harness.cli import cases, corpus, doctor, faults, fuzz, reduce
+from harness.cli import cases, corpus, doctor, faults, fuzz, reduce, reproducer
 from harness.cli.output import note, say
 from harness.errors import UsageError
 from harness.version import VERSION
@@ -25,6 +25,7 @@ for command in (
     cases.run,
     cases.emit,
     reduce.reduce,
+    reproducer.reproducer,
     corpus.replay,
     doctor.doctor,
 ):

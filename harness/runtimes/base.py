@@ -88,7 +88,7 @@ class Runtime(ABC, Generic[Kernel]):
         if not self.executes:
             return CompiledOnly()
         buffers = []
-        for count, dispatch in enumerate(artifact.dispatches, start=1):
+        for dispatch in artifact.dispatches:
             inputs, outputs = (
                 Arena(dispatch.bindings, writable=False),
                 Arena(dispatch.bindings, writable=True),
@@ -97,7 +97,9 @@ class Runtime(ABC, Generic[Kernel]):
             if all(dispatch.cube_count):  # CUDA calls an empty grid an error
                 after = self.launch(kernels[dispatch.module], dispatch, inputs, outputs)
             if (overrun := outputs.overrun(after)) is not None:
-                return Failure("wrong-result", f"launch {count} wrote outside binding {overrun}")
+                return Failure(
+                    "wrong-result", f"launch {dispatch.launch + 1} wrote outside binding {overrun}"
+                )
             buffers.append(outputs.split(after))
         return Ran(tuple(buffers))
 

@@ -47,8 +47,8 @@ class Installation:
     environment: Mapping[str, str] = field(default_factory=dict)
     toolchain: Mapping[str, str] = field(default_factory=dict)
     plane_size: int = WARP_SIZE
-    # What makes any other program use the same driver, where that is not the system's.
-    driver_environment: Mapping[str, str] = field(default_factory=dict)
+    # What makes any other program use the same driver or compiler, where that is not the system's own.
+    toolchain_environment: Mapping[str, str] = field(default_factory=dict)
 
     def worker(self) -> Worker:
         # Messages are grouped by their text, so they must not depend on the user's language.
@@ -92,7 +92,9 @@ def _find_wgpu(level: str, may_fetch: bool, notify: Notify) -> Installation:
     llvm = os.environ.get("GALLIVM_PERF", "nopt")
     environment = {"VK_DRIVER_FILES": drivers, "GALLIVM_PERF": llvm}
     found = _probed("wgpu:WgpuRuntime", True, str(prefix / "lib/libvulkan.so.1"), **environment)
-    return replace(found, driver_environment={**environment, "LD_LIBRARY_PATH": _search_path(prefix / "lib")})
+    return replace(
+        found, toolchain_environment={**environment, "LD_LIBRARY_PATH": _search_path(prefix / "lib")}
+    )
 
 
 def _search_path(first: Path) -> str:
@@ -109,8 +111,8 @@ def _find_dawn(level: str, may_fetch: bool, notify: Notify) -> Installation:
     # On one driver, a difference between the two is a difference between Tint and naga.
     wgpu = _find_wgpu(level, may_fetch, notify)
     driver = {name: value for name, value in wgpu.toolchain.items() if name != "wgpu-py"}
-    found = _probed("dawn:DawnRuntime", node, str(package), driver, **wgpu.driver_environment)
-    return replace(found, driver_environment=wgpu.driver_environment)
+    found = _probed("dawn:DawnRuntime", node, str(package), driver, **wgpu.toolchain_environment)
+    return replace(found, toolchain_environment=wgpu.toolchain_environment)
 
 
 def _find_cuda_host(level: str, may_fetch: bool, notify: Notify) -> Installation:
@@ -125,7 +127,9 @@ def _find_cuda_host(level: str, may_fetch: bool, notify: Notify) -> Installation
         except FetchFailed as failure:
             raise Unavailable(f"there is no C++ compiler, and cubesmith {failure}") from None
         compiler = [str(path) for path in prefix.glob("bin/*-conda-linux-gnu-g++")]
-    return _probed("cuda_host:CudaHostRuntime", compiler, level)
+    found = _probed("cuda_host:CudaHostRuntime", compiler, level)
+    is_usual = compiler in ([shutil.which("g++")], [shutil.which("clang++")])
+    return found if is_usual else replace(found, toolchain_environment={"CXX": shlex.join(compiler)})
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,7 @@ import pytest
 
 from cooperation import COOPERATING, PLANE_CASES, plane_case
 from edges import EXACT, edge_case
-from harness.artifact import Artifact, Binding, CompiledOnly, Dispatch, Module, Ran
+from harness.artifact import Artifact, Binding, CompiledOnly, Dispatch, Module, Ran, Unsupported
 from harness.corpus.collection import known_bugs
 from harness.judge import failures
 from harness.subjects import generated, vetted
@@ -26,6 +26,7 @@ HEADERS = {
                  @builtin(workgroup_id) blockIdx: vec3<u32>) {{ {} }}
     """,
 }
+MAY_LACK = {"dawn": {"it lacks i64", "it lacks u64", "it lacks f64"}}
 AT = "blockIdx.y * 4u + threadIdx.z * 2u + threadIdx.x"
 
 
@@ -103,10 +104,13 @@ def test_a_stray_write_costs_only_its_own_case(runtime):
 
 def assert_agree(runtime, subjects, stack):
     """Known toolchain bugs are set aside, as in a campaign."""
-    judge, _ = runtime
+    judge, target = runtime
     trials, known = [Trial(subject, stack) for subject in subjects], known_bugs(None, judge.installations)
-    for trial, verdicts in zip(trials, judge.judge(trials), strict=True):
-        assert not any(verdict and not failures(verdicts) for verdict in verdicts.values()), "unsupported"
+    judged = judge.judge(trials)
+    unsupported = [found[target].reason for found in judged if isinstance(found[target], Unsupported)]
+    assert set(unsupported) <= MAY_LACK.get(target.runtime, set())
+    assert len(unsupported) < len(trials)
+    for trial, verdicts in zip(trials, judged, strict=True):
         if failures(verdicts):
             screened = screen(Examiner(judge, stack), trial, verdicts, known)
             assert screened.known, verdicts

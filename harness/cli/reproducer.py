@@ -1,0 +1,64 @@
+"""`cubesmith reproducer`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from harness.cli import options
+from harness.cli.output import note, say
+from harness.errors import UsageError
+
+_DEFAULT_OUT = Path("cubesmith-reproducers")
+
+
+def reproducer(
+    case: Annotated[
+        Path,
+        typer.Argument(
+            metavar="CASE_OR_FOLDER", help="A case file, or the folder of a finding or a corpus entry."
+        ),
+    ],
+    targets: options.Targets = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR", help=f"Gets a folder for each failing target. Default: {_DEFAULT_OUT}/NAME."
+        ),
+    ] = None,
+    inject: options.Inject = None,
+    timeout: options.Timeout = options.DEFAULT_TIMEOUT,
+    system_toolchains: options.SystemToolchains = False,
+) -> None:
+    """Write a bug report and a standalone script for each target that a case fails on."""
+    from harness.artifact import Failure
+    from harness.campaign.archive import faults_of_finding
+    from harness.corpus.entry import CASE_FILE, ENTRY_FILE, load_entry
+    from harness.faults.catalog import stack_with
+    from harness.reproducers.report import write_report
+    from harness.subjects import load_subject
+    from harness.trial import Trial
+
+    path = (case / CASE_FILE if case.is_dir() else case).absolute()
+    entry = load_entry(case) if (case / ENTRY_FILE).is_file() else None
+    faults = inject or (entry.faults if entry else faults_of_finding(case) if case.is_dir() else ())
+    trial = Trial(load_subject(path), stack_with(faults))
+    out = out or _DEFAULT_OUT / (path.parent.resolve().name if path.name == CASE_FILE else path.stem)
+    seconds, written = options.seconds_in(timeout, "--timeout"), 0
+    with options.judge_for(targets, timeout, system_toolchains) as judge:
+        for target, verdict in judge.judge([trial])[0].items():
+            if not isinstance(verdict, Failure):
+                note(f"{target}: {f'unsupported ({verdict})' if verdict else 'passed'}")
+            elif verdict.stage:
+                note(
+                    f"{target}: {verdict.kind} in the compiler's stage `{verdict.stage}`, before any toolchain"
+                )
+            else:
+                folder = out / f"{target.compiler}-{target.runtime}"
+                audit, installation = judge.audit(trial, target), judge.installations[target]
+                title = entry.cause if entry else ""
+                paths = write_report(folder, audit, target, installation, verdict, title, timeout=seconds)
+                say(f"{target}: {verdict.kind}: {paths[0]}")
+                written += 1
+    if not written:
+        raise UsageError(f"{case} fails in no toolchain here, so there is nothing to reproduce")

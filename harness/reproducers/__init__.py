@@ -1,0 +1,1 @@
+"""Standalone reproducers and bug reports, for the maintainers of a toolchain."""
