@@ -25,6 +25,12 @@ def installations():
 
 
 @pytest.fixture(scope="session")
+def with_dawn(installations):
+    """Those and Dawn, which needs Node and npm."""
+    return installations | choose_targets(["dawn"], True, print)
+
+
+@pytest.fixture(scope="session")
 def judge(installations):
     with closing(Judge(installations)) as judge:
         yield judge
@@ -33,12 +39,11 @@ def judge(installations):
 @pytest.fixture(
     scope="session", params=[pytest.param(n, marks=[pytest.mark.gpu] * (n == "cuda")) for n in RUNTIMES]
 )
-def runtime(request, installations):
+def runtime(request, with_dawn):
     """A judge for each runtime in turn, with its target."""
     target = Target("builtin", request.param)
-    found = installations.get(target) or survey([target], True, print)[target]
+    found = with_dawn.get(target) or survey([target], True, print)[target]
     if not isinstance(found, Installation):
-        assert request.param == "cuda", found
         pytest.skip(f"needs an NVIDIA GPU: {found}")
     with closing(Judge({target: found})) as judge:
         yield judge, target

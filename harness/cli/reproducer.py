@@ -50,9 +50,7 @@ def reproducer(
             if not isinstance(verdict, Failure):
                 note(f"{target}: {f'unsupported ({verdict})' if verdict else 'passed'}")
             elif verdict.stage:
-                note(
-                    f"{target}: {verdict.kind} in the compiler's stage `{verdict.stage}`, before any toolchain"
-                )
+                note(f"{target}: {verdict.kind} in the stage `{verdict.stage}`, before any toolchain")
             else:
                 folder = out / f"{target.compiler}-{target.runtime}"
                 audit, installation = judge.audit(trial, target), judge.installations[target]

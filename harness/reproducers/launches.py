@@ -43,7 +43,7 @@ class Launch:
 def failing_dispatches(
     artifact: Artifact, failure: Failure, installation: Installation, timeout: float
 ) -> Sequence[Dispatch]:
-    """The first that fails by itself. If none does, the failure needs them all, or comes only now and then."""
+    """The first that fails by itself. If none does, the failure needs them all, or is intermittent."""
     if len(artifact.dispatches) == 1:
         return artifact.dispatches
     if named := re.match(r"launch (\d+)\b", failure.message):

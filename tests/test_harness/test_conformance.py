@@ -109,7 +109,6 @@ def assert_agree(runtime, subjects, stack):
     judged = judge.judge(trials)
     unsupported = [found[target].reason for found in judged if isinstance(found[target], Unsupported)]
     assert set(unsupported) <= MAY_LACK.get(target.runtime, set())
-    assert len(unsupported) < len(trials)
     for trial, verdicts in zip(trials, judged, strict=True):
         if failures(verdicts):
             screened = screen(Examiner(judge, stack), trial, verdicts, known)

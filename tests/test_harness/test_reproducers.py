@@ -8,17 +8,23 @@ import shlex
 import struct
 import subprocess
 import sys
+from contextlib import closing
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
 
 from harness.artifact import Artifact, Binding, Dispatch, Failure, Module, Spacing
+from harness.corpus.entry import load_entry
+from harness.faults.catalog import stack_with
+from harness.judge import Judge
 from harness.reproducers.declarations import declarations_in
 from harness.reproducers.quoting import javascript_block, markdown_block, markdown_line, python_block
 from harness.reproducers.report import write_report
 from harness.reproducers.values import input_pieces
 from harness.runtimes.dawn_package import dawn_package
+from harness.subjects import vetted
+from harness.targets import parse_target
 from harness.trial import Trial
 from kernel_compiler.stack import Stack
 from kernel_language.types import F16, F32, F64, I32, U32, U64
@@ -73,16 +79,25 @@ def reproduce(folder, runtime, audit, failure, **named):
         ("naga-f64-constant-math", "wgpu", "Cannot apply math function"),
         ("logical-right-shift", "dawn", "<-- WRONG"),
         ("tape-capacity-doubles", "cuda-host", "a crash (signal"),
-        ("misspelt-const", "nvrtc@O1", "NVRTC_ERROR_COMPILATION"),
     ],
 )
-def test_a_corpus_entry_gets_a_script_that_shows_its_bug(tmp_path, entry, target, shown):
-    done = cubesmith("reproducer", ROOT / "corpus" / entry, "--targets", target, "--out", tmp_path)
-    assert done.returncode == 0, done.stderr
-    status, output = run_script(folder := tmp_path / f"builtin-{target}")
+def test_a_corpus_entry_gets_a_script_that_shows_its_bug(tmp_path, with_dawn, entry, target, shown):
+    entry, target = load_entry(ROOT / "corpus" / entry), parse_target(target)
+    trial = Trial(vetted(entry.case), stack_with(entry.faults))
+    with closing(Judge({target: with_dawn[target]})) as judge:
+        failure = judge.judge([trial])[0][target]
+        status, output = reproduce(tmp_path, (judge, target), judge.audit(trial, target), failure)
     assert (status, shown in output) == (1, True), output
-    cause = json.loads((ROOT / "corpus" / entry / "entry.json").read_text())["cause"]
-    assert (folder / "report.md").read_text().startswith(f"# {markdown_line(cause)}\n")
+
+
+def test_the_command_takes_an_entry_with_its_faults_and_its_cause(tmp_path):
+    entry = load_entry(ROOT / "corpus/misspelt-const")
+    done = cubesmith("reproducer", entry.folder, "--targets", "nvrtc@O1", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    status, output = run_script(folder := tmp_path / "cubesmith-reproducers/misspelt-const/builtin-nvrtc@O1")
+    assert (status, "NVRTC_ERROR_COMPILATION" in output) == (1, True), output
+    assert "--ptxas-options=-O1" in (folder / "reproduce.py").read_text()
+    assert (folder / "report.md").read_text().startswith(f"# {markdown_line(entry.cause)}\n")
 
 
 @pytest.mark.parametrize(("entry", "cause"), [("naga-signed-remainder", "passed"), ("never-atomic", "stage")])
@@ -144,7 +159,7 @@ def test_a_script_minds_padding_and_holds_only_the_launch_that_fails(tmp_path, r
 
 
 def test_a_script_outlives_a_hang(tmp_path, installations):
-    target = next(target for target in installations if target.runtime == "cuda-host")
+    target = parse_target("cuda-host")
     audit = spaced("cuda", "for (;;) words[1] = 1;")
     write_report(tmp_path, audit, target, installations[target], Failure("timeout", "no answer"), timeout=1)
     status, output = run_script(tmp_path)

@@ -13,6 +13,7 @@ from harness.artifact import Ran
 from harness.errors import UsageError
 from harness.judge import Judge
 from harness.runtimes.adapters import NO_HARDWARE, choose_adapter
+from harness.runtimes.catalog import RUNTIMES
 from harness.runtimes.client import RuntimeClient
 from harness.runtimes.levels import NVRTC_LEVELS
 from harness.runtimes.naga_probes import CONTROL
@@ -23,7 +24,6 @@ from harness.targets import DEFAULT_TARGETS, choose_targets, parse_target
 from harness.trial import Trial
 from kernel_compiler.stack import Stack
 from kernel_language.text.reader import read_case
-from support import cubesmith
 
 ADAPTERS = [
     {"device": "llvmpipe", "backend_type": "Vulkan", "adapter_type": "CPU"},
@@ -85,26 +85,26 @@ def test_nvrtc_takes_each_level():
     assert sizes["G"] > sizes["O0"] > sizes["O3"] != sizes["Ofc-max"]
 
 
-def test_dawn_is_neither_fetched_nor_a_default_until_it_is_named(tmp_path):
-    (tmp_path / "one.case").write_text(cubesmith("generate", "--seed", 1).stdout)
-    bare = {"CUBESMITH_CACHE": str(tmp_path / "cache"), "CUBESMITH_DAWN": ""}
-    assert "dawn       missing  it is optional" in cubesmith("doctor", "--system-toolchains", **bare).stdout
+def test_dawn_is_no_default_until_it_is_installed_and_says_what_it_needs(monkeypatch, tmp_path):
+    monkeypatch.setenv("CUBESMITH_CACHE", str(tmp_path / "cache"))
+    monkeypatch.delenv("CUBESMITH_DAWN", raising=False)
+    assert not RUNTIMES["dawn"].is_default()
     (tmp_path / "node").symlink_to(shutil.which("node"))
-    for settings, cause in [
-        ({"PATH": ""}, "there is no `node` on the PATH"),
-        ({"PATH": str(tmp_path)}, "there is no `npm` on the PATH"),
-        ({"CUBESMITH_SYSTEM_TOOLCHAINS": "1"}, "--system-toolchains is on"),
-        ({"CUBESMITH_DAWN": str(tmp_path)}, "does not hold node_modules/webgpu"),
+    for variable, value, may_fetch, cause in [
+        ("PATH", "", True, "there is no `node` on the PATH"),
+        ("PATH", tmp_path, True, "there is no `npm` on the PATH"),
+        ("PATH", tmp_path, False, "--system-toolchains is on"),
+        ("CUBESMITH_DAWN", tmp_path, True, "does not hold node_modules/webgpu"),
     ]:
-        done = cubesmith("run", "one.case", "--targets", "dawn", cwd=tmp_path, **bare | settings)
-        assert (done.returncode, cause in done.stderr) == (2, True), done.stderr
+        monkeypatch.setenv(variable, str(value))
+        with pytest.raises(UsageError, match=cause):
+            choose_targets(["dawn"], may_fetch, print)
     assert not (tmp_path / "cache").exists()
 
 
 @pytest.mark.parametrize("blow", [signal.SIGSEGV, signal.SIGSTOP])
-def test_a_node_that_dies_or_hangs_costs_only_its_worker(blow):
-    (installation,) = choose_targets(["dawn"], True, print).values()
-    with closing(RuntimeClient(installation, timeout=30)) as client:
+def test_a_node_that_dies_or_hangs_costs_only_its_worker(with_dawn, blow):
+    with closing(RuntimeClient(with_dawn[parse_target("dawn")], timeout=30)) as client:
         client.run([probe_of(CONTROL)])
         (node,) = Path(f"/proc/{client.worker.pid}/task/{client.worker.pid}/children").read_text().split()
         os.kill(int(node), blow)

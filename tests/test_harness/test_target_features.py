@@ -15,7 +15,7 @@ from harness.judge import Judge
 from harness.runtimes.client import RuntimeClient
 from harness.runtimes.naga_probes import CONTROL, PROBES
 from harness.runtimes.webgpu import probe_of
-from harness.targets import choose_targets, parse_target
+from harness.targets import parse_target
 from harness.trial import Trial
 from kernel_compiler.stack import Stack
 from support import subject_of
@@ -83,9 +83,8 @@ def test_a_feature_that_a_runtime_lacks_is_unsupported_and_is_counted(judge, tmp
 
 
 @pytest.fixture(scope="module", params=["wgpu", "dawn"])
-def webgpu(request):
-    (installation,) = choose_targets([request.param], True, print).values()
-    with closing(RuntimeClient(installation, timeout=30)) as client:
+def webgpu(request, with_dawn):
+    with closing(RuntimeClient(with_dawn[parse_target(request.param)], timeout=30)) as client:
         yield request.param, client
 
 
