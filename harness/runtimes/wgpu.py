@@ -55,7 +55,7 @@ class WgpuRuntime(WebGpuRuntime[Any]):
         info = self.adapter.info
         driver = f"{info.get('vendor', '')} {info.get('description', '')}"
         name = "mesa" if "Mesa" in driver else "nvidia-driver" if "NVIDIA" in driver else "driver"
-        version = re.search(r"\d+(\.\d+)+", driver)
+        version = re.search(r"\d+(\.\d+)+", driver.rpartition("Mesa")[2])  # OpenGL's own comes first
         return {
             "wgpu-py": self.wgpu.__version__,
             name: version[0] if version else driver.strip(),
