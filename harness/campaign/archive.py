@@ -9,15 +9,18 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from harness.builtin import Compilation
 from harness.campaign.plan import Plan
 from harness.corpus.entry import CASE_FILE
 from harness.errors import UsageError
 from harness.faults.catalog import stack_with
 from harness.files import write_atomically
+from harness.subjects import Subject
+from harness.targets import BUILTIN
 from harness.triage.finding import Finding
+from harness.trial import Trial
 from kernel_compiler.stack import CompilerError
 from kernel_language.case import Case
+from kernel_language.errors import CaseError
 from kernel_language.problem import AnyCase
 from kernel_language.text.writer import write_case
 from kernel_language.traversal import statements
@@ -100,15 +103,23 @@ class FolderArchive:
         write_atomically(path.with_name("reproduce.sh"), f"#!/bin/sh\n{self.command(finding)}\n")
 
     def _save_sources(self, finding: Finding) -> None:
-        plan, case = self.plan, finding.case
-        compilation = Compilation(
-            case, stack_with(plan.faults), plan.installations[finding.target].plane_size
-        )
+        """The built-in compiler's are `kernel.*`, and another's are under its own name."""
+        plan, case, path = self.plan, finding.case, self.case_path(finding)
+        trial = Trial(Subject(case), stack_with(plan.faults))
         derived = ["gradient"] * (isinstance(case, Case) and case.is_gradient)
-        for language in dict.fromkeys([*derived, "ir", *(target.language for target in finding.targets)]):
-            with suppress(CompilerError):  # then that is the finding, and there is no source
-                path = self.case_path(finding).with_suffix(f".{_SUFFIXES[language]}")
-                write_atomically(path, compilation.listing(language))
+        stages = {
+            (BUILTIN, stage): finding.target
+            for stage in (*derived, "ir")
+            if finding.target.compiler == BUILTIN
+        }
+        stages |= {(target.compiler, target.language): target for target in reversed(finding.targets)}
+        for (compiler, stage), target in stages.items():
+            # There is no source if the compiler's own failure is the finding, or for a known bug's
+            # case that means nothing on this target.
+            with suppress(CompilerError, CaseError):
+                listing = trial.build(compiler, plan.installations[target].plane_size).listing(stage)
+                stem = path.stem if compiler == BUILTIN else compiler
+                write_atomically(path.with_name(f"{stem}.{_SUFFIXES[stage]}"), listing)
 
     def discard(self, finding: Finding) -> None:
         shutil.rmtree(self.case_path(finding).parent)

@@ -1,6 +1,5 @@
 """What identifies a failure before it is reduced, and which stage it points at."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -9,17 +8,10 @@ from harness.build import Build
 from harness.direct.build import DIRECT_PRINTER
 from harness.judge import Verdicts
 from harness.targets import BUILTIN, Target
+from harness.triage.messages import gist
 
 BACK_END = "back end"  # an emitter or a toolchain: the IR that reached the emitter was right
 MISCOMPILED = "miscompiled"  # wrong IR may show as a wrong result, a crash or a timeout
-
-_DIAGNOSTIC = re.compile(r"(?:\(\d+\)|:\d+:\d+): (?:catastrophic |fatal )?error[^:]*: ([^;\n]*)")
-_EXCERPT = re.compile(r"[│┌╭╰]|^\s*(=|\^|\d+ \|)")
-_OUR_NAMES = re.compile(r"module_\d+::|\b(l_(mut_)?\d+_\d+|((in|out)put|shared|fold)_\d+)\b")
-_TYPES = re.compile(
-    r"\b(Line|Array|vec\d|array)<.*>"
-    r"|\b((unsigned )?long long|unsigned( int)?|int|float|double|__half|bool|[iuf](16|32|64))\b"
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,17 +27,6 @@ class Symptom:
         return self.kind in ("rejected", "accepted-invalid", "race") or (
             self.kind == "crash" and self.stage != BACK_END
         )
-
-
-def gist(message: str) -> str:
-    if diagnostic := _DIAGNOSTIC.search(message):
-        text = diagnostic[1]
-    else:
-        lines = [line.strip() for line in message.splitlines() if line.strip() and not _EXCERPT.search(line)]
-        text = " ".join(lines[:8])
-    return re.sub(
-        r"\b(0x[0-9a-f]+|\d+)\b", "N", _TYPES.sub("TYPE", _OUR_NAMES.sub(lambda m: "NAME" * bool(m[1]), text))
-    )
 
 
 def symptom_of(audit: Build, target: Target, failure: Failure) -> Symptom:

@@ -15,8 +15,9 @@ from harness.subjects import load_subject, vetted
 from harness.targets import parse_target
 from harness.triage.examiner import Examiner
 from harness.triage.grouping import Grouping
+from harness.triage.messages import gist
 from harness.triage.screening import KnownBug, screen
-from harness.triage.symptoms import BACK_END, Symptom, blamed_stage, gist
+from harness.triage.symptoms import BACK_END, Symptom, blamed_stage
 from harness.triage.traits import has_trigger, traits_of, variants_without
 from harness.trial import Trial
 from kernel_compiler.emitters.cuda import CudaEmitter

@@ -14,7 +14,7 @@ from kernel_language.traversal import is_collective
 from kernel_language.types import BOOL, INDICES, VOID, Line, Scalar, Type, scalar_of
 
 # Free for a program's own use, though WGSL or a language that it is translated to gives them a meaning.
-_ODD_NAMES = """
+ODD_NAMES = """
     atan2 main normalize _x sampler é position gl_Position texture_2d rgba8unorm float4 kernel Δt local_1
     dpdx flat _e1 uint device workgroupBarrier_ 変数 half vertex_index tint_symbol naga_div
 """.split()  # noqa: SIM905
@@ -37,8 +37,8 @@ class DeclarationPrinter(AlternativePrinter, Statements):
     def _new_name(self, declare: s.Declare) -> str:
         if self.style.chooses("odd_names", declare):
             number = int(self.fresh(""))
-            if number < len(_ODD_NAMES):
-                return _ODD_NAMES[(self.style.pick("odd_names", range(99)) + number) % len(_ODD_NAMES)]
+            if number < len(ODD_NAMES):
+                return ODD_NAMES[(self.style.pick("odd_names", range(99)) + number) % len(ODD_NAMES)]
         return self.fresh("m" if declare.mutable else "v")
 
     def _name_for(self, declare: s.Declare) -> str:

@@ -84,10 +84,10 @@ class Types(Writer):
         return str(type_)
 
     def _define_struct(self, struct: Struct) -> str:
-        members = [
-            f"{'@align(32) ' * self.style.chooses('padded_members', at, part)}{field_key(at)}: {self.type_name(part)},"
-            for at, part in enumerate(parts_of(struct))
-        ]
+        members = []
+        for at, part in enumerate(parts_of(struct)):
+            attribute = "@align(32) " * self.style.chooses("padded_members", at, part)
+            members.append(f"{attribute}{field_key(at)}: {self.type_name(part)},")
         name = self.fresh("Struct")
         self.definitions.append("\n".join(braced(f"struct {name}", members)))
         return name
