@@ -33,8 +33,8 @@ from kernel_language.types import (
 from oracles.invalid import InvalidCase
 
 # The largest argument for which each function keeps a tight bound.
-_ARGUMENT_LIMITS = {"sin": 3.0, "cos": 3.0, "exp": 8.0, "tanh": 8.0}
-_NEEDS_POSITIVE = ("sqrt", "log", "divide")
+_ARGUMENT_LIMITS = {"sin": 3.0, "cos": 3.0, "exp": 8.0, "tanh": 8.0, "exp2": 12.0, "pow": 3.0}
+_NEEDS_POSITIVE = ("sqrt", "log", "divide", "inverse_sqrt", "log2")
 
 
 def can_give(signature: Signature, type_: Type) -> bool:
@@ -48,6 +48,8 @@ def can_give(signature: Signature, type_: Type) -> bool:
         )
     if signature.form is Form.PACKED:
         return PACKED_TYPES[signature.name][1] == type_
+    if signature.form is Form.CROSS:
+        return isinstance(type_, Line) and type_.size == 3 and type_.element in signature.scalars
     if signature.form is Form.SWIZZLE:
         return isinstance(type_, Line) and type_.size in SWIZZLE_SIZES
     if isinstance(type_, Array) or (isinstance(type_, Line) and signature.form in (Form.FOLD, Form.LANE)):
@@ -90,7 +92,8 @@ def sound_result(draft: Draft, name: str, operands: list[Sample], type_: Type) -
         if not result.is_tight(active):
             if name not in _ARGUMENT_LIMITS and name not in _NEEDS_POSITIVE:
                 return None
-            result = draft.apply(name, *operands[:-1], _into_domain(draft, name, operands[-1]))
+            leading = [_positive(draft, operands[0])] if name == "pow" else operands[:-1]
+            result = draft.apply(name, *leading, _into_domain(draft, name, operands[-1]))
             if not result.is_tight(active):
                 return None
     except InvalidCase:
@@ -99,13 +102,17 @@ def sound_result(draft: Draft, name: str, operands: list[Sample], type_: Type) -
     return None if erases and not draft.choices.chance(0.15) else result
 
 
+def _positive(draft: Draft, argument: Sample) -> Sample:
+    floor = draft.constant(scalar_of(argument.type), draft.choices.pick((1.0, 0.5, 0.25, 2.0)))
+    if draft.choices.chance(0.3):
+        return draft.apply("max", argument, floor)
+    return draft.apply("add", draft.apply("abs", argument), floor)
+
+
 def _into_domain(draft: Draft, name: str, argument: Sample) -> Sample:
-    scalar = scalar_of(argument.type)
     if name in _NEEDS_POSITIVE:
-        floor = draft.constant(scalar, draft.choices.pick((1.0, 0.5, 0.25, 2.0)))
-        if draft.choices.chance(0.3):
-            return draft.apply("max", argument, floor)
-        return draft.apply("add", draft.apply("abs", argument), floor)
+        return _positive(draft, argument)
+    scalar = scalar_of(argument.type)
     limit, largest = _ARGUMENT_LIMITS[name], float(np.abs(argument.numbers(draft.active)).max())
     if limit < largest < 2.0**40 and draft.choices.chance(0.6):
         scale = nearest_float(scalar, 2.0 ** -math.frexp(largest / limit)[1])
@@ -139,7 +146,7 @@ def second_operand(draft: Draft, name: str, first: Sample, depth: int) -> Sample
                 ),
             )
         return _maybe_scalar(draft, with_scalar(first.type, U32), depth)
-    if (signature.form is Form.COMPARE or name in ("min", "max", "clamp")) and choices.chance(0.45):
+    if (signature.form is Form.COMPARE or name in ("min", "max", "clamp", "step")) and choices.chance(0.45):
         return observed_literal(draft, first)
     if name in ("divide", "remainder", "floor_mod", "multiply") and choices.chance(0.35):
         scalar = scalar_of(first.type)
@@ -192,6 +199,10 @@ def _fold(draft: Draft, signature: Signature, type_: Type, depth: int) -> list[S
     return [draft.expression(line, max(depth, int(type_ is BOOL))) for _ in range(signature.arity)]
 
 
+def _cross(draft: Draft, signature: Signature, type_: Type, depth: int) -> list[Sample]:
+    return [draft.expression(type_, depth) for _ in range(signature.arity)]
+
+
 def _lane(draft: Draft, signature: Signature, type_: Type, depth: int) -> list[Sample]:
     line = _line_of(draft, scalar_of(type_))
     return [draft.expression(line, depth), draw_index(draft, line.size, depth)]
@@ -236,6 +247,7 @@ _OPERANDS: dict[Form, Callable[[Draft, Signature, Type, int], list[Sample]]] = {
     Form.SHIFT: _lanewise,
     Form.SELECT: _select,
     Form.FOLD: _fold,
+    Form.CROSS: _cross,
     Form.LANE: _lane,
     Form.SWIZZLE: _swizzle,
     Form.BITS: field_operands,

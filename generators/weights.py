@@ -32,6 +32,8 @@ OPERATIONS = {
     "unpack4_u8": 16, "unpack4_i8": 16,
     "floor": 2, "ceil": 2, "trunc": 2, "round": 2,
     "sqrt": 2, "exp": 2, "log": 2, "sin": 2, "cos": 2, "tanh": 2, "fma": 4,
+    "fract": 2, "step": 2, "saturate": 2, "mix": 3, "inverse_sqrt": 2, "exp2": 2, "log2": 2, "pow": 2,
+    "cross": 12, "length": 2,
     "equal": 4, "not_equal": 4, "less": 5, "less_equal": 5, "greater": 5, "greater_equal": 5,
     "select": 4, "dot": 2, "any": 2, "all": 2, "lane": 1, "cast": 6, "bitcast": 2, "fill": 2, "compose": 3,
     "swizzle": 8,

@@ -21,6 +21,8 @@ _VALUES = {
     "pack4_i8_clamp": _PACKED.format("clamp(a, -128, 127)"),
     "unpack4_u8": _UNSIGNED_BYTES.format("a"),
     "unpack4_i8": _SIGNED_BYTES.format("a"),
+    "cross": "swizzle(a, 1, 2, 0) * swizzle(b, 2, 0, 1) - swizzle(a, 2, 0, 1) * swizzle(b, 1, 2, 0)",
+    "length": "sqrt(dot(a, a))",
 }
 
 

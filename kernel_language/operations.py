@@ -37,6 +37,7 @@ class Form(Enum):
     SHIFT = auto()  # (T, u32) -> T
     SELECT = auto()  # (bool, T, T) -> T
     FOLD = auto()  # (line of T, ...) -> T
+    CROSS = auto()  # (line of 3, line of 3) -> line of 3
     LANE = auto()  # (line of T, index) -> T
     SWIZZLE = auto()  # (line of T, 2 to 4 literal lanes) -> a line of those
     BITS = auto()  # (T, ..., u32 offset, u32 count) -> T
@@ -139,6 +140,16 @@ SIGNATURES = {
         Signature("cos", Form.UNIFORM, 1, _SHORT_FLOATS),
         Signature("tanh", Form.UNIFORM, 1, _SHORT_FLOATS),
         Signature("fma", Form.UNIFORM, 3, FLOATS),
+        Signature("fract", Form.UNIFORM, 1, FLOATS),
+        Signature("step", Form.UNIFORM, 2, FLOATS),
+        Signature("saturate", Form.UNIFORM, 1, FLOATS),
+        Signature("mix", Form.UNIFORM, 3, FLOATS),
+        Signature("inverse_sqrt", Form.UNIFORM, 1, FLOATS),
+        Signature("exp2", Form.UNIFORM, 1, _SHORT_FLOATS),
+        Signature("log2", Form.UNIFORM, 1, _SHORT_FLOATS),
+        Signature("pow", Form.UNIFORM, 2, _SHORT_FLOATS),
+        Signature("cross", Form.CROSS, 2, FLOATS),
+        Signature("length", Form.FOLD, 1, FLOATS),
         Signature("equal", Form.COMPARE, 2, SCALARS, "=="),
         Signature("not_equal", Form.COMPARE, 2, SCALARS, "!="),
         Signature("less", Form.COMPARE, 2, NUMBERS, "<"),
@@ -218,6 +229,8 @@ def _infer(signature: Signature, operands: tuple[Type, ...], stated: Type | None
     match signature.form:
         case Form.FOLD:
             return scalar if isinstance(first, Line) and len(set(operands)) == 1 else None
+        case Form.CROSS:
+            return first if operands == (Line(scalar, 3),) * 2 else None
         case Form.LANE:
             return scalar if isinstance(first, Line) and operands[1] in INDICES else None
         case Form.SWIZZLE:

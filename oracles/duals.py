@@ -11,6 +11,7 @@ REACH  a bound on any product along part of a path, to rule out overflow and to 
 """
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
@@ -105,6 +106,8 @@ class DualInterpreter(Interpreter):
             form is Form.CONVERT and scalars[0] is scalar_of(operation.type)
         ):
             return super().operate(operation, values)  # these only move values
+        if form is Form.CROSS:
+            return self._cross(operation, *values)
         own = [
             value[..., :_OWN_FIELDS] if scalar is F32 else value
             for value, scalar in zip(values, scalars, strict=True)
@@ -121,6 +124,14 @@ class DualInterpreter(Interpreter):
         blocks = self._chain(operation.name, values)
         blocks = blocks.sum(axis=1) if form is Form.FOLD else blocks
         return np.concatenate([result, blocks.reshape(*result.shape[:-1], 4 * self.entries)], axis=-1)
+
+    def _cross(self, cross: s.Operation, a: Values, b: Values) -> Values:
+        """Each lane depends on other lanes, so it goes as the products and the difference that it is."""
+        self.features.add("operation:cross")
+        self.nodes += 2 * scalar_count(cross.type)
+        after, before, product = [1, 2, 0], [2, 0, 1], replace(cross, name="multiply")
+        terms = [self.operate(product, [a[:, i], b[:, j]]) for i, j in ((after, before), (before, after))]
+        return self.operate(replace(cross, name="subtract"), terms)
 
     def _chain(self, name: str, values: list[Values]) -> Values:
         total = np.zeros(self._blocks(values[0]).shape)

@@ -49,6 +49,11 @@ def exact(value: Floats, error: Floats | float = 0.0) -> Floats:
     return _leaf(value, error, np.where(digits == 0, np.inf, lowest_bit))
 
 
+def constant(value: float, like: Floats) -> Floats:
+    """Every float type must hold `value`."""
+    return exact(np.full(like.shape[:-1], float(value)))
+
+
 def add(a: Floats, b: Floats) -> Floats:
     total = a + b
     total[..., ROUNDINGS] += 1
@@ -98,6 +103,16 @@ def dot(a: Floats, b: Floats) -> Floats:
     for lane in range(1, products.shape[1]):
         total = add(total, products[:, lane])
     return total
+
+
+def mix(a: Floats, b: Floats, t: Floats) -> Floats:
+    """WGSL's form. `a + t * (b - a)` is the same polynomial with the same mass, so it is covered too."""
+    return add(multiply(a, subtract(constant(1, t), t)), multiply(b, t))
+
+
+def cross(a: Floats, b: Floats) -> Floats:
+    after, before = [1, 2, 0], [2, 0, 1]
+    return subtract(multiply(a[:, after], b[:, before]), multiply(a[:, before], b[:, after]))
 
 
 class Bounds:
@@ -195,6 +210,17 @@ class Bounds:
         low, high = map(step, self.ends(x))
         return exact(low / 2 + high / 2, high / 2 - low / 2)
 
+    def fract(self, x: Floats) -> Floats:
+        return subtract(x, self.stepwise(np.floor, x))
+
+    def step(self, edge: Floats, x: Floats) -> Floats:
+        gap, decided = self.order(edge, x)
+        doubt = np.where(np.isnan(self.radius(subtract(edge, x))), np.nan, 0.5)
+        return exact(np.where(decided, gap <= 0, 0.5), np.where(decided, 0.0, doubt))
+
+    def saturate(self, x: Floats) -> Floats:
+        return self.minimum(self.maximum(x, constant(0, x)), constant(1, x))
+
     def scaled_radius(self, x: Floats) -> Floats:
         """The radius of a value that the target scales first, maybe term by term: no run stays exact."""
         roundings = x[..., ROUNDINGS]
@@ -207,18 +233,32 @@ class Bounds:
         error = value - np.sqrt(low) + 5 * limits.ulp * np.sqrt(high)
         return self.approximate(value, error, (low >= limits.tiny) & (high <= 4 * limits.huge))
 
-    def exp(self, x: Floats) -> Floats:
+    def length(self, line: Floats) -> Floats:
+        return self.sqrt(dot(line, line))
+
+    def inverse_sqrt(self, x: Floats) -> Floats:
+        limits, (low, high), value = self.divisions, self.ends(x), 1 / np.sqrt(x[..., VALUE])
+        error = (1 + 2 * limits.ulp) / np.sqrt(low) - value
+        return self.approximate(value, error, (low >= limits.tiny) & (high <= 4 * limits.huge))
+
+    def exp(self, x: Floats, power: Callable[[Floats], Floats] = np.exp) -> Floats:
         argument, spread = x[..., VALUE], self.scaled_radius(x)
-        value, highest = np.exp(argument), np.exp(argument + spread)
+        value, highest = power(argument), power(argument + spread)
         own = (3 + 2 * (np.abs(argument) + spread)) * self.format.ulp * highest
         return self.approximate(value, highest - value + own, spread >= 0)
 
-    def log(self, x: Floats) -> Floats:
-        (low, high), value = self.ends(x), np.log(x[..., VALUE])
-        spread = value - np.log(low)
+    def log(self, x: Floats, logarithm: Callable[[Floats], Floats] = np.log) -> Floats:
+        (low, high), value = self.ends(x), logarithm(x[..., VALUE])
+        spread = value - logarithm(low)
         near_one = np.where((low <= 2) & (high >= 0.5), self.format.log_error, 0)
         own = np.maximum(3 * self.format.ulp * (np.abs(value) + spread), near_one)
         return self.approximate(value, spread + own, low >= self.format.tiny)
+
+    def pow(self, x: Floats, y: Floats) -> Floats:
+        """WGSL allows `exp2(y * log2(x))`. That can be as little as 3 ULP, and CUDA takes 4."""
+        power = self.exp(multiply(y, self.log(x, np.log2)), np.exp2)
+        error = power[..., ERROR] + self.format.ulp * power[..., MASS]
+        return self.approximate(power[..., VALUE], error, error >= 0)
 
     def wave(self, function: Callable[[Floats], Floats], x: Floats) -> Floats:
         argument, spread = x[..., VALUE], self.scaled_radius(x)

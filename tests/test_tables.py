@@ -1,5 +1,7 @@
 """An operation is a row in several tables, and none may lack it."""
 
+import re
+
 import pytest
 
 from generators import weights
@@ -24,6 +26,8 @@ def applications(name):
     signature, found = SIGNATURES[name], []
     if signature.form is Form.PACKED:
         return [s.operation(name, *(s.filled(type_, 1) for type_ in PACKED_TYPES[name][0]))]
+    if signature.form is Form.CROSS:
+        return [s.operation(name, *[s.filled(Line(scalar, 3), 1)] * 2) for scalar in signature.scalars]
     for scalar in signature.scalars:
         for shaped in (lambda t: t, lambda t: Line(t, 2)):
             operands = [
@@ -54,7 +58,8 @@ def test_the_oracle_and_both_emitters_know_the_operation_on_each_of_its_types(na
         kernel = s.Function("main", (s.Parameter("out", output.type),), VOID, (store,))
         case = Case((), kernel, (Launch((1, 1, 1), (1, 1, 1), False, {"out": Contents(1)}),))
         compilation = Trial(vetted(case), Stack().without(["constants"])).compilation
-        assert all("output_0[0u] =" in compilation.listing(language) for language in ("cuda", "wgsl"))
+        listings = map(compilation.listing, ("cuda", "wgsl"))
+        assert all(re.search(r"output_0\[\w+\] =", listing) for listing in listings)
 
 
 @pytest.mark.parametrize("language", ["cuda", "wgsl"])

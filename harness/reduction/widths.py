@@ -100,6 +100,8 @@ class _Narrowing:
             if name != "dot":
                 return operands[0]
             name = "multiply"
+        elif name == "length" and not isinstance(operands[0].type, Line):
+            name = "abs"
         elif name == "lane" and self.kind is Line and shape_of(operands[0].type) == (self.size,):
             operands = (operands[0], self.index(operands[1]))
         return s.Operation(self.retyped(operation.type), name, operands)

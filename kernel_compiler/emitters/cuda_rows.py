@@ -134,6 +134,25 @@ OPERATIONS: dict[str, Row] = {
     "round": _floats("rint", "hrint"),  # roundf sends ties away from zero
     "tanh": {F32: "tanhf({0})", F16: "__float2half(tanhf(__half2float({0})))"},
     "fma": _floats("fma", "__hfma", 3),
+    "fract": {F32: "{0} - floorf({0})", F64: "{0} - floor({0})", F16: "__hsub({0}, hfloor({0}))"},
+    "step": {
+        F32: "(float)({0} <= {1})",
+        F64: "(double)({0} <= {1})",
+        F16: "__float2half((float)__hle({0}, {1}))",
+    },
+    "saturate": {
+        F32: "__saturatef({0})",
+        F64: "fmin(fmax({0}, 0.0), 1.0)",
+        F16: "__float2half(__saturatef(__half2float({0})))",
+    },
+    "mix": {
+        **dict.fromkeys((F32, F64), "{0} + {2} * ({1} - {0})"),
+        F16: "__hfma({2}, __hsub({1}, {0}), {0})",
+    },
+    "inverse_sqrt": _floats("rsqrt", "hrsqrt"),
+    "exp2": _floats("exp2", "hexp2"),
+    "log2": _floats("log2", "hlog2"),
+    "pow": {F32: "powf({0}, {1})", F16: "__float2half(powf(__half2float({0}), __half2float({1})))"},
     "equal": _infix("==", "__heq"),
     "not_equal": _infix("!=", "__hne"),
     "less": _infix("<", "__hlt"),
@@ -176,6 +195,9 @@ PAIR_OPERATIONS = {
     "max": "__hmax2({0}, {1})",
     "clamp": "__hmin2(__hmax2({0}, {1}), {2})",
     "round": "h2rint({0})",
+    "inverse_sqrt": "h2rsqrt({0})",
+    "exp2": "h2exp2({0})",
+    "log2": "h2log2({0})",
     "fma": "__hfma2({0}, {1}, {2})",
     **{name: f"h2{name}({{0}})" for name in ("floor", "ceil", "trunc", "sqrt", "exp", "log", "sin", "cos")},
 }

@@ -64,6 +64,11 @@ OPERATIONS: dict[str, Row] = {
         for name in ("floor", "ceil", "trunc", "round", "sqrt", "exp", "log", "sin", "cos", "tanh")
     },
     "fma": "fma({0}, {1}, {2})",
+    **{name: name + "({0})" for name in ("fract", "saturate", "exp2", "log2")},
+    "inverse_sqrt": "inverseSqrt({0})",
+    "step": "step({0}, {1})",
+    "pow": "pow({0}, {1})",
+    "mix": "mix({0}, {1}, {2})",
     "equal": "{0} == {1}",
     "not_equal": "{0} != {1}",
     # Without parentheses, `a < b, c > d` reads as a template list.

@@ -1,13 +1,15 @@
 """How an adjoint passes from an expression to its operands."""
 
+import math
 from collections.abc import Callable, Iterator
 
 from kernel_language import syntax as s
-from kernel_language.types import F32, U32, Array, Line, Scalar
+from kernel_language.types import F32, U32, Array, Line, Scalar, nearest_float
 
 Rule = Callable[..., tuple[s.Expression, ...]]
 
 ZERO, ONE = s.Literal(F32, 0.0), s.Literal(F32, 1.0)
+_LOG_OF_2, _LOG2_OF_E = (s.Literal(F32, nearest_float(F32, x)) for x in (math.log(2), math.log2(math.e)))
 op = s.operation
 
 
@@ -43,6 +45,24 @@ RULES: dict[str, Rule] = {
     "sin": lambda g, y, a: (op("multiply", g, op("cos", a)),),
     "cos": lambda g, y, a: (op("negate", op("multiply", g, op("sin", a))),),
     "tanh": lambda g, y, a: (op("multiply", g, op("subtract", ONE, op("multiply", y, y))),),
+    "fract": lambda g, y, a: (g,),
+    "saturate": lambda g, y, a: _clamp(g, y, a, ZERO, ONE)[:1],
+    "mix": lambda g, y, a, b, t: (
+        op("multiply", g, op("subtract", ONE, t)),
+        op("multiply", g, t),
+        op("multiply", g, op("subtract", b, a)),
+    ),
+    "inverse_sqrt": lambda g, y, a: (
+        op("divide", op("multiply", op("multiply", g, s.Literal(F32, -0.5)), y), a),
+    ),
+    "exp2": lambda g, y, a: (op("multiply", op("multiply", g, y), _LOG_OF_2),),
+    "log2": lambda g, y, a: (op("divide", op("multiply", g, _LOG2_OF_E), a),),
+    "pow": lambda g, y, a, b: (
+        op("divide", op("multiply", op("multiply", g, y), b), a),
+        op("multiply", op("multiply", g, y), op("log", a)),
+    ),
+    "cross": lambda g, y, a, b: (op("cross", b, g), op("cross", g, a)),
+    "length": lambda g, y, a: (op("divide", op("multiply", g, a), y),),
     "cast": lambda g, y, a: (g,),
     "bitcast": lambda g, y, a: (g,),
 }

@@ -48,6 +48,10 @@ def one_sided_differences(case, name, at):
         *("clamp(a[0], a[1], a[2])", "clamp(a[1], a[0], a[2])", "clamp(a[2], a[1], a[0])"),
         *("sqrt(a[0])", "exp(a[1])", "log(a[2])", "sin(a[0])", "cos(a[1])", "tanh(a[0])"),
         *("dot(f32x2(a[0], a[1]) * a[2], f32x2(a[1]))", "ceil(a[0]) * a[2]"),
+        *("fract(a[1])", "saturate(a[0])", "mix(a[0], a[1], a[2])", "step(a[0], a[2]) * a[1]"),
+        *("inverse_sqrt(a[2])", "exp2(a[1])", "log2(a[0])", "pow(a[2], a[1])"),
+        "length(swizzle(f32x2(a[0], a[1]), 1, 0, 1))",
+        "lane(cross(f32x3(a[0], a[1], a[2]), f32x3(a[2], 3.0, a[1])), 1)",
     ],
 )
 def test_each_rule_agrees_with_finite_differences(expression):
@@ -88,8 +92,8 @@ def test_oracle_and_compiler_agree_on_which_operations_have_a_slope():
         for name, row in SIGNATURES.items()
         if F32 in row.scalars and row.form in (Form.UNIFORM, Form.FOLD)
     }
-    assert on_floats - PLANE_OPERATIONS - set(PARTIALS) == {"floor", "ceil", "trunc", "round", "sign"}
-    assert set(RULES) - set(PARTIALS) == {"select", "cast", "bitcast"}
+    assert on_floats - PLANE_OPERATIONS - set(PARTIALS) == {"floor", "ceil", "trunc", "round", "sign", "step"}
+    assert set(RULES) - set(PARTIALS) == {"select", "cast", "bitcast", "cross"}
 
 
 @pytest.mark.parametrize(

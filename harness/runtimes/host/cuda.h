@@ -158,3 +158,8 @@ float fminf(float, float), fmaxf(float, float), fmaf(float, float, float);
 double fabs(double), floor(double), ceil(double), trunc(double), rint(double), sqrt(double), ldexp(double, int);
 double fmin(double, double), fmax(double, double), fma(double, double, double);
 }
+
+extern "C" float exp2f(float), log2f(float), powf(float, float);
+inline double rsqrt(double x) { return 1 / sqrt(x); }
+inline float rsqrtf(float x) { return static_cast<float>(rsqrt(x)); }
+inline float __saturatef(float x) { return fminf(fmaxf(x, 0.0f), 1.0f); }
