@@ -1,6 +1,7 @@
 """An object in a process of its own, whose calls have time limits and may kill it."""
 
 import os
+import re
 import shutil
 import signal
 import socket
@@ -17,7 +18,11 @@ from typing import Any
 from harness import heartbeat
 
 _START_SECONDS = 120
-_LOG_TAIL_BYTES = 2000
+_LAST_WORDS = 2000  # characters
+_RUST_PANIC = re.compile(
+    r"^thread '.*?(panicked at .*?)(?=^note: run with|^stack backtrace:|^thread |\Z)",
+    re.DOTALL | re.MULTILINE,
+)
 
 
 class WorkerLost(Exception):
@@ -127,11 +132,13 @@ class Worker:
         cause = (
             f"was killed by {signal.Signals(-status).name}" if status < 0 else f"exited with status {status}"
         )
-        log = b""
+        log = ""
         with suppress(OSError):
-            log = (self._scratch / "log").read_bytes()[log_start:][-_LOG_TAIL_BYTES:]
+            log = (self._scratch / "log").read_bytes()[log_start:].decode(errors="replace")
         self.stop()
-        return f"the worker process {cause}\n{log.decode(errors='replace')}".strip()
+        # A long backtrace would push the text of a panic out of the tail.
+        words = panic[1][:_LAST_WORDS] if (panic := _RUST_PANIC.search(log)) else log[-_LAST_WORDS:]
+        return f"the worker process {cause}\n{words}".strip()
 
     def interrupt(self) -> None:
         """Kills the process and its children. Safe from another thread: a pending call raises WorkerLost."""

@@ -10,10 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from harness.campaign.plan import Plan
-from harness.corpus.entry import CASE_FILE
+from harness.corpus.entry import CASE_FILE, TOOLCHAIN
 from harness.errors import UsageError
 from harness.faults.catalog import stack_with
 from harness.files import write_atomically
+from harness.reproducers.report import write_report
 from harness.subjects import Subject
 from harness.targets import BUILTIN
 from harness.triage.finding import Finding
@@ -84,7 +85,10 @@ class FolderArchive:
         path, plan = self.case_path(finding), self.plan
         write_atomically(path, write_case(finding.case))
         if finding.reduced or finding.flaky:  # compiling again at every step of a reduction would slow it
-            self._save_sources(finding)
+            trial = Trial(Subject(finding.case), stack_with(plan.faults))
+            self._save_sources(finding, trial)
+            if finding.known is None and TOOLCHAIN in finding.stage:
+                self._save_report(finding, trial)
         record = {
             "format": FORMAT,
             **{
@@ -102,10 +106,15 @@ class FolderArchive:
         write_atomically(path.with_name(FINDING_FILE), json.dumps(record, indent=2) + "\n")
         write_atomically(path.with_name("reproduce.sh"), f"#!/bin/sh\n{self.command(finding)}\n")
 
-    def _save_sources(self, finding: Finding) -> None:
+    def _save_report(self, finding: Finding, trial: Trial) -> None:
+        target, folder = finding.target, self.case_path(finding).with_name("report")
+        installation = self.plan.installations[target]
+        build = trial.build(target.compiler, installation.plane_size)
+        write_report(folder, build, target, installation, finding.failure, timeout=self.plan.timeout)
+
+    def _save_sources(self, finding: Finding, trial: Trial) -> None:
         """The built-in compiler's are `kernel.*`, and another's are under its own name."""
         plan, case, path = self.plan, finding.case, self.case_path(finding)
-        trial = Trial(Subject(case), stack_with(plan.faults))
         derived = ["gradient"] * (isinstance(case, Case) and case.is_gradient)
         stages = {
             (BUILTIN, stage): finding.target

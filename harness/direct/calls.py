@@ -103,7 +103,7 @@ class Calls(Places):
             else Access(self.pass_value(argument, signature))
             for parameter, argument in zip(helper.parameters, arguments, strict=True)
         }
-        key = helper, *names.values()
+        key = helper.name, *names.values()
         code = self.function(
             key, "helper", signature, helper.returns, lambda: self.function_body(helper, names)
         )

@@ -14,7 +14,7 @@ from harness.direct.style import Style
 from kernel_language import syntax as s
 from kernel_language.case import Case
 from kernel_language.operations import PLANE_OPERATIONS
-from kernel_language.traversal import walk
+from kernel_language.traversal import children
 from kernel_language.types import Buffer, Number, Scalar, Type, convert_literal
 
 Operand = TypeVar("Operand", Code, Access, Code | Access)
@@ -46,12 +46,13 @@ class Writer(ABC):
         self.needs: set[str] = set()
         self._defined: dict[Hashable, str] = {}
         self._counts: Counter[str] = Counter()
+        self._effects: dict[int, tuple[s.Node, bool]] = {}
         self._helpers_with_effects: set[str] = set()
         for helper in case.helpers:
             writes = any(
                 p.by_reference or (isinstance(p.type, Buffer) and p.type.writable) for p in helper.parameters
             )
-            if writes or any(map(self._is_shared_effect, walk(helper))):
+            if writes or self.has_effects(helper):
                 self._helpers_with_effects.add(helper.name)
 
     @abstractmethod
@@ -120,8 +121,12 @@ class Writer(ABC):
             or (isinstance(node, s.Call) and node.function in self._helpers_with_effects)
         )
 
-    def has_effects(self, expression: s.Expression) -> bool:
-        return any(map(self._is_shared_effect, walk(expression)))
+    def has_effects(self, expression: s.Node) -> bool:
+        """Each level of a nested expression asks, so the answers are kept."""
+        if id(expression) not in self._effects:
+            found = self._is_shared_effect(expression) or any(map(self.has_effects, children(expression)))
+            self._effects[id(expression)] = expression, found  # the node is kept so that its id is not reused
+        return self._effects[id(expression)][1]
 
     def bind(self, code: Code) -> Code:
         name = self.fresh("t")

@@ -3,9 +3,9 @@
 import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Protocol
 
-from harness.artifact import Artifact, Failure
+from harness.artifact import Failure
+from harness.build import Build
 from harness.defaults import TIMEOUT_SECONDS
 from harness.files import write_atomically
 from harness.reproducers.launches import Launch, failing_dispatches, launch_of
@@ -14,7 +14,6 @@ from harness.reproducers.scripts import Script, ScriptWriter
 from harness.runtimes.catalog import Installation
 from harness.targets import Target
 from harness.version import VERSION
-from oracles.expectation import Expectation
 
 REPORT_FILE = "report.md"
 
@@ -27,16 +26,9 @@ _TITLES = {
 _LONGEST_LIST = 400  # in characters; the script has the whole of each
 
 
-class Audited(Protocol):
-    @property
-    def expectation(self) -> Expectation: ...
-
-    def artifact(self, language: str) -> Artifact: ...
-
-
 def write_report(
     folder: Path,
-    audit: Audited,
+    audit: Build,
     target: Target,
     installation: Installation,
     failure: Failure,

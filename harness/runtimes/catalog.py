@@ -13,7 +13,6 @@ from harness.runtimes.adapters import NO_HARDWARE
 from harness.runtimes.dawn_package import dawn_is_installed, dawn_package
 from harness.runtimes.fetch import Bundle, FetchFailed, fetched
 from harness.runtimes.levels import HOST_LEVELS, NVRTC_LEVELS
-from harness.runtimes.panics import ToolchainWorker
 from harness.worker import Worker, WorkerLost, WorkerRaised
 
 Notify = Callable[[str], None]
@@ -52,7 +51,7 @@ class Installation:
 
     def worker(self) -> Worker:
         # Messages are grouped by their text, so they must not depend on the user's language.
-        return ToolchainWorker(
+        return Worker(
             self.factory, *self.arguments, environment={**_NO_CACHES, "LC_ALL": "C", **self.environment}
         )
 
