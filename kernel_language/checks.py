@@ -218,6 +218,8 @@ class _FunctionChecker:
             case s.Return(value):
                 _expect(VOID if value is None else self.value(value), self.function.returns, "the result")
             case s.Evaluate(call):
+                if not isinstance(call, s.Call | s.Atomic | s.TapeOperation):
+                    raise CaseError("only a call can stand as a statement")
                 self.expression(call)
 
     def switch(self, switch: s.Switch) -> None:

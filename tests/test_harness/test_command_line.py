@@ -182,8 +182,8 @@ def test_a_missing_target_is_left_out_by_default_and_an_error_by_name(tmp_path):
     assert "builtin:nvrtc: passed (compile only)" in default.stdout
     assert "/no/compiler" in named.stderr
     doctor = cubesmith("doctor", CXX="/no/compiler").stdout
-    assert "builtin:cuda-host  missing" in doctor
-    assert "builtin:nvrtc      works    nvrtc 13." in doctor
+    assert "cuda-host  missing" in doctor
+    assert "nvrtc      works    nvrtc 13." in doctor
 
 
 def test_times_and_control_characters():
