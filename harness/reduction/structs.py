@@ -64,7 +64,9 @@ def drop_fields(reduction: Reduction) -> None:
         prunings = [_Pruning(struct, (at,), unwraps=True) for at in positions]
         if len(positions) > 1:
             prunings += [_Pruning(struct, (*positions[:at], *positions[at + 1 :])) for at in positions]
-        return (without_unused_locals(pruning.case(reduction.case)) for pruning in prunings)
+        for pruning in prunings:
+            pruned = pruning.case(reduction.case)
+            yield from (without_unused_locals(pruned), pruned)
 
     reduction.sweep(lambda case: structs_in(case)[::-1], options)
 
