@@ -7,31 +7,32 @@ from kernel_language import syntax as s
 from kernel_language.case import Case
 from kernel_language.operations import PLANE_OPERATIONS, SIGNATURES
 from kernel_language.traversal import children, rewrite, walk
-from kernel_language.types import Scalar, Type
+from kernel_language.types import SCALARS, Scalar, Type, scalars_in
 
-CONSTANT = "constant"  # as in `constant:divide`; alone, it covers them all
+CONSTANT = "constant"  # as in `constant:divide` or `constant:f64`; alone, it covers them all
 _LOCAL = f"{CONSTANT}:local"
 
-CONSTANT_TRAITS = {CONSTANT, _LOCAL, *(f"{CONSTANT}:{name}" for name in SIGNATURES)}
+CONSTANT_TRAITS = {CONSTANT, _LOCAL, *(f"{CONSTANT}:{name}" for name in (*SIGNATURES, *SCALARS))}
 
 
-def constant_nodes(case: Case) -> dict[int, str]:
-    """The trait of each node that a toolchain may evaluate early, by the node's identity.
+def constant_nodes(case: Case) -> dict[int, tuple[str, ...]]:
+    """The traits of each node that a toolchain may evaluate early, by the node's identity.
 
     Names are taken to mean one thing throughout, which errs towards calling a node constant.
     """
     overridden = case.kernel.parameters if "override_scalar" in case.spellings else ()
     names = {parameter.name for parameter in overridden if isinstance(parameter.type, Scalar)}
-    found: dict[int, str] = {}
+    found: dict[int, tuple[str, ...]] = {}
 
     def is_constant(node: s.Node) -> bool:
         parts = [is_constant(child) for child in children(node)]
         match node:
             case s.Declare(name, False, _) if all(parts):
                 names.add(name)
-                found[id(node)] = _LOCAL
-            case s.Operation(_, name) if all(parts) and name not in PLANE_OPERATIONS:
-                found[id(node)] = f"{CONSTANT}:{name}"
+                found[id(node)] = (_LOCAL,)
+            case s.Operation(type_, name, operands) if all(parts) and name not in PLANE_OPERATIONS:
+                scalars = sorted(map(str, scalars_in(type_) | scalars_in(operands[0].type)))
+                found[id(node)] = tuple(f"{CONSTANT}:{own}" for own in (name, *scalars))
                 return True
             case s.Place(_, root):
                 return root in names and all(parts)
@@ -53,9 +54,13 @@ def constant_nodes(case: Case) -> dict[int, str]:
     return found
 
 
+def constants_among(case: Case, traits: Collection[str]) -> set[int]:
+    return {key for key, own in constant_nodes(case).items() if not {CONSTANT, *own}.isdisjoint(traits)}
+
+
 def with_constants_at_run_time(case: Case, traits: Collection[str]) -> Case:
     """The first operand, or the value, goes through a helper that only returns it."""
-    doomed = {key for key, trait in constant_nodes(case).items() if trait in traits or CONSTANT in traits}
+    doomed = constants_among(case, traits)
     helpers: dict[Type, s.Function] = {}
     taken = {node.name for node in walk(case) if isinstance(node, s.Function)}
 

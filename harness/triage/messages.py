@@ -11,8 +11,9 @@ _MOST_LINES = 8
 # Where the complaint is, and not what it is.
 _CONTEXT = re.compile(
     r"^(Validation Error|Caused by:|In wgpuDeviceCreateShaderModule)$|Shader ('' parsing|validation) error:"
-    r"|(Entry point \w+ at Compute|(Function|Local variable) \[\d+\] '[^']*'|Expression \[\d+\]) is invalid"
-    r"|/\S*/(?=[\w.-]+/src/)|module_\d+::"
+    r"|(?<!constant error: )Entry point \w+ at Compute is invalid"
+    r"|((Function|Local variable) \[\d+\] '[^']*'|Expression \[\d+\]) is invalid"
+    r"|/\S*/[\w.-]+/(?=src/)|module_\d+::"
 )
 _NAMES = re.compile(
     r"\b(l_(mut_)?\d+_\d+|((in|out)put|shared|fold)_?\d+|([mvtcpqriCO]|helper|same|tile|argument)\d+)\b"

@@ -3,14 +3,19 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from harness.triage.respellings import lane_by_lane, widened_first
+from harness.triage.respellings import lane_by_lane, widened_first, written_as
+from kernel_compiler.saturation import saturation
 from kernel_language import syntax as s
 from kernel_language.case import Case
+from kernel_language.operations import SIGNATURES, Form
 from kernel_language.traversal import rewrite, walk
 from kernel_language.types import (
+    BITS,
     BOOL,
+    FLOATS,
     I32,
     I64,
+    INTEGER_RANGE,
     INTEGERS,
     U32,
     U64,
@@ -21,6 +26,8 @@ from kernel_language.types import (
     with_scalar,
 )
 
+_DIVISIONS = ("divide", "remainder", "floor_mod")
+
 
 @dataclass(frozen=True, slots=True)
 class NarrowTrait:
@@ -30,7 +37,7 @@ class NarrowTrait:
 
 def _divides_by_line(operation: s.Operation) -> bool:
     return (
-        operation.name in ("divide", "remainder", "floor_mod")
+        operation.name in _DIVISIONS
         and isinstance(divisor := operation.operands[1].type, Line)
         and divisor.element in INTEGERS
     )
@@ -41,7 +48,59 @@ def _widens_and_changes_sign(operation: s.Operation) -> bool:
     return operation.name == "cast" and pair in ((I32, U64), (U32, I64))
 
 
+def _may_shift_too_far(operation: s.Operation) -> bool:
+    if SIGNATURES[operation.name].form is not Form.SHIFT or BITS[scalar_of(operation.type)] != 64:
+        return False
+    match operation.operands[1]:
+        case s.Literal(_, count) | s.Operation(_, "bit_and", (_, s.Literal(_, count))):
+            return count >= 64
+    return True
+
+
+def _masked(name: str, operands: tuple[Type, ...], result: Type) -> s.Function | None:
+    return written_as((f"a {SIGNATURES[name].symbol} (b & 63)",), name, operands, result)
+
+
+def _may_divide_by_zero(operation: s.Operation) -> bool:
+    if operation.name not in _DIVISIONS or scalar_of(operation.type) not in INTEGERS:
+        return False
+    match operation.operands[1]:
+        case s.Literal(_, divisor):
+            return divisor in (0, -1)
+        case s.Operation(_, "select", (_, s.Literal(_, 1), _)):
+            return False
+    return True
+
+
+def _with_safe_divisor(name: str, operands: tuple[Type, ...], result: Type) -> s.Function | None:
+    lowest = INTEGER_RANGE[scalar_of(result)].start
+    divisor = (
+        f"select(({{T}}(b) == 0){f' | (({{T}}(a) == {lowest}) & ({{T}}(b) == -1))' * (lowest < 0)}, 1, b)"
+    )
+    symbol = SIGNATURES[name].symbol
+    return written_as(
+        (f"a {symbol} {divisor}" if symbol else f"{name}(a, {divisor})",), name, operands, result
+    )
+
+
+def _may_saturate(operation: s.Operation) -> bool:
+    if operation.name != "cast" or scalar_of(operation.type) not in INTEGERS:
+        return False
+    (source,) = operation.operands
+    return scalar_of(source.type) in FLOATS and not (
+        isinstance(source, s.Operation) and source.name == "clamp"
+    )
+
+
+def _clamped_first(name: str, operands: tuple[Type, ...], result: Type) -> s.Function | None:
+    least, most = saturation(scalar_of(operands[0]), scalar_of(result))
+    return written_as((f"{{T}}(clamp(a, {least}.0, {most}.0))",), name, operands, result)
+
+
 NARROW_TRAITS = {
+    "long-shift": NarrowTrait(_may_shift_too_far, _masked),
+    "risky-divisor": NarrowTrait(_may_divide_by_zero, _with_safe_divisor),
+    "saturating-cast": NarrowTrait(_may_saturate, _clamped_first),
     "line-division": NarrowTrait(_divides_by_line, lane_by_lane),
     "mixed-sign-widening": NarrowTrait(_widens_and_changes_sign, widened_first),
 }

@@ -88,8 +88,15 @@ def respelling(name: str, operands: tuple[Type, ...], result: Type) -> s.Functio
         line, *lanes = map(s.Place, operands, _OPERAND_NAMES)
         picked = s.operation("compose", *(s.indexed(line, lane) for lane in lanes), to=result)
         return _helper("respelled", name, operands, result, picked)
+    return written_as(_FORMS.get(name, ()), name, operands, result)
+
+
+@cache
+def written_as(
+    forms: tuple[str, ...], name: str, operands: tuple[Type, ...], result: Type
+) -> s.Function | None:
     unsigned = with_scalar(result, U64 if BITS[scalar_of(result)] == 64 else U32)
-    for form in _FORMS.get(name, ()):
+    for form in forms:
         reader = ExpressionReader({})
         reader.names.update(zip(_OPERAND_NAMES, operands, strict=False))
         with suppress(CaseError):

@@ -14,6 +14,7 @@ from harness.triage.constant_traits import (
     CONSTANT,
     CONSTANT_TRAITS,
     constant_nodes,
+    constants_among,
     with_constants_at_run_time,
 )
 from harness.triage.narrow_traits import (
@@ -96,10 +97,11 @@ def traits_of(case: AnyCase) -> list[str]:
 
 
 def traits_for_direct(case: AnyCase) -> list[str]:
-    """Those that the built-in compiler flattens away."""
+    """Those that the built-in compiler flattens away. Of a constant operation, its name and not its types."""
     if not isinstance(case, Case):
         return []
-    return [*(f"{SPELLING}:{name}" for name in case.spellings), *dict.fromkeys(constant_nodes(case).values())]
+    constants = dict.fromkeys(own[0] for own in constant_nodes(case).values())
+    return [*(f"{SPELLING}:{name}" for name in case.spellings), *constants]
 
 
 def to_take_out(trigger: Trigger) -> frozenset[str]:
@@ -124,10 +126,11 @@ def _shows(node: s.Node, traits: Collection[str]) -> bool:
 
 
 def _has_any(case: AnyCase, traits: Collection[str]) -> bool:
-    if any(trait.startswith((CONSTANT, SPELLING)) for trait in traits) and any(
-        _among(trait, traits) for trait in traits_for_direct(case)
-    ):
-        return True
+    if isinstance(case, Case):
+        if any(f"{SPELLING}:{name}" in traits for name in case.spellings):
+            return True
+        if any(trait.startswith(CONSTANT) for trait in traits) and constants_among(case, traits):
+            return True
     return any(_shows(node, traits) for node in walk(case))
 
 

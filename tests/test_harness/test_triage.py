@@ -232,3 +232,29 @@ def test_back_ends_are_blamed_no_further_than_the_evidence_goes(failing, passing
         map(parse_target, passing.split())
     )
     assert blamed_stage(next(iter(symptoms.values())), symptoms, verdicts) == stage
+
+
+@pytest.mark.parametrize(
+    ("trait", "expression", "types", "values", "result"),
+    [
+        ("long-shift", "a >> b", "i64 u32", (-(2**40), 100), "i64"),
+        ("risky-divisor", "a / b", "i32 i32", (-(2**31), -1), "i32"),
+        ("risky-divisor", "floor_mod(a, b)", "u32 u32", (7, 0), "u32"),
+        ("saturating-cast", "u32(a)", "f32", (1e20,), "u32"),
+        ("constant:divide", "a + i32(7) / 2", "i32", (1,), "i32"),
+        ("constant:f64", "a + i32(ceil(f64(1.5)))", "i32", (1,), "i32"),
+    ],
+)
+def test_a_narrow_trigger_is_taken_out_with_no_change_of_meaning(trait, expression, types, values, result):
+    parameters = ", ".join(f"{name}: {type_}" for name, type_ in zip("ab", types.split(), strict=False))
+    arguments = ", ".join(f"{name}={value}" for name, value in zip("ab", values, strict=False))
+    subject = subject_of(
+        f"out[0] = {expression}", f"out: Output[{result}], {parameters}", f"out=[0], {arguments}"
+    )
+    trigger = (frozenset([trait]),)
+    variant = next(variants_without(subject.case, {trait}))
+    assert has_trigger(subject.case, trigger)
+    assert not has_trigger(variant.case, trigger)
+    assert variant.case.helpers
+    outputs = (own.expectation.launches[0]["out"].values.tolist() for own in (subject, variant))
+    assert next(outputs) == next(outputs)

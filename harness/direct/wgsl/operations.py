@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from harness.direct.code import UNARY, Code, derived, prefixed
 from harness.direct.wgsl.constants import are_ordered, may_stay_abstract, offending_operand, value_of
-from harness.direct.wgsl.types import half_of, is_split
+from harness.direct.wgsl.types import half_of, is_split, is_vector
 from harness.direct.wgsl.values import ValuePrinter, abstract_like, has_default_type
 from kernel_compiler.emitters import wgsl_rows
 from kernel_language.operations import LANEWISE_FORMS, PLANE_FORMS, SIGNATURES, Form, result_type
@@ -41,7 +41,10 @@ _FOLDS = {"dot": ("multiply", "add"), "any": (None, "bit_or"), "all": (None, "bi
 class OperationPrinter(ValuePrinter):
     def keeps_order(self, name: str, operands: list[Code], result: Type) -> bool:
         types = [result, *(operand.type for operand in operands)]
-        is_one_form = name not in ("select", "floor_mod", "fill") and SIGNATURES[name].form not in PLANE_FORMS
+        is_one_form = (
+            name not in ("select", "floor_mod", "fill", "swizzle", "length")
+            and SIGNATURES[name].form not in PLANE_FORMS
+        )
         return is_one_form and not any(map(is_split, types))
 
     def apply(self, name: str, *operands: Code, to: Type | None = None) -> Code:
@@ -51,6 +54,9 @@ class OperationPrinter(ValuePrinter):
             return self.construct(result, codes)
         if name == "swizzle":
             return self._swizzle(codes[0], codes[1:], result)
+        if name == "length" and not is_vector(codes[0].type):
+            line = self.once(codes[0])
+            return self.apply("sqrt", self.apply("dot", line, line))
         if any(is_split(code.type) for code in codes):
             return self._by_halves(name, codes, result)
         if any(shape_of(code.type) == (1,) for code in codes):
@@ -89,8 +95,6 @@ class OperationPrinter(ValuePrinter):
         )
 
     def _on_single_lanes(self, name: str, scalars: list[Code], result: Type) -> Code:
-        if name == "length":
-            return self._native(name, scalars, result)
         if name in _FOLDS:
             return self.apply(term, *scalars) if (term := _FOLDS[name][0]) else scalars[0]
         return self.construct(result, [self.apply(name, *scalars, to=scalar_of(result))])
