@@ -18,11 +18,11 @@ if TYPE_CHECKING:
 CaseFile = Annotated[Path, typer.Argument(metavar="CASE", help="A case file.", show_default=False)]
 Targets = Annotated[
     str | None,
-    typer.Option(metavar="A,B", help="Targets, such as wgpu,builtin:cuda-host. Default: all that work here."),
+    typer.Option(metavar="A,B", help="Targets, such as wgpu,direct:cuda-host. Default: all that work here."),
 ]
 Profile = Annotated[
     str,
-    typer.Option(metavar="NAME", help="default, mutability, lines, indexing, control-flow or arithmetic."),
+    typer.Option(metavar="NAME", help="What the generator leans on, such as lines, types or gradient."),
 ]
 Seed = Annotated[int | None, typer.Option(metavar="N", help="Default: a fresh one, which is printed.")]
 Timeout = Annotated[str, typer.Option(metavar="TIME", help="How long a toolchain may take over one case.")]
