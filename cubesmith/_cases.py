@@ -6,10 +6,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from harness.builtin import Compilation
 from harness.errors import UsageError
 from harness.files import write_atomically
 from harness.subjects import Subject, check_profile, generated, load_subject, vetted
+from harness.targets import BUILTIN, check_compiler
+from harness.trial import Trial
 from kernel_compiler.stack import Stack
 from kernel_language.errors import CaseError
 from kernel_language.problem import AnyCase
@@ -53,11 +54,12 @@ class Case:
     def statements(self) -> int:
         return len(statements_in(self._subject.case))
 
-    def emit(self, to: str) -> str:
-        """What the built-in compiler makes of the case, as "gradient", "ir", "cuda" or "wgsl"."""
+    def emit(self, to: str, *, compiler: str = BUILTIN) -> str:
+        """What a compiler makes of the case, as "gradient", "ir", "cuda" or "wgsl"."""
         if to not in ("gradient", "ir", "cuda", "wgsl"):
             raise UsageError(f"cannot emit {to!r}; the choices are gradient, ir, cuda and wgsl")
-        return Compilation(self._subject.case, Stack()).listing(to)
+        check_compiler(compiler)
+        return Trial(self._subject, Stack()).build(compiler, self._subject.plane_size).listing(to)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Case) and self.text == other.text

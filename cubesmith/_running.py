@@ -7,9 +7,12 @@ from typing import Self
 
 from cubesmith._cases import Case
 from harness.artifact import Failure, Unsupported
+from harness.corpus.collection import known_bugs
 from harness.faults.catalog import stack_with
 from harness.judge import Judge, Verdict
 from harness.targets import Target, choose_targets
+from harness.triage.examiner import Examiner
+from harness.triage.screening import known_causes
 from harness.trial import Trial
 
 
@@ -21,6 +24,7 @@ class Result:
     status: str  # passed, failed or unsupported
     kind: str | None = None  # of a failure
     message: str = ""
+    known: tuple[str, ...] = ()  # the open toolchain bugs that wholly explain a failure
 
 
 class Runner:
@@ -38,18 +42,20 @@ class Runner:
         self._judge = Judge(
             choose_targets(names, not system_toolchains, logging.getLogger("cubesmith").warning)
         )
+        self._known = known_bugs(None, self._judge.installations)
 
     @property
     def targets(self) -> list[str]:
         return list(map(str, self._judge.installations))
 
     def run(self, case: Case) -> list[Result]:
-        (verdicts,) = self._judge.judge([Trial(case._subject, self._stack)])
-        return [_result(target, verdict) for target, verdict in verdicts.items()]
+        (verdicts,) = self._judge.judge([trial := Trial(case._subject, self._stack)])
+        causes = known_causes(Examiner(self._judge, self._stack), trial, verdicts, self._known)
+        return [_result(target, verdict, causes.get(target, ())) for target, verdict in verdicts.items()]
 
     def check(self, case: Case) -> None:
-        """Raises AssertionError if the case fails on any target."""
-        if failed := [result for result in self.run(case) if result.status == "failed"]:
+        """Raises AssertionError if the case fails on any target, other than by known bugs."""
+        if failed := [result for result in self.run(case) if result.status == "failed" and not result.known]:
             raise AssertionError("\n".join(f"{r.target}: {r.kind}: {r.message}" for r in failed))
 
     def close(self) -> None:
@@ -66,9 +72,11 @@ def _names(given: Iterable[str]) -> list[str]:
     return given.split(",") if isinstance(given, str) else list(given)
 
 
-def _result(target: Target, verdict: Verdict) -> Result:
+def _result(target: Target, verdict: Verdict, known: tuple[str, ...]) -> Result:
     if isinstance(verdict, Failure):
-        return Result(target=str(target), status="failed", kind=verdict.kind, message=verdict.message)
+        return Result(
+            target=str(target), status="failed", kind=verdict.kind, message=verdict.message, known=known
+        )
     if isinstance(verdict, Unsupported):
         return Result(target=str(target), status="unsupported", message=str(verdict))
     return Result(target=str(target), status="passed")

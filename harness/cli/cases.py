@@ -40,24 +40,32 @@ def run(
     case: options.CaseFile,
     targets: options.Targets = None,
     inject: options.Inject = None,
+    corpus: options.Corpus = None,
     timeout: options.Timeout = options.DEFAULT_TIMEOUT,
     system_toolchains: options.SystemToolchains = False,
 ) -> None:
     """Judge one case on each target."""
     from harness.artifact import Failure, Unsupported
+    from harness.corpus.collection import known_bugs
     from harness.faults.catalog import stack_with
     from harness.judge import failures
     from harness.subjects import load_subject
+    from harness.triage.examiner import Examiner
+    from harness.triage.screening import known_causes
     from harness.trial import Trial
     from kernel_language.case import TAPE_STATUS
     from oracles.outputs import Refusal
 
-    trial = Trial(load_subject(case), stack_with(inject or ()))
+    trial = Trial(load_subject(case), stack := stack_with(inject or ()))
     with options.judge_for(targets, timeout, system_toolchains) as judge:
         (verdicts,) = judge.judge([trial])
+        causes = known_causes(
+            Examiner(judge, stack), trial, verdicts, known_bugs(corpus, judge.installations)
+        )
     for target, verdict in verdicts.items():
         if isinstance(verdict, Failure):
-            say(f"{target}: {verdict.kind}\n{textwrap.indent(verdict.message, '    ')}")
+            known = f" (known: {', '.join(causes[target])})" if target in causes else ""
+            say(f"{target}: {verdict.kind}{known}\n{textwrap.indent(verdict.message, '    ')}")
         elif isinstance(verdict, Unsupported):
             say(f"{target}: unsupported ({verdict})")
         else:

@@ -80,3 +80,14 @@ def explain(
     if any(target not in suspects and target not in variant.symptoms for target in evidence.symptoms):
         return evidence.excusing(explained), explained  # the variant would lose another target's failure
     return variant, explained
+
+
+def known_causes(
+    examiner: Examiner, trial: Trial, verdicts: Verdicts, known: Sequence[KnownBug]
+) -> dict[Target, tuple[str, ...]]:
+    """For each failing target on which known bugs explain everything, their names."""
+    if not failures(verdicts):
+        return {}
+    screened = screen(examiner, trial, verdicts, known)
+    names = {t: tuple(name for name, own in screened.known if own == t) for t in failures(verdicts)}
+    return {t: found for t, found in names.items() if found and t not in screened.unexplained.symptoms}

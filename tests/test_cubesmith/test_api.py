@@ -75,3 +75,12 @@ def test_given_finds_and_shrinks_a_broken_emitter(judge):
     assert re.search(r" -=? ", failing[-1].text)
     assert failing[-1].statements <= 6
     assert len(failing[-1].text) < len(failing[0].text)
+
+
+def test_a_known_bug_is_named_and_does_not_fail_a_check():
+    case = cubesmith.Case.load(ROOT / "corpus/naga-loop-variable-kept/kernel.case")
+    assert "var m0: i32;" in case.emit("wgsl", compiler="direct")
+    with cubesmith.Runner(["direct:wgpu"]) as runner:
+        (result,) = runner.run(case)
+        runner.check(case)
+    assert (result.status, result.known) == ("failed", ("naga-loop-variable-kept",))
