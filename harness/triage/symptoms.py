@@ -50,6 +50,8 @@ def blamed_stage(symptom: Symptom, symptoms: Mapping[Target, Symptom], verdicts:
     """Names the stage. For the back end, that comes from comparing what the targets made of one case."""
     if symptom.stage != BACK_END or symptom.target is None:
         return symptom.stage
+    if symptom.kind == "crash" and symptom.detail.startswith("while building"):
+        return "toolchain"  # no source excuses that
     target = symptom.target
     alike = [t for t, other in symptoms.items() if (other.stage, other.kind) == (BACK_END, symptom.kind)]
     own = [t for t in alike if t.compiler == target.compiler]
