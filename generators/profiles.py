@@ -53,7 +53,7 @@ _FOCUSED = (
         "mutability",
         {
             "statement": _times(4, "copy-then-write rotate short-lives branch-assigned loop-carried")
-            | _times(2, "assign call reload whole-copy whole-call"),
+            | _times(2, "assign call reload call-beside-read whole-copy whole-call"),
             "expression": _times(2, "call leaf"),
         },
         types=2,

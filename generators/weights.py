@@ -7,7 +7,7 @@ STATEMENTS = {
     "declare": 14, "assign": 8, "compound": 12, "lane-write": 6, "store": 6, "declare-array": 3,
     "element-write": 5, "call": 3, "if": 6, "for": 4, "while": 2, "switch": 2, "jump": 4,
     "copy-then-write": 3, "rotate": 1, "short-lives": 2, "branch-assigned": 2, "loop-carried": 2,
-    "scatter": 3, "reload": 2, "counted-gather": 2, "constants": 8,
+    "scatter": 3, "reload": 2, "counted-gather": 2, "call-beside-read": 4, "constants": 8,
     "barrier": 2, "publish": 6, "peek": 4, "exchange": 8, "tree": 2, "scan": 2,
     "uniform-if": 3, "uniform-loop": 4, "uniform-jump": 3, "collective-call": 2,
     "atomic": 16, "own-atomic": 6, "plane": 20, "packed": 10,
