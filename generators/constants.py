@@ -16,7 +16,9 @@ from kernel_language.types import (
     F64,
     I32,
     I64,
+    Array,
     Scalar,
+    Type,
     convert_literal,
     scalar_of,
 )
@@ -79,3 +81,17 @@ def store_constants(draft: Draft) -> None:
     cost = draft.cost
     store(draft, convert(draft, total, type_))
     draft.cost = cost  # it all folds away, so it costs a toolchain nothing
+
+
+def declare_constant(draft: Draft) -> None:
+    """A nested expression of any type, in which one constant may build on others."""
+    choices = draft.choices
+    type_: Type = draft.local_type()
+    if choices.chance(0.25):
+        type_ = Array(type_, choices.between(2, 3))
+    draft.wants_constants = True
+    try:
+        value = draft.expression(type_, choices.between(1, 3))
+    finally:
+        draft.wants_constants = False
+    draft.declare(value, mutable=False, name=draft.fresh_name("c")).is_constant = True

@@ -74,6 +74,7 @@ class Draft:
         # The same launch with other plane sizes. These run only the kernel's outermost statements.
         self.twins: list[Interpreter] = []
         self.collective_helpers: set[str] = set()
+        self.wants_constants = False  # the expression being drawn should be one that needs no launch
         self.statement_count = 0
         self.cost = 0
         self.helper_costs: dict[str, int] = {}

@@ -19,7 +19,8 @@ def draw_expression(draft: Draft, type_: Type, depth: int) -> Sample:
     for _ in range(_TRIES if depth > 0 else 0):
         checkpoint = draft.interpreter.checkpoint()
         try:
-            sample = EXPRESSIONS[draft.draw("expression")](draft, type_, depth)
+            kind = "operation" if draft.wants_constants else draft.draw("expression")
+            sample = EXPRESSIONS[kind](draft, type_, depth)
         except (DeadEnd, InvalidCase):
             draft.interpreter.restore(checkpoint)
             continue

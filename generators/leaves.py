@@ -26,7 +26,12 @@ from oracles.invalid import InvalidCase
 
 def draw_leaf(draft: Draft, type_: Type, depth: int) -> Sample:
     """`depth` bounds the indices inside the leaf."""
-    for maker in (LEAVES[draft.draw("leaf")], _variable, _gather, _converted):
+    makers = (
+        (_constant,)
+        if draft.wants_constants
+        else (LEAVES[draft.draw("leaf")], _variable, _gather, _converted)
+    )
+    for maker in makers:
         try:
             if (leaf := maker(draft, type_, depth)).is_tight(draft.active):
                 return leaf
@@ -37,6 +42,14 @@ def draw_leaf(draft: Draft, type_: Type, depth: int) -> Sample:
 
 def _variable(draft: Draft, type_: Type, depth: int) -> Sample:
     return draft.sample(draft.pick(lambda variable: variable.type == type_).place)
+
+
+def _constant(draft: Draft, type_: Type, depth: int) -> Sample:
+    """An earlier constant, or a part of one. Where this fails, the leaf is a literal."""
+    if draft.choices.chance(0.5):
+        raise DeadEnd
+    earlier = draft.pick(lambda v: v.is_constant and (v.type == type_ or has_part(v.type, type_)))
+    return draft.sample(earlier.place if earlier.type == type_ else descend(draft, earlier.place, type_, 0))
 
 
 def _literal(draft: Draft, type_: Type, depth: int) -> Sample:

@@ -99,6 +99,13 @@ _FOCUSED = (
         expression_depth=4,
     ),
     Profile(
+        "constants",
+        {"statement": _times(12, "declare-constant") | _times(2, "constants"), "shape": _times(2, "2 3 4")},
+        block_depth=2,
+        expression_depth=2,
+        size=0.7,
+    ),
+    Profile(
         "types",
         {"statement": _times(2, "declare store compound constants"), "operation": _times(2, "cast bitcast")},
         families={MORE_TYPES: 1.0},
@@ -143,7 +150,7 @@ _FOCUSED = (
     Profile(
         "gradient",
         {
-            "statement": _times(0, "constants")
+            "statement": _times(0, "constants declare-constant")
             | _times(2, "compound loop-carried")
             | _times(4, "jump")
             | _times(12, "counted-gather")

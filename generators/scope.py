@@ -38,6 +38,7 @@ class Variable:
     pinned: bool = False  # other code relies on this name, so it is never shadowed
     uniform: bool = False  # the static check can tell that it is the same throughout a cube
     is_handle: bool = False
+    is_constant: bool = False  # it was drawn from literals and other constants
     tile: Tile | None = None
     length: int = 0  # of a buffer
     plan: OutputPlan | None = None  # of an output

@@ -26,6 +26,7 @@ STATEMENTS: dict[str, Callable[[Draft], object]] = {
     "lane-write": assignments.lane_write,
     "store": assignments.store_expression,
     "constants": constants.store_constants,
+    "declare-constant": constants.declare_constant,
     "declare-array": aggregates.declare_array,
     "declare-struct": aggregates.declare_struct,
     "field-write": aggregates.field_write,
