@@ -73,7 +73,7 @@ class Judge:
                 f"the case is invalid with planes of {self.installation(target).plane_size}", str(invalid)
             )
         except TooLarge as error:
-            return Unsupported("the kernel that the compiler derives is past a size limit", error.cause)
+            return Unsupported("the kernel that the compiler makes is past a size limit", error.cause)
         except CompilerError as error:
             return Failure("crash", str(error), error.stage)
 

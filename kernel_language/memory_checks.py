@@ -20,6 +20,16 @@ def check_memory(case: Case) -> None:
             _check_result(case.kernel, parameter.name)
 
 
+def _counted_bytes(array: Buffer) -> int:
+    """WebGPU counts each array in whole steps of 16 bytes."""
+    return (array.shared * byte_count(array.element) + 15) // 16 * 16
+
+
+def shared_bytes(case: Case) -> int:
+    values = (statement.value for statement in case.kernel.body if isinstance(statement, s.Declare))
+    return sum(_counted_bytes(value.type) for value in values if isinstance(value, s.Allocation))
+
+
 def _check_shared_arrays(case: Case) -> None:
     used = 0
     for statement in statements(case):
@@ -28,8 +38,7 @@ def _check_shared_arrays(case: Case) -> None:
                 raise CaseError(
                     "a shared array or a tape is declared in the kernel's outermost block", statement.line
                 )
-            # WebGPU counts each array in whole steps of 16 bytes.
-            used += (array.type.shared * byte_count(array.type.element) + 15) // 16 * 16
+            used += _counted_bytes(array.type)
             if used > limits.SHARED_BYTES:
                 raise CaseError(
                     f"shared arrays are past the limit of {limits.SHARED_BYTES} bytes", statement.line

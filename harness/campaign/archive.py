@@ -87,7 +87,7 @@ class FolderArchive:
         if finding.reduced or finding.flaky:  # compiling again at every step of a reduction would slow it
             trial = Trial(Subject(finding.case), stack_with(plan.faults))
             self._save_sources(finding, trial)
-            if finding.known is None and TOOLCHAIN in finding.stage:
+            if finding.known is None and TOOLCHAIN in finding.stage and not plan.faults:
                 self._save_report(finding, trial)
         record = {
             "format": FORMAT,

@@ -81,7 +81,7 @@ def run(
 
 def emit(
     case: options.CaseFile,
-    to: Annotated[Stage, typer.Option(help="What to print.")] = Stage.IR,
+    to: Annotated[Stage | None, typer.Option(help="What to print. Default: ir, or wgsl for direct.")] = None,
     compiler: Annotated[str, typer.Option(metavar="NAME", help="builtin or direct.")] = "builtin",
     without: Annotated[
         list[str] | None,
@@ -121,9 +121,9 @@ def emit(
         )
     )
     try:
-        say(compilation.listing(to).rstrip())
+        say(compilation.listing(to or (Stage.IR if compiler == BUILTIN else Stage.WGSL)).rstrip())
     except TooLarge as error:
-        raise UsageError(f"{case}: the kernel that the compiler derives is too large: {error}") from None
+        raise UsageError(f"{case}: the kernel that the compiler makes is too large: {error}") from None
     except CompilerError as error:
         note(f"{case}: {error}")
         raise typer.Exit(1) from None

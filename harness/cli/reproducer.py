@@ -37,6 +37,7 @@ def reproducer(
     from harness.faults.catalog import stack_with
     from harness.reproducers.report import write_report
     from harness.subjects import load_subject
+    from harness.targets import BUILTIN
     from harness.trial import Trial
 
     path = (case / CASE_FILE if case.is_dir() else case).absolute()
@@ -55,6 +56,8 @@ def reproducer(
                 folder = out / f"{target.compiler}-{target.runtime}"
                 audit, installation = judge.audit(trial, target), judge.installations[target]
                 title = entry.cause if entry else ""
+                if faults and target.compiler == BUILTIN:
+                    title = f"Not a toolchain's bug: the seeded fault {', '.join(faults)} is in this source"
                 paths = write_report(folder, audit, target, installation, verdict, title, timeout=seconds)
                 say(f"{target}: {verdict.kind}: {paths[0]}")
                 written += 1

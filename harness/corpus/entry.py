@@ -80,9 +80,7 @@ class Entry:
         if symptom.stage != BACK_END or not (like := self._failing_like(target)):
             return False
         if message := self.messages.get(like):
-            return symptom.kind == self.expected[like] and any(
-                part in symptom.detail for part in message.split("|")
-            )
+            return any(part in symptom.detail for part in message.split("|"))
         # A wrong value may also end as a stray index or an endless loop. With no trigger to test, the
         # entry would claim every such failure.
         return bool(self.trigger) and symptom.kind != "rejected"

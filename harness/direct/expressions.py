@@ -97,6 +97,8 @@ class Expressions(Calls):
                 self.names[node.root].cannot_race and (self.launch.checked or not node.path)
             ):
                 return False
+            if isinstance(node, s.Operation) and node.name == "lane" and not self.launch.checked:
+                return False
         return not self.has_effects(expression)
 
     def short_circuit(self, logic: s.ShortCircuit) -> Code:

@@ -11,8 +11,8 @@ _MOST_LINES = 8
 # Where the complaint is, and not what it is.
 _CONTEXT = re.compile(
     r"^(Validation Error|Caused by:|In wgpuDeviceCreateShaderModule)$|Shader ('' parsing|validation) error:"
-    r"|(?<!constant error: )Entry point \w+ at Compute is invalid"
-    r"|((Function|Local variable) \[\d+\] '[^']*'|Expression \[\d+\]) is invalid"
+    r"|(?<!constant error: )(Entry point \w+ at Compute|Function \[\d+\] '[^']*') is invalid"
+    r"|(Local variable \[\d+\] '[^']*'|Expression \[\d+\]) is invalid"
     r"|/\S*/[\w.-]+/(?=src/)|module_\d+::"
 )
 _NAMES = re.compile(

@@ -69,6 +69,8 @@ def blamed_stage(symptom: Symptom, symptoms: Mapping[Target, Symptom], verdicts:
             return "oracle" if is_seconded and not some_run_is_right else ours
         # One vendor's CUDA and Vulkan compilers share code, and so can share a bug.
         return "toolchain" if some_run_is_right else f"{ours} or toolchain"
+    if symptom.kind == "rejected":  # naga accepts much that is not WGSL
+        passing = [t for t in passing if t.family != "wgpu"]
     is_source_right = any(
         (t.compiler, t.language) == (target.compiler, target.language)
         and (t.executes or symptom.kind == "rejected")

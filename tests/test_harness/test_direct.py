@@ -176,3 +176,38 @@ def test_two_compilers_that_fail_on_one_runtime_blame_its_toolchain(direct):
 def test_bad_spellings_are_named(line, cause):
     with pytest.raises(CaseError, match=cause):
         read_case(case_text("pass") + line)
+
+
+def nested(header, levels):
+    return "\n".join([*("    " * level + header for level in range(levels)), "    " * levels + "out[0] += 1"])
+
+
+@pytest.mark.parametrize(
+    ("body", "spellings"),
+    [
+        (
+            "out[0] = i32(dot(u32x4(2147483648), u32x4(2147483648)))",
+            ["abstract_literal", "inferred_constructor"],
+        ),
+        *((nested("if out[0] < 5:", levels), ["wrapped_statement"]) for levels in (18, 33)),
+        (nested("for k in range(1):", 33), ["break_if", "shadowing"]),
+        (
+            "if out[0] < 0:\n    pass\n" + "elif out[0] == 7:\n    pass\n" * 40,
+            ["wrapped_statement", "if_as_switch"],
+        ),
+        ("tile: Shared[i32, 4096]\ntile[0] = 1\nsync_cube()\nout[0] = tile[0]", ["uniform_load"]),
+    ],
+)
+def test_a_shader_at_wgsls_limits_is_valid_or_unsupported(direct, body, spellings):
+    trial = trial_of(case_of(body, arguments="out=[0]"), dict.fromkeys(spellings, EVERYWHERE))
+    assert not failures(direct.judge([trial], [TINT])[0])
+
+
+def test_select_never_stands_for_a_conditional_that_skips_a_stray_lane():
+    case = case_of(
+        "out[0] = lane(i32x2(1), k) if k < 2 else 0",
+        "out: Output[i32], k: u32",
+        "out=[0], k=9",
+        "checked=False",
+    )
+    assert "select" not in printed(case, "wgsl", select_for_if=EVERYWHERE)

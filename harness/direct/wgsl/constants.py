@@ -115,6 +115,8 @@ def may_stay_abstract(name: str, operands: Sequence[Code], result: Type, value: 
         return name != "bitcast" and (name == "negate" or not all(o.looks_whole for o in operands))
     if source not in INDICES or name not in _ON_ABSTRACT_INTEGERS:
         return False
+    if name == "dot" and any((np.abs(own.astype(np.int64)) >= 2**30).any() for _, own in _values(operands)):
+        return False  # the sum could leave 64 bits, which the check below would not see
     wide = [
         (type_, own) if at and name.startswith("shift") else (with_scalar(type_, I64), own.astype(np.int64))
         for at, (type_, own) in enumerate(_values(operands))

@@ -10,6 +10,8 @@ from harness.direct.wgsl.types import is_split
 from harness.direct.writer import braced
 from kernel_compiler.emitters import wgsl_rows
 from kernel_language import syntax as s
+from kernel_language.limits import SHARED_BYTES
+from kernel_language.memory_checks import shared_bytes
 from kernel_language.types import BOOL, F32, U32, VOID, Line, Scalar, scalar_of
 
 
@@ -81,7 +83,7 @@ class ControlPrinter(DeclarationPrinter):
 
     def barrier(self) -> None:
         self.emit("storageBarrier();")
-        if not self.style.has("uniform_load"):
+        if not (self.style.has("uniform_load") and shared_bytes(self.case) < SHARED_BYTES):
             self.emit("workgroupBarrier();")
             return
 

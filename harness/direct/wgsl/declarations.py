@@ -7,11 +7,12 @@ from harness.direct.code import Code
 from harness.direct.memory import FUNCTION, PRIVATE, STORAGE, Access
 from harness.direct.statements import Statements
 from harness.direct.wgsl.alternatives import AlternativePrinter
+from harness.direct.wgsl.limits import MOST_PARAMETERS, MOST_VARIABLE_BYTES, require
 from harness.direct.wgsl.types import is_split
 from harness.direct.wgsl.values import has_default_type
 from kernel_language import syntax as s
 from kernel_language.traversal import is_collective
-from kernel_language.types import BOOL, INDICES, VOID, Line, Scalar, Type, scalar_of
+from kernel_language.types import BOOL, INDICES, VOID, Line, Scalar, Type, byte_count, scalar_of
 
 # Free for a program's own use, though WGSL or a language that it is translated to gives them a meaning.
 ODD_NAMES = """
@@ -26,6 +27,8 @@ def address_of(reference: Code) -> str:
 
 
 class DeclarationPrinter(AlternativePrinter, Statements):
+    _variable_bytes = 0
+
     def declaration(self, name: str, type_: Type, *, mutable: bool) -> str:
         return f"{self._keyword(type_, mutable=mutable)} {name}: {self.type_name(type_)}"
 
@@ -55,6 +58,8 @@ class DeclarationPrinter(AlternativePrinter, Statements):
         if not declare.mutable and value.is_constant and style.chooses("const_declaration", declare):
             return Access(self._constant(self._name_for(declare), value))
         is_variable = declare.mutable or style.chooses("var_for_let", declare)
+        self._variable_bytes += byte_count(type_) * is_variable
+        require(self._variable_bytes <= MOST_VARIABLE_BYTES, "variables")
         # The uniformity analysis trusts nothing at module scope that can be written.
         if is_variable and style.chooses("private_variable", declare) and not is_collective(self.case):
             return self._reached(declare, self._private(self._new_name(declare), value), PRIVATE)
@@ -120,6 +125,7 @@ class DeclarationPrinter(AlternativePrinter, Statements):
         return f"{name}: {self.type_name(type_)}"
 
     def function_header(self, name: str, declarations: Sequence[str], returns: Type) -> str:
+        require(len(declarations) <= MOST_PARAMETERS, "parameters")
         comma = "," * (bool(declarations) and self.style.chooses("trailing_commas", "fn"))
         result = "" if returns == VOID else f" -> {self.type_name(returns)}"
         return f"{'@must_use ' * self.must_use(returns)}fn {name}({', '.join(declarations)}{comma}){result}"

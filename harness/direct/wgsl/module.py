@@ -10,6 +10,7 @@ from harness.direct.kernels import KernelPrinter
 from harness.direct.memory import WORKGROUP, Access, Memory, as_stored, packed, raw, round_up
 from harness.direct.wgsl.control import ControlPrinter
 from harness.direct.wgsl.layout import FILLERS, Laid, laid, structure
+from harness.direct.wgsl.limits import check_nesting
 from harness.direct.wgsl.values import OVERRIDABLE
 from harness.direct.writer import braced
 from kernel_compiler.emitters import wgsl_rows
@@ -183,7 +184,9 @@ class WgslPrinter(ControlPrinter, KernelPrinter):
         directives += ["diagnostic(off, derivative_uniformity);"] * self.style.chooses(
             "attributes", "diagnostic"
         )
-        return "\n\n".join([*directives, *parts]) + "\n"
+        source = "\n\n".join([*directives, *parts]) + "\n"
+        check_nesting(source.splitlines())
+        return source
 
     def _extent(self, sizes: list[int]) -> str:
         with self.capture():
