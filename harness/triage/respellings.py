@@ -51,6 +51,11 @@ _FORMS = {
     "floor": ("0.0 - ceil(0.0 - a)",),
     "ceil": ("0.0 - floor(0.0 - a)",),
     "trunc": ("sign(a) * floor(abs(a))",),
+    # Not its expansion, which is what the compilers print for CUDA. Flipping a byte's top bit adds 128.
+    "dot4_i8": (
+        "i32(dot4_u8(a ^ 0x80808080, b ^ 0x80808080) + 65536"
+        " - 128 * (dot4_u8(a ^ 0x80808080, 0x01010101) + dot4_u8(b ^ 0x80808080, 0x01010101)))",
+    ),
     "fma": ("a * b + c",),
     "fract": ("a - floor(a)",),
     "step": ("select(a <= b, {T}(1.0), 0.0)",),
@@ -82,7 +87,9 @@ def _helper(
 
 @cache
 def respelling(name: str, operands: tuple[Type, ...], result: Type) -> s.Function | None:
-    if expanded := expansion(s.Operation(result, name, tuple(map(s.Place, operands, _OPERAND_NAMES)))):
+    if name not in _FORMS and (
+        expanded := expansion(s.Operation(result, name, tuple(map(s.Place, operands, _OPERAND_NAMES))))
+    ):
         return expanded
     if name == "swizzle":
         line, *lanes = map(s.Place, operands, _OPERAND_NAMES)

@@ -10,7 +10,9 @@ from harness.corpus.replay import FAILED, FIXED, KNOWN, OK, Replayer
 from harness.errors import UsageError
 from harness.faults.catalog import FAULTS, stack_with
 from harness.targets import parse_target
+from harness.triage.traits import has_trigger
 from kernel_compiler.stack import Stack
+from support import ROOT
 
 ENTRIES = entries_in(SHIPPED)
 HOST = parse_target("cuda-host")
@@ -18,8 +20,30 @@ HOST = parse_target("cuda-host")
 
 @pytest.mark.parametrize("entry", ENTRIES, ids=lambda entry: entry.name)
 def test_the_shipped_corpus_replays(runtime, entry):
-    result = Replayer(runtime[0]).entry(entry, Stack())
+    judge, target = runtime
+    found, direct = judge.installation(target), replace(target, compiler="direct")
+    judge.installations = {target: found} | ({direct: found} if str(direct) in entry.expected else {})
+    try:
+        result = Replayer(judge).entry(entry, Stack())
+    finally:
+        judge.installations = {target: found}
     assert result.status != FAILED, result.remarks
+
+
+@pytest.mark.parametrize("entry", [e for e in ENTRIES if e.origin == TOOLCHAIN], ids=lambda entry: entry.name)
+def test_a_toolchain_bug_has_its_trigger_and_is_in_the_manual(entry):
+    assert has_trigger(entry.case, entry.trigger)
+    assert f"| `{entry.name}` |" in (ROOT / "docs/bugs-found.md").read_text()
+
+
+def test_a_bug_is_known_with_either_compiler_and_a_drivers_bug_on_either_runtime(open_bug):
+    entry = replace(open_bug, expected={"builtin:wgpu": "wrong-result"})
+    drivers = replace(entry, versions={"mesa": "*"})
+    toolchain = {"mesa": "26.2.3"}
+    assert entry.affects(parse_target("direct:wgpu"), toolchain)
+    assert not entry.affects(parse_target("dawn"), toolchain)
+    assert drivers.affects(parse_target("dawn"), toolchain)
+    assert not drivers.affects(HOST, toolchain)
 
 
 def test_every_fault_has_an_entry_that_fails_with_it():
