@@ -2,18 +2,16 @@
 
 import ast
 import json
-import os
 import re
-import shlex
 import struct
 import subprocess
-import sys
 from contextlib import closing
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
 
+from benchmarks.reproducers import run_as_reported
 from harness.artifact import Artifact, Binding, Dispatch, Failure, Module, Spacing
 from harness.corpus.entry import load_entry
 from harness.faults.catalog import stack_with
@@ -22,7 +20,6 @@ from harness.reproducers.declarations import declarations_in
 from harness.reproducers.quoting import javascript_block, markdown_block, markdown_line, python_block
 from harness.reproducers.report import write_report
 from harness.reproducers.values import input_pieces
-from harness.runtimes.dawn_package import dawn_package
 from harness.subjects import vetted
 from harness.targets import parse_target
 from harness.trial import Trial
@@ -33,26 +30,6 @@ from support import ROOT, cubesmith, subject_of
 
 AWKWARD = 'a """ b """" \\" \\n ` ``` ${process.exit(7)} @@seconds@@ \r \x00 \x1b[0m \u2028 é */ \\'
 WRONG = Failure("wrong-result", "launch 1: a value is wrong")
-
-
-def run_script(folder):
-    """As the report says to."""
-    report = (folder / "report.md").read_text()
-    settings = dict(shlex.split(line)[0].split("=", 1) for line in re.findall(r"^export (.*)", report, re.M))
-    (blocked := folder / "blocked").mkdir(exist_ok=True)
-    for name in ("cubesmith", "harness", "numpy"):
-        (blocked / f"{name}.py").write_text("raise ImportError('a reproducer must stand alone')")
-    program, script = re.search(r"^(python3|node) (\S+)$", report, re.M).groups()
-    if program == "node" and not (folder / "node_modules").exists():
-        (folder / "node_modules").symlink_to(dawn_package(True, print).parent)
-    done = subprocess.run(
-        [sys.executable if program == "python3" else program, script],
-        cwd=folder,
-        env={**os.environ, **settings, "PYTHONPATH": str(blocked)},
-        capture_output=True,
-        text=True,
-    )
-    return done.returncode, done.stdout + done.stderr
 
 
 @dataclass
@@ -69,7 +46,7 @@ class Written:
 def reproduce(folder, runtime, audit, failure, **named):
     judge, target = runtime
     write_report(folder, audit, target, judge.installations[target], failure, **named)
-    return run_script(folder)
+    return run_as_reported(folder)
 
 
 @pytest.mark.parametrize(
@@ -94,7 +71,9 @@ def test_the_command_takes_an_entry_with_its_faults_and_its_cause(tmp_path):
     entry = load_entry(ROOT / "corpus/misspelt-const")
     done = cubesmith("reproducer", entry.folder, "--targets", "nvrtc@O1", cwd=tmp_path)
     assert done.returncode == 0, done.stderr
-    status, output = run_script(folder := tmp_path / "cubesmith-reproducers/misspelt-const/builtin-nvrtc@O1")
+    status, output = run_as_reported(
+        folder := tmp_path / "cubesmith-reproducers/misspelt-const/builtin-nvrtc@O1"
+    )
     assert (status, "NVRTC_ERROR_COMPILATION" in output) == (1, True), output
     assert "--ptxas-options=-O1" in (folder / "reproduce.py").read_text()
     assert (folder / "report.md").read_text().startswith(f"# {markdown_line(entry.cause)}\n")
@@ -162,7 +141,7 @@ def test_a_script_outlives_a_hang(tmp_path, installations):
     target = parse_target("cuda-host")
     audit = spaced("cuda", "for (;;) words[1] = 1;")
     write_report(tmp_path, audit, target, installations[target], Failure("timeout", "no answer"), timeout=1)
-    status, output = run_script(tmp_path)
+    status, output = run_as_reported(tmp_path)
     assert (status, "still running after 5 seconds" in output) == (1, True)
 
 

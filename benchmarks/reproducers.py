@@ -1,0 +1,81 @@
+"""Writes the reproducer of each known bug that should show here, and runs it with no cubesmith in reach."""
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+import typer
+
+from harness.artifact import Failure
+from harness.corpus.collection import SHIPPED, entries_in
+from harness.corpus.entry import PASS, Entry
+from harness.judge import Judge
+from harness.reproducers.report import REPORT_FILE, write_report
+from harness.runtimes.dawn_package import dawn_package
+from harness.subjects import Subject
+from harness.targets import Target, choose_targets
+from harness.trial import Trial
+from kernel_compiler.stack import Stack
+
+_BUG_SHOWS = 1
+
+
+def run_as_reported(folder: Path) -> tuple[int, str]:
+    """Follows the report's own instructions. Gives the exit status and the output."""
+    report = (folder / REPORT_FILE).read_text()
+    settings = dict(shlex.split(line)[0].split("=", 1) for line in re.findall(r"^export (.*)", report, re.M))
+    (blocked := folder / "blocked").mkdir(exist_ok=True)
+    for name in ("cubesmith", "harness", "numpy"):
+        (blocked / f"{name}.py").write_text("raise ImportError('a reproducer must stand alone')")
+    ((program, script),) = re.findall(r"^(python3|node) (\S+)$", report, re.M)
+    if program == "node" and not (folder / "node_modules").exists():
+        (folder / "node_modules").symlink_to(dawn_package(True, print).parent)
+    path = os.pathsep.join(filter(None, [str(blocked), os.environ.get("PYTHONPATH")]))
+    done = subprocess.run(
+        [sys.executable if program == "python3" else program, script],
+        cwd=folder,
+        env={**os.environ, **settings, "PYTHONPATH": path},
+        capture_output=True,
+        text=True,
+    )
+    return done.returncode, done.stdout + done.stderr
+
+
+def _shows(judge: Judge, entry: Entry, target: Target, timeout: float) -> bool:
+    trial = Trial(Subject(entry.case), Stack())
+    verdict = judge.judge([trial], [target])[0][target]
+    if not isinstance(verdict, Failure):
+        print(f"{entry.name} on {target}: the case gives {verdict or PASS}")
+        return False
+    with tempfile.TemporaryDirectory() as name:
+        build, installation = judge.audit(trial, target), judge.installation(target)
+        write_report(Path(name), build, target, installation, verdict, entry.cause, timeout=timeout)
+        status, output = run_as_reported(Path(name))
+    print(
+        f"{entry.name} on {target}: {verdict.kind}, exit status {status}: {output.strip().splitlines()[-1]}"
+    )
+    return status == _BUG_SHOWS
+
+
+def main(runtimes: str = "wgpu,dawn,nvrtc", prefix: str = "", timeout: float = 10) -> None:
+    names = [f"{compiler}:{runtime}" for runtime in runtimes.split(",") for compiler in ("builtin", "direct")]
+    results = []
+    with closing(Judge(choose_targets(names, True, print), timeout)) as judge:
+        for entry in entries_in(SHIPPED):
+            targets = (
+                target
+                for target, found in judge.installations.items()
+                if entry.expected.get(str(target), PASS) != PASS and entry.affects(target, found.toolchain)
+            )
+            if entry.name.startswith(prefix) and (target := next(targets, None)):
+                results.append(_shows(judge, entry, target, timeout))
+    print(f"{sum(results)} of {len(results)} reproducers show their bug")
+
+
+if __name__ == "__main__":
+    typer.run(main)
