@@ -22,7 +22,7 @@ from harness.targets import Target, choose_targets
 from harness.trial import Trial
 from kernel_compiler.stack import Stack
 
-_BUG_SHOWS = 1
+_BUG_SHOWS = "The bug shows."  # an uncaught exception gives the same exit status
 
 
 def run_as_reported(folder: Path) -> tuple[int, str]:
@@ -56,10 +56,9 @@ def _shows(judge: Judge, entry: Entry, target: Target, timeout: float) -> bool:
         build, installation = judge.audit(trial, target), judge.installation(target)
         write_report(Path(name), build, target, installation, verdict, entry.cause, timeout=timeout)
         status, output = run_as_reported(Path(name))
-    print(
-        f"{entry.name} on {target}: {verdict.kind}, exit status {status}: {output.strip().splitlines()[-1]}"
-    )
-    return status == _BUG_SHOWS
+    shows = status == 1 and _BUG_SHOWS in output
+    print(f"{entry.name} on {target}: {verdict.kind}: {_BUG_SHOWS if shows else output}")
+    return shows
 
 
 def main(runtimes: str = "wgpu,dawn,nvrtc", prefix: str = "", timeout: float = 10) -> None:

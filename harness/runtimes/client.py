@@ -28,6 +28,7 @@ class RuntimeClient:
         self._has_hung = False
         self._hang_confirmed = False  # from then on, the second try gets the short limit too
         self.expects_failure = False  # of IR that is known to be wrong, so a hang needs no second try
+        self.expects_crash = False  # while one is reduced; the result is tried in earnest afterwards
 
     def run(
         self, artifacts: Sequence[Artifact], never_ends: Callable[[int], bool] = _nobody
@@ -63,6 +64,8 @@ class RuntimeClient:
                     if self.expects_failure:
                         outcomes.append(Failure("timeout", f"while launching: {error}"))
                         continue
+                if self.expects_crash and len(artifacts) == 1 and not isinstance(error, WorkerTimedOut):
+                    return [_failure(error, "launching" if built else "building")]
                 suspects = [artifacts[len(outcomes)]] if built else pending
                 retried = [self._run_alone(artifact, tries=min(len(suspects), 2)) for artifact in suspects]
                 self.lost_workers += not any(map(_is_fatal, retried))
@@ -80,14 +83,16 @@ class RuntimeClient:
             self.worker.stop()
             if tries > 1:
                 return self._run_alone(artifact, tries - 1)
-            message = error.summary if isinstance(error, WorkerRaised) else str(error)
-            return Failure(
-                "timeout" if isinstance(error, WorkerTimedOut) else "crash", f"while {step}: {message}"
-            )
+            return _failure(error, step)
         return outcome
 
     def close(self) -> None:
         self.worker.stop()
+
+
+def _failure(error: WorkerLost | WorkerRaised, step: str) -> Failure:
+    message = error.summary if isinstance(error, WorkerRaised) else str(error)
+    return Failure("timeout" if isinstance(error, WorkerTimedOut) else "crash", f"while {step}: {message}")
 
 
 def _is_fatal(outcome: Outcome) -> bool:
