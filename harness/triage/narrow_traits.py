@@ -97,7 +97,18 @@ def _clamped_first(name: str, operands: tuple[Type, ...], result: Type) -> s.Fun
     return written_as((f"{{T}}(clamp(a, {least}.0, {most}.0))",), name, operands, result)
 
 
+def _calls_after_reading(operation: s.Operation) -> bool:
+    first, last = operation.operands[0], operation.operands[-1]
+    is_binary = SIGNATURES[operation.name].compounds and isinstance(first, s.Place)
+    return is_binary and any(isinstance(node, s.Call) for node in walk(last))
+
+
+def _in_a_helper(name: str, operands: tuple[Type, ...], result: Type) -> s.Function | None:
+    return written_as((f"a {SIGNATURES[name].symbol} b",), name, operands, result)
+
+
 NARROW_TRAITS = {
+    "call-after-read": NarrowTrait(_calls_after_reading, _in_a_helper),
     "long-shift": NarrowTrait(_may_shift_too_far, _masked),
     "risky-divisor": NarrowTrait(_may_divide_by_zero, _with_safe_divisor),
     "saturating-cast": NarrowTrait(_may_saturate, _clamped_first),
