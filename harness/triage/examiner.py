@@ -30,6 +30,9 @@ from kernel_language.problem import AnyCase, Problem
 from kernel_language.text.reader import read_case
 from kernel_language.text.writer import write_case
 
+# A case with more has not been reduced far. Its trigger would take minutes to find, and say little.
+_MOST_TRAITS = 24
+
 
 @dataclass(frozen=True, slots=True)
 class Evidence:
@@ -159,8 +162,9 @@ class Examiner:
 
     def essential_traits(self, case: AnyCase, target: Target, symptom: Symptom) -> list[str]:
         """The traits of a reduced case for which every stand-in makes the symptom go away."""
+        traits = [*(traits_for_direct(case) if target.compiler != BUILTIN else ()), *traits_of(case)]
         essential = []
-        for trait in [*(traits_for_direct(case) if target.compiler != BUILTIN else ()), *traits_of(case)]:
+        for trait in traits if len(traits) <= _MOST_TRAITS else ():
             trials = [Trial(variant, self.stack) for variant in variants_without(case, {untyped(trait)})]
             remains = (
                 self.evidence_from(trial, verdicts).symptoms.get(target) == symptom

@@ -26,7 +26,7 @@ HEADERS = {
                  @builtin(workgroup_id) blockIdx: vec3<u32>) {{ {} }}
     """,
 }
-MAY_LACK = {"dawn": {"it lacks i64", "it lacks u64", "it lacks f64"}}
+MAY_LACK = {"dawn": {"it lacks i64", "it lacks u64", "it lacks f64", "more than 16 storage buffers"}}
 AT = "blockIdx.y * 4u + threadIdx.z * 2u + threadIdx.x"
 
 

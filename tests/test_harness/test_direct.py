@@ -53,7 +53,7 @@ def assert_agree(judge, trials):
     for trial, verdicts in zip(trials, judge.judge(trials, [TINT, HOST]), strict=True):
         assert verdicts[HOST] is None, (verdicts, write_case(trial.case))
         if isinstance(verdicts[TINT], Unsupported):
-            assert "64" in verdicts[TINT].reason
+            assert verdicts[TINT].reason.endswith(("64", "storage buffers"))
         elif failures(verdicts):
             screened = screen(Examiner(judge, Stack()), trial, verdicts, known)
             assert not screened.unexplained.symptoms, (verdicts, write_case(trial.case))

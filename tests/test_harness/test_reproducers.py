@@ -67,7 +67,7 @@ def test_a_corpus_entry_gets_a_script_that_shows_its_bug(tmp_path, with_dawn, en
     assert (status, shown in output) == (1, True), output
 
 
-def test_the_command_takes_an_entry_with_its_faults_and_its_cause(tmp_path):
+def test_the_command_takes_an_entry_with_its_faults_and_says_so(tmp_path):
     entry = load_entry(ROOT / "corpus/misspelt-const")
     done = cubesmith("reproducer", entry.folder, "--targets", "nvrtc@O1", cwd=tmp_path)
     assert done.returncode == 0, done.stderr
@@ -76,7 +76,7 @@ def test_the_command_takes_an_entry_with_its_faults_and_its_cause(tmp_path):
     )
     assert (status, "NVRTC_ERROR_COMPILATION" in output) == (1, True), output
     assert "--ptxas-options=-O1" in (folder / "reproduce.py").read_text()
-    assert (folder / "report.md").read_text().startswith(f"# {markdown_line(entry.cause)}\n")
+    assert (folder / "report.md").read_text().startswith("# Not a toolchain's bug: the seeded fault misspelt")
 
 
 @pytest.mark.parametrize(("entry", "cause"), [("naga-signed-remainder", "passed"), ("never-atomic", "stage")])
