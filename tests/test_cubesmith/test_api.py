@@ -64,7 +64,7 @@ def test_given_finds_and_shrinks_a_broken_emitter(judge):
     stack, failing = replace(Stack(), emitters={"wgsl": AddsForSubtract}), []
 
     @settings(max_examples=100)
-    @given(cubesmith.cases(profile="arithmetic", statements=6))
+    @given(cubesmith.cases(profile="arithmetic", statements=2))
     def agrees(case):
         if failures(judge.judge([Trial(case._subject, stack)], [parse_target("wgpu")])[0]):
             failing.append(case)
