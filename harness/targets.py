@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from harness.errors import UsageError
 from harness.runtimes.catalog import RUNTIMES, Installation, Notify, Unavailable
 
-BUILTIN, DIRECT = COMPILERS = ("builtin", "direct")
+BUILTIN = "builtin"
+COMPILERS = (BUILTIN, "direct")
 
 
 @dataclass(frozen=True, slots=True)
