@@ -58,6 +58,7 @@ TRAITS = {
     SHARED_BOOL,
     "subnormal",
     "run-time-lane",
+    "highest-index",
     *_CONSTRUCTS.values(),
     *ATOMICS,
     *(f"{name}{suffix}" for name in SIGNATURES for suffix in ("", *(f":{scalar}" for scalar in SCALARS))),
@@ -82,6 +83,12 @@ def _trait_of(node: s.Node) -> str | None:
         return "subnormal"
     if isinstance(node, s.Lane) and not isinstance(node.index, s.Literal):
         return "run-time-lane"
+    if (
+        isinstance(node, s.Element)
+        and isinstance(node.index, s.Literal)
+        and node.index.value in (-1, 2**32 - 1)
+    ):
+        return "highest-index"
     return _CONSTRUCTS.get(node.__class__)
 
 
@@ -185,6 +192,8 @@ class _Removal:
                 return replace(node, value=0.0)  # any target may flush it to that
             case s.Atomic():
                 return node.operands[-1]
+            case s.Element():
+                return s.Element(s.Literal(U32, 2**32 - 2))  # just as far out of bounds
             case s.Lane():
                 return s.Lane(s.Literal(U32, self.way % 2))
             case s.ShortCircuit("and", left, right):
