@@ -195,7 +195,6 @@ def nested(header, levels):
             "if out[0] < 0:\n    pass\n" + "elif out[0] == 7:\n    pass\n" * 40,
             ["wrapped_statement", "if_as_switch"],
         ),
-        ("tile: Shared[i32, 4096]\ntile[0] = 1\nsync_cube()\nout[0] = tile[0]", ["uniform_load"]),
     ],
 )
 def test_a_shader_at_wgsls_limits_is_valid_or_unsupported(direct, body, spellings):
@@ -211,3 +210,9 @@ def test_select_never_stands_for_a_conditional_that_skips_a_stray_lane():
         "checked=False",
     )
     assert "select" not in printed(case, "wgsl", select_for_if=EVERYWHERE)
+
+
+@pytest.mark.parametrize(("size", "has_room"), [(4092, True), (4096, False)])
+def test_a_uniform_load_needs_room_in_shared_memory(size, has_room):
+    case = case_of(f"tile: Shared[i32, {size}]\ntile[0] = 1\nsync_cube()\nout[0] = tile[0]")
+    assert ("workgroupUniformLoad" in printed(case, "wgsl", uniform_load=EVERYWHERE)) == has_room
