@@ -115,12 +115,16 @@ class Layout:
         return [_pack(binding.type, held) for binding, held in self.contents(launch).items()]
 
 
+def raw(scalar: Scalar, numbers: object) -> bytes:
+    kind = "f" if scalar in FLOATS else "i" if scalar in SIGNED else "u"
+    return np.array(numbers, f"<{kind}{BITS[scalar] // 8}").tobytes()
+
+
 def _pack(type_: Buffer, contents: Contents) -> bytes:
     scalar = scalar_of(type_)
     size, poison = BITS[scalar] // 8, bytes([POISON_BYTE])
     if contents.scalars is None:
         data = poison * (size * scalar_count(type_.element) * contents.length)
     else:
-        kind = "f" if scalar in FLOATS else "i" if scalar in SIGNED else "u"
-        data = np.array(contents.scalars, f"<{kind}{size}").tobytes()
+        data = raw(scalar, contents.scalars)
     return data + poison * (-len(data) % 4)  # WebGPU binds whole words

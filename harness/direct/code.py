@@ -41,6 +41,12 @@ class Code:
         return self.value is not None and not self.is_override
 
     @property
+    def pointer(self) -> str | None:
+        """`p`, if the text is `(*p)`."""
+        name = self.text.removeprefix("(*").removesuffix(")")
+        return name if name != self.text and name.isidentifier() else None
+
+    @property
     def tight(self) -> str:
         """Fit to stand before `.` or `[`."""
         return f"({self.text})" if self.operator else self.text

@@ -6,12 +6,10 @@ import numpy as np
 
 from harness.artifact import Spacing
 from harness.direct.code import Code
+from kernel_compiler.layout import raw
 from kernel_language.case import POISON_BYTE, Contents
 from kernel_language.types import (
-    BITS,
     BOOL,
-    FLOATS,
-    SIGNED,
     U32,
     Buffer,
     Line,
@@ -91,11 +89,6 @@ def as_stored(type_: Scalar | Line) -> Scalar | Line:
 
 def round_up(size: int, multiple: int) -> int:
     return -(-size // multiple) * multiple
-
-
-def raw(scalar: Scalar, numbers: object) -> bytes:
-    kind = "f" if scalar in FLOATS else "i" if scalar in SIGNED else "u"
-    return np.array(numbers, f"<{kind}{BITS[scalar] // 8}").tobytes()
 
 
 def packed(scalar: Scalar, contents: Contents, spacing: Spacing, size: int) -> bytes:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from kernel_compiler import ir
 from kernel_compiler.emitters import cuda_rows
-from kernel_compiler.emitters.printer import ENTRY_POINT, Printer, field_name, hex_float
+from kernel_compiler.emitters.printer import ENTRY_POINT, FOLDS, Printer, field_name, hex_float
 from kernel_compiler.needs import PLANES
 from kernel_language.operations import SIGNATURES, Form
 from kernel_language.types import (
@@ -29,11 +29,6 @@ from kernel_language.types import (
 )
 
 _SUFFIXES = {U32: "u", I64: "ll", U64: "ull", F32: "f", F16: "f"}
-
-# Each fold of a line is a term for every lane, and the operation that joins the terms.
-_FOLDS = {"dot": ("multiply", "add"), "any": (None, "bit_or"), "all": (None, "bit_and")}
-# By the last word of a fold across a plane. CUDA has no instruction for most of them.
-_PLANE_JOINS = {"sum": "add", "prod": "multiply", "min": "min", "max": "max"}
 
 
 def type_name(type_: Type, structs: Mapping[Struct, str] = {}) -> str:
@@ -167,7 +162,7 @@ class CudaEmitter(Printer):
     def plane_fold(self, compute: ir.Compute) -> Iterator[str]:
         """Each round doubles the run of units that a unit has folded: upwards for a total, else downwards."""
         name, type_ = compute.operation, compute.out.type
-        is_prefix, join = "clusive" in name, _PLANE_JOINS[name.rpartition("_")[2]]
+        is_prefix, join = "clusive" in name, cuda_rows.PLANE_JOINS[name.rpartition("_")[2]]
         declaration, total = self.plane_accumulator(compute)
         other = _lane_by_lane(
             f"__shfl_{'up' if is_prefix else 'down'}_sync(plane_mask, {{0}}, step)", [total], type_
@@ -195,7 +190,7 @@ class CudaEmitter(Printer):
         return "plane_lane + step < plane_width"
 
     def fold(self, name: str, lines: list[str], line_type: Type) -> str:
-        term, join = (step and self.template(step, line_type, line_type) for step in _FOLDS[name])
+        term, join = (step and self.template(step, line_type, line_type) for step in FOLDS[name])
         assert join is not None
         total, *rest = [
             f"({(term or '{0}').format(*lane)})" for lane in _lanes(lines, shape_of(line_type)[0])

@@ -202,6 +202,9 @@ PAIR_OPERATIONS = {
     **{name: f"h2{name}({{0}})" for name in ("floor", "ceil", "trunc", "sqrt", "exp", "log", "sin", "cos")},
 }
 
+# By the last word of a fold across a plane. CUDA has no instruction for most of them.
+PLANE_JOINS = {"sum": "add", "prod": "multiply", "min": "min", "max": "max"}
+
 ATOMICS = {
     **{
         f"atomic_{name}": f"atomic{name.title()}" for name in ("add", "sub", "min", "max", "and", "or", "xor")

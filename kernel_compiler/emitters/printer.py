@@ -15,6 +15,16 @@ ENTRY_POINT = "cubesmith_kernel"
 # pair of source and result. Operands are {0} to {3}, and a template may repeat them.
 Row = str | Mapping[Scalar, str] | Mapping[tuple[Scalar, Scalar], str]
 
+# Each fold of a line is a term for every lane, and the operation that joins the terms.
+FOLDS = {"dot": ("multiply", "add"), "any": (None, "bit_or"), "all": (None, "bit_and")}
+
+
+def template_in(row: Row, source: Type, result: Type) -> str:
+    if isinstance(row, str):
+        return row
+    by_key: Mapping[object, str] = row  # type: ignore[assignment]
+    return by_key.get((scalar_of(source), scalar_of(result))) or by_key[scalar_of(source)]
+
 
 def hex_float(value: float) -> str:
     """Exact in both languages, where a decimal may round either way. It has no suffix."""
@@ -94,11 +104,7 @@ class Printer(ABC):
         )
 
     def template(self, operation: str, source: Type, result: Type) -> str:
-        row = self.operations[operation]
-        if isinstance(row, str):
-            return row
-        by_key: Mapping[object, str] = row  # type: ignore[assignment]
-        return by_key.get((scalar_of(source), scalar_of(result))) or by_key[scalar_of(source)]
+        return template_in(self.operations[operation], source, result)
 
     def operand(self, operand: ir.Operand) -> str:
         if isinstance(operand, ir.Local):

@@ -7,10 +7,11 @@ from types import MappingProxyType
 from harness.artifact import Binding, Spacing
 from harness.direct.code import Code
 from harness.direct.cuda.control import ControlPrinter
-from harness.direct.memory import WORKGROUP, Access, Memory, as_stored, packed, raw, round_up
+from harness.direct.memory import WORKGROUP, Access, Memory, as_stored, packed, round_up
 from harness.direct.writer import braced
 from kernel_compiler.emitters import cuda_rows
 from kernel_compiler.emitters.printer import ENTRY_POINT
+from kernel_compiler.layout import raw
 from kernel_language import syntax as s
 from kernel_language.case import POISON_BYTE, Case, Contents
 from kernel_language.traversal import is_collective

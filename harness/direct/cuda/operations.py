@@ -1,6 +1,6 @@
 """Operations in CUDA. Where C++ leaves an edge undefined, the emitter's row for one lane defines it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from functools import reduce
 
@@ -10,6 +10,7 @@ from harness.direct.cuda.intrinsics import INTRINSICS
 from harness.direct.cuda.values import ValuePrinter
 from harness.direct.writer import braced
 from kernel_compiler.emitters import cuda_rows
+from kernel_compiler.emitters.printer import FOLDS, template_in
 from kernel_compiler.expansions import expansion
 from kernel_language import syntax as s
 from kernel_language.operations import PLANE_FORMS, SIGNATURES, Form, result_type
@@ -26,10 +27,6 @@ from kernel_language.types import (
     Type,
     scalar_of,
 )
-
-# Each fold of a line is a term for every lane, and the operation that joins the terms.
-_FOLDS = {"dot": ("multiply", "add"), "any": (None, "bit_or"), "all": (None, "bit_and")}
-_PLANE_JOINS = {"sum": "add", "prod": "multiply", "min": "min", "max": "max"}
 
 
 def _has_our_meaning(name: str, operands: list[Code]) -> bool:
@@ -104,8 +101,7 @@ class OperationPrinter(ValuePrinter):
             and self.style.chooses("other_cast", source, result)
         ):
             return derived(f"static_cast<{self.type_name(result)}>({operands[0].text})", result, operands)
-        row: str | Mapping[object, str] = cuda_rows.OPERATIONS[name]  # type: ignore[assignment]
-        template = row if isinstance(row, str) else row.get((source, result)) or row[source]
+        template = template_in(cuda_rows.OPERATIONS[name], source, result)
 
         def filled_in(codes: list[Code]) -> Code:
             is_call = template.partition("(")[0].isidentifier() and template.endswith(("})", "f)"))
@@ -125,10 +121,10 @@ class OperationPrinter(ValuePrinter):
         ]
 
     def _lane_by_lane(self, name: str, operands: list[Code], result: Type) -> Code:
-        if name not in _FOLDS:
+        if name not in FOLDS:
             lanes = [self.apply(name, *lane, to=scalar_of(result)) for lane in self._lanes(operands)]
             return self.construct(result, lanes)
-        term, join = _FOLDS[name]
+        term, join = FOLDS[name]
         terms = [self.apply(term, *lane) if term else lane[0] for lane in self._lanes(operands)]
         return reduce(lambda total, other: self.apply(join, total, other), terms)
 
@@ -154,7 +150,7 @@ class OperationPrinter(ValuePrinter):
 
     def _plane_fold(self, name: str, value: Code) -> Code:
         """Each round doubles the run of units that one has folded: downwards for a prefix, else upwards."""
-        is_prefix, join = "clusive" in name, _PLANE_JOINS[name.rpartition("_")[2]]
+        is_prefix, join = "clusive" in name, cuda_rows.PLANE_JOINS[name.rpartition("_")[2]]
         type_name, total, other = (
             self.type_name(value.type),
             Code("total", value.type),

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from harness.direct.code import LOOSE, UNARY, Code, derived
 from harness.direct.expressions import Expressions, Side
-from harness.direct.literals import decimal_text, hex_float
+from harness.direct.literals import float_text
 from harness.direct.memory import Access
 from harness.direct.writer import braced
 from kernel_compiler.emitters import cuda_rows
@@ -74,10 +74,7 @@ class ValuePrinter(Expressions):
         if scalar is BOOL:
             text = str(value).lower()
         elif isinstance(value, float):
-            decimal = decimal_text(value, with_exponent=self.style.chooses("exponent_literal", value))
-            text = (
-                decimal if decimal and not self.style.chooses("hex_literal", value) else hex_float(value)
-            ) + suffix
+            text = float_text(value, self.style) + suffix
         elif value < 0 and value == INTEGER_RANGE[scalar].start:
             text = f"({value + 1}{suffix} - 1)"  # without its sign, the number would not fit
         else:

@@ -22,8 +22,7 @@ ODD_NAMES = """
 
 
 def address_of(reference: Code) -> str:
-    pointer = reference.text.removeprefix("(*").removesuffix(")")
-    return pointer if pointer != reference.text and pointer.isidentifier() else f"&{reference.text}"
+    return reference.pointer or f"&{reference.text}"
 
 
 class DeclarationPrinter(AlternativePrinter, Statements):

@@ -7,7 +7,7 @@ from types import MappingProxyType
 from harness.artifact import Binding, Spacing
 from harness.direct.code import Code
 from harness.direct.kernels import KernelPrinter
-from harness.direct.memory import WORKGROUP, Access, Memory, as_stored, packed, raw, round_up
+from harness.direct.memory import WORKGROUP, Access, Memory, as_stored, packed, round_up
 from harness.direct.wgsl.control import ControlPrinter
 from harness.direct.wgsl.layout import FILLERS, Laid, laid, structure
 from harness.direct.wgsl.limits import check_nesting
@@ -15,6 +15,7 @@ from harness.direct.wgsl.values import OVERRIDABLE
 from harness.direct.writer import braced
 from kernel_compiler.emitters import wgsl_rows
 from kernel_compiler.emitters.printer import ENTRY_POINT
+from kernel_compiler.layout import raw
 from kernel_language import syntax as s
 from kernel_language.case import POISON_BYTE, Contents
 from kernel_language.traversal import is_collective

@@ -7,6 +7,7 @@ from harness.direct.wgsl.constants import are_ordered, may_stay_abstract, offend
 from harness.direct.wgsl.types import half_of, is_split, is_vector
 from harness.direct.wgsl.values import ValuePrinter, abstract_like, has_default_type
 from kernel_compiler.emitters import wgsl_rows
+from kernel_compiler.emitters.printer import FOLDS
 from kernel_language.operations import LANEWISE_FORMS, PLANE_FORMS, SIGNATURES, Form, result_type
 from kernel_language.types import BOOL, FLOATS, SIGNED, U32, Line, Type, scalar_of, shape_of, with_scalar
 from oracles.values import Values
@@ -34,8 +35,6 @@ _PACKED = {
     "unpack4_i8": "unpack4xI8",
 }
 _TAKE_A_SCALAR_BESIDE_A_VECTOR = ("add", "subtract", "multiply", "divide", "remainder")
-# For each fold: what it is on a line of 1, and what joins the halves of a line of 8.
-_FOLDS = {"dot": ("multiply", "add"), "any": (None, "bit_or"), "all": (None, "bit_and")}
 
 
 class OperationPrinter(ValuePrinter):
@@ -90,13 +89,11 @@ class OperationPrinter(ValuePrinter):
         low, high = (
             self.apply(name, *side, to=half) for side in zip(*map(self.halves, operands), strict=True)
         )
-        return (
-            self.rejoined(result, low, high) if is_split(result) else self.apply(_FOLDS[name][1], low, high)
-        )
+        return self.rejoined(result, low, high) if is_split(result) else self.apply(FOLDS[name][1], low, high)
 
     def _on_single_lanes(self, name: str, scalars: list[Code], result: Type) -> Code:
-        if name in _FOLDS:
-            return self.apply(term, *scalars) if (term := _FOLDS[name][0]) else scalars[0]
+        if name in FOLDS:
+            return self.apply(term, *scalars) if (term := FOLDS[name][0]) else scalars[0]
         return self.construct(result, [self.apply(name, *scalars, to=scalar_of(result))])
 
     def _plane_operation(self, name: str, operands: list[Code], result: Type) -> Code:

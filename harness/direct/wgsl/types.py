@@ -1,7 +1,7 @@
 """WGSL's types and numerals. A line of 1 is a scalar, and one of 8 an array of two vectors."""
 
 from harness.direct.code import UNARY, Code
-from harness.direct.literals import decimal_text, hex_float
+from harness.direct.literals import float_text
 from harness.direct.writer import Writer, braced
 from kernel_language.types import (
     BOOL,
@@ -111,7 +111,7 @@ class Types(Writer):
             looks_whole = (
                 value.is_integer() and abs(value) < 2**24 and self.style.chooses("whole_float", value)
             )
-            text = str(int(value)) if looks_whole else self._float_text(value)
+            text = str(int(value)) if looks_whole else float_text(value, self.style)
         else:
             text = hex(value) if self.style.chooses("hex_literal", value) else str(value)
             is_abstract &= value in INTEGER_RANGE[I64]
@@ -129,7 +129,3 @@ class Types(Writer):
             is_abstract=is_abstract,
             looks_whole=is_abstract and looks_whole,
         )
-
-    def _float_text(self, value: float) -> str:
-        decimal = decimal_text(value, with_exponent=self.style.chooses("exponent_literal", value))
-        return hex_float(value) if decimal is None or self.style.chooses("hex_literal", value) else decimal

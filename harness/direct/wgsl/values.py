@@ -192,12 +192,7 @@ class ValuePrinter(Types, Expressions):
 
     def through(self, whole: Code) -> str:
         """The text before an index or a member."""
-        pointer = whole.text.removeprefix("(*").removesuffix(")")
-        if (
-            pointer != whole.text
-            and pointer.isidentifier()
-            and self.style.chooses("pointer_access", whole.type)
-        ):
+        if (pointer := whole.pointer) and self.style.chooses("pointer_access", whole.type):
             self.needs.add("pointer_composite_access")
             return pointer
         return whole.tight
