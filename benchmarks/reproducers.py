@@ -17,8 +17,9 @@ from harness.corpus.entry import PASS, Entry
 from harness.judge import Judge
 from harness.reproducers.report import REPORT_FILE, write_report
 from harness.runtimes.dawn_package import dawn_package
+from harness.selection import choose_targets
 from harness.subjects import Subject
-from harness.targets import Target, choose_targets
+from harness.targets import Target
 from harness.trial import Trial
 from kernel_compiler.stack import Stack
 

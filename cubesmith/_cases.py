@@ -1,18 +1,23 @@
 """Cases, and the ways to get one."""
 
+import logging
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from harness.build import NotBuilt
 from harness.errors import UsageError
 from harness.files import write_atomically
-from harness.subjects import Subject, check_profile, generated, load_subject, vetted
-from harness.targets import BUILTIN, check_compiler
-from harness.trial import Trial
+from harness.listing import listing
+from harness.selection import plugin_named
+from harness.subjects import Subject, check_profile, generated, load_subject, vetted, within
+from harness.targets import BUILTIN
 from kernel_compiler.stack import Stack
 from kernel_language.errors import CaseError
+from kernel_language.features import Features, absent_beside
 from kernel_language.problem import AnyCase
 from kernel_language.text.reader import read_case
 from kernel_language.text.writer import write_case
@@ -22,6 +27,8 @@ if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
 
 _MOST_STATEMENTS = 40  # Hypothesis caps the number of choices in one example
+
+notify = logging.getLogger("cubesmith").warning
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -55,11 +62,16 @@ class Case:
         return len(statements_in(self._subject.case))
 
     def emit(self, to: str, *, compiler: str = BUILTIN) -> str:
-        """What a compiler makes of the case, as "gradient", "ir", "cuda" or "wgsl"."""
-        if to not in ("gradient", "ir", "cuda", "wgsl"):
-            raise UsageError(f"cannot emit {to!r}; the choices are gradient, ir, cuda and wgsl")
-        check_compiler(compiler)
-        return Trial(self._subject, Stack()).build(compiler, self._subject.plane_size).listing(to)
+        """What a compiler makes of the case, as "gradient", "ir", "cuda" or "wgsl"; or its "json"."""
+        if to not in ("gradient", "ir", "cuda", "wgsl", "json"):
+            raise UsageError(f"cannot emit {to!r}; the choices are gradient, ir, cuda, wgsl and json")
+        subject = self._subject
+        try:
+            return listing(
+                subject, to, plugin_named(compiler, notify) or compiler, Stack(), subject.plane_size
+            )
+        except NotBuilt as error:
+            raise UsageError(f"{compiler} makes nothing of the case: {error}") from None
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Case) and self.text == other.text
@@ -71,26 +83,37 @@ class Case:
         return f'Case.parse("""\n{self.text}""")'
 
 
-def generate(seed: int, *, profile: str = "default", program: int = 0) -> Case:
-    """The case that a campaign with this seed and profile runs as its program number `program`."""
-    check_profile(profile)
-    return Case(generated(seed, profile, program)[0])
+def _absent_beside(features: Iterable[str] | None) -> Features:
+    try:
+        return frozenset() if features is None else absent_beside(features)
+    except ValueError as error:
+        raise UsageError(str(error)) from None
 
 
-def cases(*, profile: str = "default", statements: int = 12) -> "SearchStrategy[Case]":
+def generate(
+    seed: int, *, profile: str = "default", program: int = 0, features: Iterable[str] | None = None
+) -> Case:
+    """The case that a campaign with this seed, profile and features runs as its program number `program`."""
+    check_profile(profile, absent := _absent_beside(features))
+    return Case(generated(seed, profile, program, absent=absent)[0])
+
+
+def cases(
+    *, profile: str = "default", statements: int = 12, features: Iterable[str] | None = None
+) -> "SearchStrategy[Case]":
     """A Hypothesis strategy for valid cases of up to about `statements` statements, and final stores."""
     from hypothesis import reject
 
     from generators.strategies import case_strategy
 
-    check_profile(profile)
+    check_profile(profile, absent := _absent_beside(features))
     if not 1 <= statements <= _MOST_STATEMENTS:
         raise UsageError(f"statements must be from 1 to {_MOST_STATEMENTS}, not {statements}")
 
     def if_valid(case: AnyCase) -> Case:
         try:
-            return Case(vetted(case))
+            return Case(within(vetted(case), absent))
         except CaseError:
             reject()
 
-    return case_strategy(profile, statements).map(if_valid)
+    return case_strategy(profile, statements, absent).map(if_valid)

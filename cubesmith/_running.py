@@ -1,19 +1,20 @@
 """Runs cases on targets."""
 
-import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Self
 
-from cubesmith._cases import Case
+from cubesmith._cases import Case, notify
 from harness.artifact import Failure, Unsupported
 from harness.corpus.collection import known_bugs
 from harness.faults.catalog import stack_with
 from harness.judge import Judge, Verdict
-from harness.targets import Target, choose_targets
+from harness.selection import absent_in, choose_targets
+from harness.targets import Target
 from harness.triage.examiner import Examiner
 from harness.triage.screening import known_causes
 from harness.trial import Trial
+from kernel_language.features import FEATURES
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,19 +35,25 @@ class Runner:
         self,
         targets: Iterable[str] | None = None,
         *,
+        plugins: Mapping[str, str] | None = None,
         inject: Iterable[str] = (),
         system_toolchains: bool = False,
     ) -> None:
         names = None if targets is None else _names(targets)
         self._stack = stack_with(_names(inject))
-        self._judge = Judge(
-            choose_targets(names, not system_toolchains, logging.getLogger("cubesmith").warning)
-        )
+        options = [f"{name}={what}" for name, what in (plugins or {}).items()]
+        self._judge = Judge(choose_targets(names, not system_toolchains, notify, options))
         self._known = known_bugs(None, self._judge.installations)
 
     @property
     def targets(self) -> list[str]:
         return list(map(str, self._judge.installations))
+
+    @property
+    def features(self) -> frozenset[str] | None:
+        """Those that all its plug-ins have, for `generate` and `cases`. None if it has no plug-in."""
+        absent = absent_in(self._judge.installations)
+        return frozenset(FEATURES) - absent if absent else None
 
     def run(self, case: Case) -> list[Result]:
         (verdicts,) = self._judge.judge([trial := Trial(case._subject, self._stack)])

@@ -30,7 +30,9 @@ def require_room(draft: Draft, *, loop: bool = False) -> None:
 def _add_jump(draft: Draft) -> None:
     block = draft.block
     if block.can_break and draft.choices.chance(0.85):
-        draft.emit(s.Continue() if draft.choices.below(2) else s.Break())
+        draft.emit(
+            s.Continue() if draft.choices.below(2) and "continue" not in draft.swarm.absent else s.Break()
+        )
     elif block.can_return:
         draft.emit(s.Return(None if block.returns == VOID else draft.expression(block.returns).expression))
 
@@ -83,7 +85,11 @@ def _few(draft: Draft, scalar: Scalar, count: int) -> Sample:
     value = draft.expression(scalar, 1)
     if count & (count - 1) == 0:
         return draft.apply("bit_and", value, draft.constant(scalar, count - 1))
-    return draft.apply("floor_mod" if scalar is I32 else "remainder", value, draft.constant(scalar, count))
+    if scalar is I32 and "floor_mod" in draft.swarm.absent:
+        value, name = draft.apply("bit_and", value, draft.constant(scalar, 2**31 - 1)), "remainder"
+    else:
+        name = "floor_mod" if scalar is I32 else "remainder"
+    return draft.apply(name, value, draft.constant(scalar, count))
 
 
 def switch(draft: Draft) -> None:
@@ -122,7 +128,7 @@ def _range(draft: Draft, scalar: Scalar) -> tuple[Sample, Sample, Sample]:
             first = 0
         case "edge":
             first = choices.pick((limits.stop - 1 - trips * stride, limits.start, limits.stop // 2 - 2))
-        case "down" if scalar is I32:
+        case "down" if scalar is I32 and "descending-ranges" not in draft.swarm.absent:
             first, stride = choices.between(0, 6), -stride
             step = draft.constant(I32, stride)
         case _:

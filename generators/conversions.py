@@ -1,6 +1,7 @@
 """Turns a value of any type into one of any other, losing as little of it as is cheap."""
 
 from collections.abc import Iterator
+from functools import partial, reduce
 
 from generators.draft import Draft
 from generators.samples import Sample
@@ -9,6 +10,8 @@ from kernel_language.types import (
     BITS,
     BOOL,
     FLOATS,
+    I32,
+    I64,
     INTEGERS,
     U32,
     U64,
@@ -24,10 +27,14 @@ from kernel_language.types import (
 )
 
 
+def _may_not_wrap(draft: Draft, scalar: Scalar) -> bool:
+    return scalar in (I32, I64) and "signed-overflow" in draft.swarm.absent
+
+
 def mixer(draft: Draft, type_: Type) -> str:
     """An operation whose result changes whenever either operand does."""
     scalar = scalar_of(type_)
-    if scalar is BOOL:
+    if scalar is BOOL or _may_not_wrap(draft, scalar):
         return "bit_xor"
     return draft.choices.pick(("add", "subtract") if scalar in FLOATS else ("add", "bit_xor", "subtract"))
 
@@ -61,7 +68,14 @@ def convert(draft: Draft, value: Sample, target: Type) -> Sample:
     if value.type == target:
         return value
     if isinstance(value.type, Line):
-        if scalar is BOOL:
+        if draft.swarm.absent & ({"any", "all"} if scalar is BOOL else {"dot"}) or _may_not_wrap(
+            draft, scalar
+        ):
+            lanes = [draft.apply("lane", value, draft.constant(U32, at)) for at in range(value.type.size)]
+            # Each lane repeats the whole expression, so only a plain place gets them all.
+            lanes = lanes if isinstance(value.expression, s.Place) else [draft.choices.pick(lanes)]
+            value = reduce(partial(draft.apply, mixer(draft, scalar)), lanes)
+        elif scalar is BOOL:
             value = draft.apply(draft.choices.pick(("any", "all")), value)
         else:
             value = draft.apply("dot", value, draft.apply("fill", draft.literal(scalar), to=value.type))

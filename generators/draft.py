@@ -16,6 +16,7 @@ from generators.samples import Sample
 from generators.scope import Variable
 from generators.swarm import Swarm
 from kernel_language import syntax as s
+from kernel_language.features import features_in
 from kernel_language.operations import PLANE_OPERATIONS
 from kernel_language.traversal import children, walk
 from kernel_language.types import VOID, Buffer, Line, Number, Scalar, Type, scalar_count
@@ -71,6 +72,7 @@ class Draft:
         self._draw_expression = draw_expression
         self.block = OpenBlock({variable.name: variable for variable in parameters}, interpreter.checkpoint())
         self.block.uniform, self.block.can_return = swarm.is_collective, not swarm.is_collective
+        self.block.can_return &= "return" not in swarm.absent
         # The same launch with other plane sizes. These run only the kernel's outermost statements.
         self.twins: list[Interpreter] = []
         self.collective_helpers: set[str] = set()
@@ -138,6 +140,8 @@ class Draft:
 
     def apply(self, name: str, *operands: Sample, to: Type | None = None) -> Sample:
         operation = s.operation(name, *[operand.expression for operand in operands], to=to)
+        if name in self.swarm.absent or not self.swarm.has(operation.type):
+            raise DeadEnd
         return Sample(
             operation, self.interpreter.operate(operation, [operand.values for operand in operands])
         )
@@ -158,6 +162,8 @@ class Draft:
     def emit(self, statement: s.Statement) -> None:
         """Runs a statement and appends it to the open block, repaired if need be."""
         block, interpreter = self.block, self.interpreter
+        if self.swarm.absent and self.swarm.absent & features_in(statement):
+            raise DeadEnd
         for _ in range(_REPAIRS):
             self.rewind()
             try:

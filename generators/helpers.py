@@ -24,7 +24,7 @@ def draw_call(draft: Draft, returns: Type, depth: int) -> Sample:
         if helper.returns == returns and helper.name not in draft.collective_helpers
     ]
     block = draft.block
-    if draft.is_costly or (block.calls and draft.choices.chance(0.6)):
+    if draft.is_costly or "helpers" in draft.swarm.absent or (block.calls and draft.choices.chance(0.6)):
         raise DeadEnd
     may_write = (
         len(helpers) < _MOST_HELPERS and block.calls < 2 and block.depth < draft.swarm.profile.block_depth
@@ -110,7 +110,7 @@ def _argument(draft: Draft, returns: Type, depth: int) -> s.Expression:
 def _call_new(draft: Draft, returns: Type, depth: int, *, collective: bool = False) -> s.Call:
     choices = draft.choices
     borrowed: list[s.Expression] = []
-    for _ in range(choices.pick((1, 1, 0, 2))):
+    for _ in range(0 if "references" in draft.swarm.absent else choices.pick((1, 1, 0, 2))):
         try:
             borrowed.append(_borrow(draft, borrowed))
         except DeadEnd:
@@ -148,7 +148,10 @@ def _write_helper(draft: Draft, call: s.Call, variables: list[Variable]) -> None
     cost_before = draft.cost
     collective = call.function in draft.collective_helpers
     with draft.nested(draft.active, uniform=collective) as block:
-        block.in_uniform_loop, block.can_return = False, not collective
+        block.in_uniform_loop, block.can_return = (
+            False,
+            not (collective or "early-return" in draft.swarm.absent),
+        )
         interpreter.enter_function(interpreter.bind_arguments(call, parameters), call.type)
         block.variables, block.repeatable = {variable.name: variable for variable in variables}, []
         block.can_break, block.calls, block.returns = False, block.calls + 1, call.type

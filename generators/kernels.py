@@ -29,6 +29,7 @@ from kernel_language import syntax as s
 from kernel_language.case import DEFAULT_SLAB_SIZE, Case, Launch
 from kernel_language.checks import check_case
 from kernel_language.errors import CaseError
+from kernel_language.features import EDGES, Features, features_of
 from kernel_language.problem import AnyCase
 from kernel_language.traversal import used_helpers
 from kernel_language.types import INDICES, VOID, Buffer, Type, byte_count
@@ -40,23 +41,30 @@ STATEMENTS = 37
 _ROOMY_TAPE = 512  # elements for each unit, where the depth is not known beforehand
 
 
-def seeded_case(seed: int, profile: str, program: int = 0, attempt: int = 0) -> AnyCase:
+def seeded_case(
+    seed: int, profile: str, program: int = 0, attempt: int = 0, absent: Features = frozenset()
+) -> AnyCase:
     """Program number `program` of the campaign with this seed."""
     choices = SeededChoices(f"{seed}/{program}/{attempt}")
-    return draw_case(choices, profile_named(profile), choices.between(STATEMENTS // 2, STATEMENTS * 3 // 2))
+    return draw_case(
+        choices, profile_named(profile, absent), choices.between(STATEMENTS // 2, STATEMENTS * 3 // 2)
+    )
 
 
 def draw_case(choices: Choices, profile: Profile, statements: int) -> AnyCase:
-    """About `statements` statements, and then the stores that make their results visible."""
+    """About `statements` statements, and then the stores that make their results visible.
+
+    It nearly always keeps within the profile's features. Where it cannot, it may raise DeadEnd or CaseError.
+    """
     profile = choices.pick(profile.mix) if profile.mix else profile
     if profile.name == REDUCE:
         return draw_problem(choices)
     if profile.name == INJECTIVE:
-        return replace(draw_injective_case(choices), spellings=draw_spellings(choices))
+        return _spelled(draw_injective_case(choices), choices, profile)
     swarm, statements = Swarm(choices, profile), round(statements * profile.size)
     variables, launch = draw_signature(choices, swarm, statements)
     tensors = draw_tensors(choices, swarm) if TENSORS in swarm.families else []
-    variations = Variations(choices, choices.shuffled([*variables, *tensors]))
+    variations = Variations(choices, choices.shuffled([*variables, *tensors]), profile.absent)
     if tensors:
         length = launch.units - choices.pick((0, 0, 1, launch.units // 4))
         launch = first_settings(variations, with_new_tensors(choices, tensors, launch, length))
@@ -70,6 +78,8 @@ def draw_case(choices: Choices, profile: Profile, statements: int) -> AnyCase:
             partial(DualInterpreter, pooled=True) if profile.is_gradient else Interpreter
         )
         interpreter, *twins = (start((), parameters, launch, size) for size in plane_sizes)
+        for each in (interpreter, *twins):
+            each.open_edges = profile.absent.intersection(EDGES)
         draft = Draft(choices, swarm, interpreter, variations.parameters, add_statement, draw_expression)
         draft.twins = twins
         _write_body(draft, tensors, statements)
@@ -82,21 +92,26 @@ def draw_case(choices: Choices, profile: Profile, statements: int) -> AnyCase:
     case = Case(used_helpers(kernel, interpreter.helpers.values()), kernel, (launch,), profile.is_gradient)
     for _ in range(choices.between(1, 4) if tensors else choices.chance(0.25)):
         another = varied(variations, choices.pick(case.launches))
-        if another not in case.launches and _has_meaning(case, another, plane_sizes):
+        if another not in case.launches and _has_meaning(case, another, plane_sizes, profile.absent):
             case = replace(case, launches=(*case.launches, another))
-    return replace(case, spellings=draw_spellings(choices))
+    return _spelled(case, choices, profile)
 
 
-def _has_meaning(case: Case, launch: Launch, plane_sizes: tuple[int, ...]) -> bool:
+def _spelled(case: Case, choices: Choices, profile: Profile) -> Case:
+    """Spellings would only be noise in a case that is meant for a plug-in."""
+    return case if profile.absent else replace(case, spellings=draw_spellings(choices))
+
+
+def _has_meaning(case: Case, launch: Launch, plane_sizes: tuple[int, ...], absent: Features) -> bool:
     """The kernel was written for the first launch's values, so another has to earn its place."""
     alone = replace(case, launches=(launch,))
     try:
         check_case(alone)
         for size in plane_sizes:
-            expect(alone, size)
+            expect(alone, size, absent=absent)
     except CaseError:
         return False
-    return True
+    return not absent or absent.isdisjoint(features_of(alone))
 
 
 def _write_body(draft: Draft, tensors: list[Variable], statements: int) -> None:

@@ -1,7 +1,8 @@
 """Profiles: what a campaign leans on. Each multiplies some weights, or brings in a family of features."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cache
 
 from generators.weights import (
     ATOMICS,
@@ -12,7 +13,9 @@ from generators.weights import (
     STRUCTS,
     TAPES,
     TENSORS,
+    lacks_family,
 )
+from kernel_language.features import Features
 
 DEFAULT = "default"
 REDUCE = "reduce"  # its cases are reduce problems, not kernels
@@ -42,6 +45,17 @@ class Profile:
     size: float = 1.2  # scales the number of statements
     is_gradient: bool = False
     mix: tuple["Profile", ...] = ()  # if any, each case follows one of these instead
+    needs: tuple[str, ...] = ()  # features, beyond those of the families that it always has
+    absent: Features = frozenset()  # what its cases must do without
+
+    def without(self, absent: Features) -> "Profile | None":
+        """None if it would lose its point."""
+        certain = (family for family, rate in self.families.items() if rate == 1)
+        if absent.intersection(self.needs) or any(lacks_family(absent, family) for family in certain):
+            return None
+        return replace(
+            self, absent=absent, mix=tuple(filter(None, (own.without(absent) for own in self.mix)))
+        )
 
 
 def _times(factor: int, names: str) -> dict[str, int]:
@@ -67,6 +81,7 @@ _FOCUSED = (
             "leaf": _times(2, "part"),
             "operation": _times(2, "select dot any all lane swizzle fill compose"),
         },
+        needs=("lines",),
     ),
     Profile(
         "indexing",
@@ -144,9 +159,10 @@ _FOCUSED = (
         expression_depth=2,
         families={TENSORS: 1.0, SHARED_MEMORY: 0.0, PLANES: 0.0, MORE_TYPES: 0.2},
         size=0.2,
+        needs=("return",),
     ),
-    Profile(REDUCE),
-    Profile(INJECTIVE),
+    Profile(REDUCE, needs=("reduce-problems",)),
+    Profile(INJECTIVE, needs=("gradients", "loops", "signed-overflow", "buffer-out-of-bounds")),
     Profile(
         "gradient",
         {
@@ -164,6 +180,7 @@ _FOCUSED = (
         families=dict.fromkeys(FAMILY_RATES, 0.0),
         size=0.35,
         is_gradient=True,
+        needs=("gradients",),
     ),
     Profile(
         "tape", types=2, expression_depth=2, families={TAPES: 1.0, SHARED_MEMORY: 0.0, PLANES: 0.0}, size=0.55
@@ -175,7 +192,11 @@ PROFILES = {
 }
 
 
-def profile_named(name: str) -> Profile:
+@cache
+def profile_named(name: str, absent: Features = frozenset()) -> Profile:
     if name not in PROFILES:
         raise ValueError(f"unknown profile {name!r}; the profiles are {', '.join(PROFILES)}")
-    return PROFILES[name]
+    if profile := PROFILES[name].without(absent):
+        return profile
+    usable = ", ".join(own.name for own in PROFILES.values() if own.without(absent))
+    raise ValueError(f"the profile {name} needs features that a compiler lacks; these do not: {usable}")

@@ -10,6 +10,7 @@ from generators.signature import factored, with_new_inputs
 from generators.tensors import tensor_contents, with_new_tensors
 from kernel_language import limits
 from kernel_language.case import DEFAULT_TAPE_SLABS, Launch, Reference
+from kernel_language.features import Features
 from kernel_language.types import BOOL, LINE_SIZES, Buffer, element_of, scalar_count, with_scalar
 
 
@@ -19,6 +20,7 @@ class Variations:
 
     choices: Choices
     parameters: list[Variable]
+    absent: Features
 
     @property
     def buffers(self) -> list[Variable]:
@@ -82,12 +84,13 @@ class Variations:
         return replace(launch, read_as=read_as)
 
     def mapping(self, launch: Launch) -> Launch:
+        takes_bools = "bools-in-place" not in self.absent
         fitting = [
             (result.name, source.name)
             for result in self.tensors(writable=True)
             for source in self.tensors(writable=False)
             if element_of(result.type)
-            in (element_of(source.type), with_scalar(element_of(source.type), BOOL))
+            in (element_of(source.type), *[with_scalar(element_of(source.type), BOOL)] * takes_bools)
             and launch.contents(result.name).length == launch.contents(source.name).length
             and not (_is_mapped(launch, result) or _is_mapped(launch, source))
         ]
@@ -163,10 +166,11 @@ def first_settings(variations: Variations, launch: Launch) -> Launch:
     read_as = {
         v.name: choices.pick(results).name for v in variations.tensors(writable=False) if choices.chance(0.8)
     }
-    launch = replace(launch, read_as=read_as)
-    if choices.chance(0.4):
+    if "read-as" not in variations.absent:
+        launch = replace(launch, read_as=read_as)
+    if choices.chance(0.4) and "in-place" not in variations.absent:
         launch = variations.mapping(launch)
-    for _ in range(choices.below(4)):
+    for _ in range(choices.below(4) * ("line-sizes" not in variations.absent)):
         launch = variations.line_size(launch)
     return launch
 

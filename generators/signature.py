@@ -8,11 +8,12 @@ from generators.numbers import draw_data, draw_number
 from generators.ownership import TABLE, draw_owner
 from generators.scope import OutputPlan, Tile, Variable
 from generators.swarm import Swarm
-from generators.weights import ATOMICS, SHARED_MEMORY
+from generators.weights import ATOMICS, PLANES, SHARED_MEMORY
 from kernel_language import limits
 from kernel_language import syntax as s
 from kernel_language.case import Argument, Contents, Extent, Launch
 from kernel_language.types import F32, INDICES, U32, Buffer, Line, Scalar, element_of, scalar_count, scalar_of
+from oracles.expectation import PLANE_SIZES
 
 # Mostly small, for a quick oracle, but some cubes span several planes and end in a partial one.
 _UNITS_PER_CUBE = Table([(4, 2), (1, 1), (3, 1), (6, 3), (8, 5), (12, 4), (16, 3), (30, 1), (36, 1), (64, 1)])
@@ -21,6 +22,8 @@ _UNITS_IN_PLANES = Table({
     8: 2, 1: 1, 5: 1, 7: 1, 9: 1, 12: 2, 16: 2, 31: 1, 32: 4, 33: 2, 40: 2, 48: 1, 64: 4, 65: 1, 96: 1,
     128: 1, 256: 1,
 }.items())  # fmt: skip
+
+_WIDEST_PLANE = max(PLANE_SIZES)
 
 # A permutation of the units of a cube.
 PARTNERS = s.Place(Buffer(U32, writable=False), "partners")
@@ -41,6 +44,8 @@ def draw_signature(choices: Choices, swarm: Swarm, statements: int) -> tuple[lis
     )
     if swarm.profile.is_gradient:  # the oracle's work grows with the units times the inputs
         per_cube, cubes = choices.pick((2, 3, 4, 6)), choices.between(1, 2)
+    if PLANES in swarm.families and "partial-planes" in swarm.absent:
+        per_cube, cubes = -(-per_cube // _WIDEST_PLANE) * _WIDEST_PLANE, min(cubes, 2 - (per_cube > 96))
     units, checked = per_cube * cubes, choices.chance(0.5)
     variables: list[Variable] = []
     arguments: dict[str, Argument] = {}
@@ -67,7 +72,13 @@ def draw_signature(choices: Choices, swarm: Swarm, statements: int) -> tuple[lis
         arguments[variable.name] = contents
     if SHARED_MEMORY in swarm.families:
         variables.append(Variable(PARTNERS.root, PARTNERS.type, length=per_cube))
-    launch = Launch(factored(choices, per_cube), factored(choices, cubes), checked, arguments)
+    is_flat = PLANES in swarm.families and "planes-in-3d-cubes" in swarm.absent
+    launch = Launch(
+        (per_cube, 1, 1) if is_flat else factored(choices, per_cube),
+        factored(choices, cubes),
+        checked,
+        arguments,
+    )
     return variables, with_new_inputs(choices, variables, launch)
 
 
@@ -97,7 +108,8 @@ def _common_outputs(
     if ATOMICS in swarm.families:
         for number in range(choices.between(1, 3)):
             bins = choices.pick((1, 2, 5, 8, 17))
-            type_ = Buffer(F32, writable=True, atomic=True) if choices.chance(0.2) else atomic()
+            is_float = choices.chance(0.2) and "float-atomics" not in swarm.absent
+            type_ = Buffer(F32, writable=True, atomic=True) if is_float else atomic()
             yield output(f"bins{number}", type_, Tile(bins, "launch"), bins)
         if choices.chance(0.7):
             yield output("cells", atomic(), Tile(units, "unit"), units)
@@ -115,7 +127,8 @@ def _draw_output(
             s.operation("multiply", owner.number, s.Literal(U32, slots)), form != "table", slots, stride=1
         )
     # A checked launch may leave the last units short of room, so that their writes must be dropped.
-    missing = choices.between(1, slots) if checked and choices.chance(0.3) else 0
+    may_stray = checked and "buffer-out-of-bounds" not in swarm.absent
+    missing = choices.between(1, slots) if may_stray and choices.chance(0.3) else 0
     length = owner.span * slots - missing
     return Variable(
         name, Buffer(type_, writable=True), writable=True, length=length, plan=plan, base=plan.base

@@ -3,11 +3,15 @@
 from collections.abc import Callable
 from functools import cache
 
+from hypothesis import reject
 from hypothesis import strategies as st
 
 from generators.choices import Choices
+from generators.draft import DeadEnd
 from generators.kernels import draw_case
 from generators.profiles import profile_named
+from kernel_language.errors import CaseError
+from kernel_language.features import Features
 from kernel_language.problem import AnyCase
 
 
@@ -35,12 +39,17 @@ class HypothesisChoices(Choices):
             pass
 
 
-def case_strategy(profile: str, statements: int) -> st.SearchStrategy[AnyCase]:
+def case_strategy(
+    profile: str, statements: int, absent: Features = frozenset()
+) -> st.SearchStrategy[AnyCase]:
     """Its cases are nearly always valid, but have not been vetted."""
-    chosen = profile_named(profile)
+    chosen = profile_named(profile, absent)
 
     @st.composite
     def cases(draw: st.DrawFn) -> AnyCase:
-        return draw_case(HypothesisChoices(draw), chosen, statements)
+        try:
+            return draw_case(HypothesisChoices(draw), chosen, statements)
+        except (DeadEnd, CaseError):
+            reject()
 
     return cases()

@@ -113,3 +113,29 @@ FAMILIES = {
     STRUCTS: {"declare-struct", "field-write"},
     MORE_TYPES: {"f16", "i64", "u64", "f64"},
 }
+
+# A family needs any one of its features. One that is not listed is itself a feature.
+_FEATURES_OF_FAMILIES = {
+    PACKED_BYTES: PACKED_TYPES,
+    MORE_TYPES: FAMILIES[MORE_TYPES],
+    PLANES: PLANE_OPERATIONS,
+}
+
+# What is not worth drawing without a feature. An operation or a scalar type is a feature of its own name.
+_USELESS_WITHOUT = {
+    "lines": ("1", "2", "3", "4", "8", "lane-write", "lane", "dot", "any", "all", "length", *PACKED_TYPES),
+    "lines-of-3": ("3",),
+    "lines-of-8": ("8",),
+    "arrays": ("declare-array",),
+    "loops": ("for", "while", "loop-carried", "counted-gather", "uniform-loop"),
+    "switch": ("switch",),
+    "helpers": ("call", "call-beside-read", "whole-call", "collective-call"),
+}
+
+
+def lacks_family(absent: frozenset[str], family: str) -> bool:
+    return family in absent or absent.issuperset(_FEATURES_OF_FAMILIES.get(family, [family]))
+
+
+def useless_without(absent: frozenset[str]) -> set[str]:
+    return set(absent).union(*(names for feature, names in _USELESS_WITHOUT.items() if feature in absent))

@@ -23,7 +23,7 @@ class Module:
 class Binding:
     data: bytes  # never empty
     writable: bool
-    is_uniform: bool = False  # in WGSL, a uniform buffer and not a storage buffer
+    is_uniform: bool = False  # in WGSL, a uniform buffer; in CUDA, a struct that is passed by value
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +64,7 @@ class Dispatch:
     launch: int = 0  # its position among the case's launches, of which a compiler may refuse some
     plane_report: int | None = None  # the binding in which the kernel leaves its plane size, as a u32
     spacings: dict[str, Spacing] = field(default_factory=dict)  # of the outputs that are not packed
+    shared_bytes: int = 0  # CUDA's dynamic shared memory
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,6 +72,7 @@ class Artifact:
     modules: tuple[Module, ...]
     dispatches: tuple[Dispatch, ...]
     needs: frozenset[str] = frozenset()  # of FEATURES
+    is_foreign: bool = False  # a plug-in made it
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,8 +6,16 @@ from harness.artifact import Artifact, Failure, Unsupported
 from oracles.expectation import Expectation
 
 
+class NotBuilt(Exception):
+    """A plug-in gave no artifact."""
+
+    def __init__(self, verdict: Failure | Unsupported) -> None:
+        super().__init__(verdict.message if isinstance(verdict, Failure) else str(verdict))
+        self.verdict = verdict
+
+
 class Build(Protocol):
-    """Anything here may raise CompilerError, or TooLarge for a kernel that the compiler derives."""
+    """Anything here may raise CompilerError, NotBuilt, or TooLarge for a kernel that the compiler derives."""
 
     expectation: Expectation
     plane_size: int

@@ -3,11 +3,14 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from harness.artifact import Artifact, CompiledOnly, Failure, Outcome, Ran, Unsupported
-from harness.build import Build
+from harness.build import Build, NotBuilt
 from harness.defaults import POSSIBLE_PLANE_SIZES, TIMEOUT_SECONDS
+from harness.plugins.client import PluginClient
 from harness.runtimes.catalog import Installation
 from harness.runtimes.client import RuntimeClient
+from harness.selection import plugins_of
 from harness.stopwatch import Stopwatch
+from harness.subjects import Subject
 from harness.targets import Target
 from harness.trial import Trial
 from kernel_compiler.stack import CompilerError
@@ -32,19 +35,23 @@ class Judge:
         self.installations = installations
         self._by_runtime = {target.runtime: found for target, found in installations.items()}
         self.clients = {runtime: RuntimeClient(found, timeout) for runtime, found in self._by_runtime.items()}
+        self.plugins = {name: PluginClient(own, timeout) for name, own in plugins_of(installations).items()}
         self.stopwatch = Stopwatch()
 
     def installation(self, target: Target) -> Installation:
         """Any compiler can be asked about a runtime that is here."""
-        return self._by_runtime[target.runtime]
+        return self.installations.get(target) or self._by_runtime[target.runtime]
+
+    def _all_clients(self) -> list[RuntimeClient | PluginClient]:
+        return [*self.clients.values(), *self.plugins.values()]
 
     def close(self) -> None:
-        for client in self.clients.values():
+        for client in self._all_clients():
             client.close()
 
     def take_lost_workers(self) -> int:
-        lost = sum(client.lost_workers for client in self.clients.values())
-        for client in self.clients.values():
+        lost = sum(client.lost_workers for client in self._all_clients())
+        for client in self._all_clients():
             client.lost_workers = 0
         return lost
 
@@ -57,7 +64,17 @@ class Judge:
 
     def audit(self, trial: Trial, target: Target) -> Build:
         """Raises InvalidCase if the case means nothing with the target's plane size."""
-        return trial.build(target.compiler, self.installation(target).plane_size)
+        plane_size = self.installation(target).plane_size
+        if target.is_plugged:
+            return trial.through(self.plugins[target.compiler], plane_size)
+        return trial.build(target.compiler, plane_size)
+
+    def takes(self, subject: Subject, target: Target) -> bool:
+        """Whether the case is within the features of the target's compiler."""
+        found = self.installation(target)
+        return not (
+            target.is_plugged and found.plugin and subject.needed_of(found.plugin.absent, found.plane_size)
+        )
 
     def _prepare(self, trial: Trial, target: Target) -> tuple[Build, Artifact] | Verdict:
         """What to run, or the verdict if nothing needs to."""
@@ -76,9 +93,13 @@ class Judge:
             return Unsupported("the kernel that the compiler makes is past a size limit", error.cause)
         except CompilerError as error:
             return Failure("crash", str(error), error.stage)
+        except NotBuilt as error:
+            return error.verdict
 
     def _judge_on(self, target: Target, trials: Sequence[Trial]) -> list[Verdict]:
         prepared = [self._prepare(trial, target) for trial in trials]
+        if plugin := self.plugins.get(target.compiler):
+            self.stopwatch.move(plugin.take_toolchain_seconds(), "compile", "toolchain")
         runs = [run for run in prepared if isinstance(run, tuple)]
         client = self.clients[target.runtime]
         before = client.worker.busy_seconds

@@ -29,6 +29,11 @@ class Stopwatch:
         finally:
             self.seconds = before | {stage: self.seconds[stage]}
 
+    def move(self, seconds: float, source: str, destination: str) -> None:
+        moved = min(seconds, self.seconds[source])
+        self.seconds[source] -= moved
+        self.seconds[destination] += moved
+
     def take(self) -> dict[str, float]:
         """The totals since the last call."""
         seconds, self.seconds = self.seconds, dict.fromkeys(STAGES, 0.0)

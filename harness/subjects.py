@@ -1,13 +1,16 @@
 """Where valid cases come from: a seed, or a file."""
 
+from functools import cached_property
 from pathlib import Path
 
+from generators.draft import DeadEnd
 from generators.kernels import seeded_case
 from generators.profiles import profile_named
 from harness.errors import UsageError
 from harness.stopwatch import Stopwatch
 from kernel_language.checks import check_case
 from kernel_language.errors import CaseError
+from kernel_language.features import Features, features_of
 from kernel_language.problem import AnyCase, Problem, check_problem
 from kernel_language.text.reader import load_case
 from kernel_language.traversal import uses_planes
@@ -24,6 +27,7 @@ class Subject:
         self.case = case
         self.minds_plane_size = isinstance(case, Problem) or uses_planes(case)
         self._by_plane_size: dict[int, Expectation | InvalidCase] = {}
+        self._needed: dict[tuple[Features, int], str] = {}
         valid = (size for size in PLANE_SIZES if isinstance(self.on(size), Expectation))
         self.plane_size = next(valid, PLANE_SIZES[0])
         if isinstance(first := self.on(self.plane_size), InvalidCase):
@@ -38,6 +42,29 @@ class Subject:
             except InvalidCase as invalid:
                 self._by_plane_size[size] = invalid
         return self._by_plane_size[size]
+
+    @cached_property
+    def features(self) -> Features:
+        return features_of(self.case)
+
+    def needed_of(self, absent: Features, plane_size: int) -> str:
+        """One of these features that the case needs, or nothing. The case must be valid for the size."""
+        key = absent, plane_size if self.minds_plane_size else PLANE_SIZES[0]
+        if key not in self._needed:
+            self._needed[key] = min(self.features & absent, default="")
+            if not self._needed[key]:
+                try:
+                    expect(self.case, key[1], absent=absent)
+                except InvalidCase as invalid:
+                    self._needed[key] = invalid.feature
+        return self._needed[key]
+
+
+def within(subject: Subject, absent: Features) -> Subject:
+    """Raises CaseError if it needs one of these features."""
+    if absent and (needed := subject.needed_of(absent, subject.plane_size)):
+        raise CaseError(f"the case needs the feature {needed}")
+    return subject
 
 
 def vetted(case: AnyCase) -> Subject:
@@ -58,24 +85,24 @@ def load_subject(path: Path) -> Subject:
         raise
 
 
-def check_profile(name: str) -> None:
+def check_profile(name: str, absent: Features = frozenset()) -> None:
     try:
-        profile_named(name)
+        profile_named(name, absent)
     except ValueError as error:
         raise UsageError(str(error)) from None
 
 
 def generated(
-    seed: int, profile: str, program: int, stopwatch: Stopwatch | None = None
+    seed: int, profile: str, program: int, stopwatch: Stopwatch | None = None, absent: Features = frozenset()
 ) -> tuple[Subject, int]:
     """A campaign's program with this number, and how many cases were discarded on the way to it."""
     stopwatch = stopwatch or Stopwatch()
     for attempt in range(_ATTEMPTS):
-        with stopwatch.timing("generate"):
-            case = seeded_case(seed, profile, program, attempt)
-        with stopwatch.timing("oracle"):
-            try:
-                return vetted(case), attempt
-            except CaseError as error:
-                cause = error
+        try:
+            with stopwatch.timing("generate"):
+                case = seeded_case(seed, profile, program, attempt, absent)
+            with stopwatch.timing("oracle"):
+                return within(vetted(case), absent), attempt
+        except (CaseError, DeadEnd) as error:
+            cause = error
     raise RuntimeError(f"the generator made {_ATTEMPTS} bad cases in a row, the last because {cause}")

@@ -4,6 +4,8 @@ from harness.audit import Audit
 from harness.build import Build
 from harness.builtin import Compilation
 from harness.direct.build import DirectBuild
+from harness.plugins.build import PluginBuild
+from harness.plugins.client import PluginClient
 from harness.subjects import Subject
 from harness.targets import BUILTIN
 from kernel_compiler.stack import Stack
@@ -20,6 +22,7 @@ class Trial:
         self.compilation = Compilation(subject.case, stack, subject.plane_size)
         self._audits: dict[int, Audit] = {}
         self._direct: dict[int, DirectBuild] = {}
+        self._plugged: dict[tuple[str, int], PluginBuild] = {}
 
     def on(self, plane_size: int) -> Audit:
         """Raises InvalidCase if the case has no meaning with planes of this size."""
@@ -43,3 +46,10 @@ class Trial:
             sound = audit if is_sound else Trial(self.subject, Stack()).on(plane_size)
             self._direct[audit.plane_size] = DirectBuild(sound)
         return self._direct[audit.plane_size]
+
+    def through(self, client: PluginClient, plane_size: int) -> PluginBuild:
+        """Raises InvalidCase likewise."""
+        audit = self.on(plane_size)
+        if (key := (client.plugin.name, audit.plane_size)) not in self._plugged:
+            self._plugged[key] = PluginBuild(client, self.subject, audit.expectation, audit.plane_size)
+        return self._plugged[key]

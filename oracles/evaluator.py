@@ -22,6 +22,7 @@ from kernel_language.types import (
     scalar_of,
 )
 from oracles import arithmetic, atomics, tensors
+from oracles.edges import edges_of
 from oracles.invalid import InvalidCase, OutOfBounds, TooLong
 from oracles.journal import Journal
 from oracles.planes import Planes
@@ -47,6 +48,7 @@ class Evaluator(ABC):
         self.journal = Journal()
         self.timeline = Timeline(launch, self.journal)
         self.features: set[str] = set()
+        self.open_edges: frozenset[str] = frozenset()  # meeting one of these makes the case invalid
         self.steps = 0
         self.step_limit = limits.STEPS
         self._constants: dict[tuple[Scalar, Number], Values] = {}
@@ -172,6 +174,8 @@ class Evaluator(ABC):
         if operation.name == "lane":
             line = self.step_into(Location(Cell(values[0])), values[1], values[0].shape[1], "a line")
             return self.read(line, operation.type)
+        if self.open_edges:
+            self._refuse_open_edges(operation, values)
         if operation.name in PLANE_OPERATIONS:
             self.require_whole_cubes(operation.name)
             self.count_step(4 * values[0].size)
@@ -180,6 +184,11 @@ class Evaluator(ABC):
         if values[-1].dtype == np.float64:
             self.count_step(2 * values[-1].size)  # bounds cost several times what integers do
         return arithmetic.apply(operation, values, self.active)
+
+    def _refuse_open_edges(self, operation: s.Operation, values: list[Values]) -> None:
+        for edge, is_met in edges_of(operation, values, self.planes):
+            if edge in self.open_edges and some(is_met & self.active[:, None]):
+                raise InvalidCase(f"`{operation.name}` needs the feature {edge}", edge)
 
     def locate(self, place: s.Place) -> Location:
         location = self.names[place.root]
@@ -219,6 +228,12 @@ class Evaluator(ABC):
                         f"of length {length}",
                         length,
                     )
+                storage = location.storage
+                in_buffer = isinstance(storage, Memory) and not (storage.type.shared or location.path)
+                if (
+                    edge := "buffer-out-of-bounds" if in_buffer else "local-out-of-bounds"
+                ) in self.open_edges:
+                    raise OutOfBounds(f"an index outside {what} needs the feature {edge}", length, edge)
                 self.features.add("index:out-of-bounds")
                 inside = ~outside if inside is None else inside & ~outside
             index = np.where(outside, 0, index)

@@ -8,6 +8,7 @@ import numpy as np
 
 from kernel_language import limits
 from kernel_language.case import TAPE_STATUS, Case, Launch, buffers_of
+from kernel_language.features import EDGES, Features
 from kernel_language.problem import AnyCase, Problem
 from kernel_language.traversal import tapes_of
 from kernel_language.types import U32, Buffer
@@ -31,16 +32,21 @@ class Expectation:
     deepest_tape: int = 0
 
 
-def expect(case: AnyCase, plane_size: int = PLANE_SIZES[0], step_limit: int = limits.STEPS) -> Expectation:
-    """Runs a well-formed case, or raises InvalidCase."""
+def expect(
+    case: AnyCase,
+    plane_size: int = PLANE_SIZES[0],
+    step_limit: int = limits.STEPS,
+    absent: Features = frozenset(),
+) -> Expectation:
+    """Runs a well-formed case, or raises InvalidCase; also if the run needs a feature that is absent."""
     with np.errstate(all="ignore"):
         if isinstance(case, Problem):
             outcome, features = reductions.expect_of(case, plane_size)
             return Expectation((outcome,), frozenset(features), 0)
-        return _run(case, plane_size, step_limit)
+        return _run(case, plane_size, step_limit, absent)
 
 
-def _run(case: Case, plane_size: int, step_limit: int) -> Expectation:
+def _run(case: Case, plane_size: int, step_limit: int, absent: Features) -> Expectation:
     parameters = case.kernel.parameters
     launches: list[Outputs | Refusal] = []
     features, steps = {"subject:gradient"} if case.is_gradient else set(), 0
@@ -48,6 +54,8 @@ def _run(case: Case, plane_size: int, step_limit: int) -> Expectation:
     no_gradient = list(reasons_for_no_gradient(case)) if case.is_gradient else []
     for number, launch in enumerate(case.launches, start=1):
         if reason := next(chain(reasons_to_refuse(parameters, launch), no_gradient), None):
+            if "refusals" in absent:
+                raise InvalidCase(f"launch {number} needs the feature refusals", "refusals")
             launches.append(Refusal(reason))
             features.add("launch:refused")
             continue
@@ -57,6 +65,7 @@ def _run(case: Case, plane_size: int, step_limit: int) -> Expectation:
             case.helpers, parameters, geometry, plane_size
         )
         interpreter.steps, interpreter.step_limit = steps, step_limit
+        interpreter.open_edges = absent.intersection(EDGES)
         try:
             interpreter.run_block(case.kernel.body if launch.units else ())
         except InvalidCase as invalid:

@@ -5,14 +5,15 @@ from kernel_language.syntax import Node
 
 
 class InvalidCase(CaseError):
-    def __init__(self, cause: str) -> None:
+    def __init__(self, cause: str, feature: str = "") -> None:
         super().__init__(cause)
         self.trail: list[Node] = []  # the nodes being evaluated, innermost first
+        self.feature = feature  # the absent one with which the case would have a meaning
 
 
 class OutOfBounds(InvalidCase):
-    def __init__(self, cause: str, length: int) -> None:
-        super().__init__(cause)
+    def __init__(self, cause: str, length: int, feature: str = "") -> None:
+        super().__init__(cause, feature)
         self.length = length
 
 

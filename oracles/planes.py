@@ -43,8 +43,8 @@ class Planes:
             )
             ballots: Values = words[self.first]
             return ballots
-        if name in _SOURCES:
-            return self._from_lane(value, _SOURCES[name](self.lane, values[1].astype(np.int64)))
+        if (source := self.source_lane(name, values)) is not None:
+            return self._from_lane(value, source)
         scalar, join = scalar_of(operation.type), _JOINS[name.rpartition("_")[2]]
         prefixes = self._prefixes(value, RULES[scalar][join])
         if "inclusive" in name:
@@ -55,6 +55,10 @@ class Planes:
             )
             return choose(self.lane == 0, neutral, self._from_lane(prefixes, self.lane - 1))
         return self._from_lane(prefixes, self.width - 1)
+
+    def source_lane(self, name: str, values: list[Values]) -> Values | None:
+        """Where each unit reads, if the operation is a shuffle or a broadcast."""
+        return _SOURCES[name](self.lane, values[1].astype(np.int64)) if name in _SOURCES else None
 
     def _from_lane(self, value: Values, source: Values) -> Values:
         """A unit whose source is not in its plane keeps its own value."""

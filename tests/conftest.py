@@ -5,7 +5,8 @@ from hypothesis import HealthCheck, settings
 
 from harness.judge import Judge
 from harness.runtimes.catalog import RUNTIMES, Installation
-from harness.targets import Target, choose_targets, survey
+from harness.selection import choose_targets, survey
+from harness.targets import Target
 
 settings.register_profile(
     "seeded",

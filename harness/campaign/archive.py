@@ -9,12 +9,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from harness.build import NotBuilt
 from harness.campaign.plan import Plan
 from harness.corpus.entry import CASE_FILE, TOOLCHAIN
 from harness.errors import UsageError
 from harness.faults.catalog import stack_with
 from harness.files import write_atomically
+from harness.judge import Judge
 from harness.reproducers.report import write_report
+from harness.selection import plugins_of
 from harness.subjects import Subject
 from harness.targets import BUILTIN
 from harness.triage.finding import Finding
@@ -42,8 +45,9 @@ def _launcher() -> list[str]:
 
 
 class FolderArchive:
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, judge: Judge) -> None:
         self.plan = plan
+        self.judge = judge
 
     def case_path(self, finding: Finding) -> Path:
         return self.plan.out / "findings" / finding.id / CASE_FILE
@@ -52,7 +56,9 @@ class FolderArchive:
         faults = [word for fault in self.plan.faults for word in ("--inject", fault)]
         targets = ",".join(map(str, finding.targets))
         path = self.case_path(finding).absolute()
-        return shlex.join([*_launcher(), "run", str(path), "--targets", targets, *faults])
+        used = plugins_of({target: self.plan.installations[target] for target in finding.targets}).values()
+        plugins = [word for plugin in used if plugin.option for word in ("--plugin", plugin.option)]
+        return shlex.join([*_launcher(), "run", str(path), "--targets", targets, *faults, *plugins])
 
     def record(self, finding: Finding) -> dict[str, Any]:
         return {
@@ -87,7 +93,8 @@ class FolderArchive:
         if finding.reduced or finding.flaky:  # compiling again at every step of a reduction would slow it
             trial = Trial(Subject(finding.case), stack_with(plan.faults))
             self._save_sources(finding, trial)
-            if finding.known is None and TOOLCHAIN in finding.stage and not plan.faults:
+            is_outside = TOOLCHAIN in finding.stage or finding.target.is_plugged
+            if finding.known is None and is_outside and not plan.faults:
                 self._save_report(finding, trial)
         record = {
             "format": FORMAT,
@@ -108,13 +115,12 @@ class FolderArchive:
 
     def _save_report(self, finding: Finding, trial: Trial) -> None:
         target, folder = finding.target, self.case_path(finding).with_name("report")
-        installation = self.plan.installations[target]
-        build = trial.build(target.compiler, installation.plane_size)
+        installation, build = self.plan.installations[target], self.judge.audit(trial, target)
         write_report(folder, build, target, installation, finding.failure, timeout=self.plan.timeout)
 
     def _save_sources(self, finding: Finding, trial: Trial) -> None:
         """The built-in compiler's are `kernel.*`, and another's are under its own name."""
-        plan, case, path = self.plan, finding.case, self.case_path(finding)
+        case, path = finding.case, self.case_path(finding)
         derived = ["gradient"] * (isinstance(case, Case) and case.is_gradient)
         stages = {
             (BUILTIN, stage): finding.target
@@ -125,8 +131,8 @@ class FolderArchive:
         for (compiler, stage), target in stages.items():
             # There is no source if the compiler's own failure is the finding, or for a known bug's
             # case that means nothing on this target.
-            with suppress(CompilerError, CaseError):
-                listing = trial.build(compiler, plan.installations[target].plane_size).listing(stage)
+            with suppress(CompilerError, CaseError, NotBuilt):
+                listing = self.judge.audit(trial, target).listing(stage)
                 stem = path.stem if compiler == BUILTIN else compiler
                 write_atomically(path.with_name(f"{stem}.{_SUFFIXES[stage]}"), listing)
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from harness.campaign.plan import Plan
 from harness.faults.catalog import stack_with
 from harness.judge import Judge, Verdicts, failures
+from harness.plugins.plugin import ProtocolError
 from harness.subjects import Subject, generated
 from harness.triage.examiner import Evidence, Examiner
 from harness.triage.screening import Screened, screen
@@ -44,12 +45,20 @@ class Job:
         self.judge = Judge(plan.installations, plan.timeout)
         self.examiner = Examiner(self.judge, stack_with(plan.faults))
 
-    def run(self, programs: Sequence[int]) -> Batch:
+    def run(self, programs: Sequence[int]) -> Batch | ProtocolError:
+        try:
+            return self._run(programs)
+        except ProtocolError as error:
+            return error
+
+    def _run(self, programs: Sequence[int]) -> Batch:
         batch, plan = Batch(), self.plan
         drawn: dict[int, tuple[Subject, int]] = {}
         for program in programs:
             try:
-                drawn[program] = generated(plan.seed, plan.profile, program, self.judge.stopwatch)
+                drawn[program] = generated(
+                    plan.seed, plan.profile, program, self.judge.stopwatch, plan.absent
+                )
             except Exception:  # a bug of ours must not end a night's campaign
                 batch.errors[program] = traceback.format_exc()
         trials = [Trial(subject, self.examiner.stack) for subject, _ in drawn.values()]
@@ -66,6 +75,8 @@ class Job:
     def _screen(self, program: int, trial: Trial, verdicts: Verdicts, batch: Batch) -> Screened:
         try:
             return screen(self.examiner, trial, verdicts, self.plan.known)
+        except ProtocolError:
+            raise
         except Exception:  # whatever goes wrong in triage, the failure itself must not be lost
             batch.errors[program] = traceback.format_exc()
             symptoms = {

@@ -6,8 +6,10 @@ from pathlib import Path
 
 from harness.reduction.reducer import DEFAULT_BUDGET
 from harness.runtimes.catalog import Installation
+from harness.selection import absent_in
 from harness.targets import Target
 from harness.triage.screening import KnownBug
+from kernel_language.features import Features
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,3 +28,7 @@ class Plan:
     known: tuple[KnownBug, ...] = ()
     max_findings: int | None = None
     reduce_budget: int = DEFAULT_BUDGET
+
+    @property
+    def absent(self) -> Features:
+        return absent_in(self.installations)

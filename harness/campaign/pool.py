@@ -9,6 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 from harness.campaign.job import Batch
 from harness.campaign.plan import Plan
+from harness.plugins.plugin import ProtocolError
 from harness.worker import Worker, WorkerLost, WorkerRaised
 
 _BATCH = 8
@@ -63,7 +64,7 @@ class Pool:
         if self.closing:
             return Batch()
         try:
-            batch: Batch = worker.call("run", programs, timeout=job_timeout(self.plan))
+            batch: Batch | ProtocolError = worker.call("run", programs, timeout=job_timeout(self.plan))
         except (WorkerLost, WorkerRaised) as error:
             worker.stop()
             if retrying:
@@ -71,6 +72,8 @@ class Pool:
             batch = Batch(lost_workers=1)
             for program in programs:
                 batch.absorb(self._run_on(worker, range(program, program + 1), retrying=True))
+        if isinstance(batch, ProtocolError):
+            raise batch
         return batch
 
     def close(self) -> None:

@@ -13,6 +13,7 @@ from harness.campaign.summary import FILE_NAME, Summary
 from harness.errors import UsageError
 from harness.faults.catalog import stack_with
 from harness.judge import Judge
+from harness.plugins.plugin import ProtocolError
 from harness.triage.examiner import Examiner
 from harness.triage.grouping import Grouping
 
@@ -28,9 +29,9 @@ class Campaign:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
         self.summary = Summary(plan)
-        self.archive = FolderArchive(plan)
         # Its workers start only if something fails.
         self.judge = Judge(plan.installations, plan.timeout)
+        self.archive = FolderArchive(plan, self.judge)
         examiner = Examiner(self.judge, stack_with(plan.faults))
         self.grouping = Grouping(examiner, plan.known, self.archive, plan.reduce_budget, plan.max_findings)
         self._saved = time.monotonic()
@@ -56,7 +57,7 @@ class Campaign:
             with self.summary.stopwatch.timing("reduce"):
                 try:
                     self.grouping.add(judged.program, judged.screened)
-                except OSError:
+                except (OSError, ProtocolError):
                     raise
                 except Exception:  # a finding is on disk before its reduction starts, so none is lost
                     self.summary.errors[judged.program] = traceback.format_exc()

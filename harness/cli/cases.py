@@ -2,7 +2,7 @@
 
 import textwrap
 from enum import StrEnum
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -12,33 +12,51 @@ from harness.cli.output import note, say
 from harness.defaults import POSSIBLE_PLANE_SIZES, WARP_SIZE
 from harness.errors import UsageError
 
+if TYPE_CHECKING:
+    from harness.plugins.plugin import Plugin
+
 
 class Stage(StrEnum):
     GRADIENT = "gradient"
     IR = "ir"
     CUDA = "cuda"
     WGSL = "wgsl"
+    JSON = "json"
+
+
+def _plugin(compiler: str | None, plugins: list[str] | None) -> "Plugin | None":
+    """With no name, the first of `--plugin`."""
+    from harness.selection import plugin_named
+
+    name = compiler or next((option.partition("=")[0] for option in plugins or ()), None)
+    return plugin_named(name, note, plugins or ()) if name is not None else None
 
 
 def generate(
     seed: options.Seed = None,
     profile: options.Profile = "default",
     program: Annotated[int, typer.Option(min=0, metavar="N", help="Which of the seed's programs.")] = 0,
+    compiler: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Keep within the features of this plug-in.")
+    ] = None,
+    plugins: options.Plugins = None,
 ) -> None:
     """Print one random case."""
     from harness.subjects import check_profile, generated
     from kernel_language.text.writer import write_case
 
-    check_profile(profile)
+    plugin = _plugin(compiler, plugins)
+    check_profile(profile, absent := plugin.absent if plugin else frozenset())
     if seed is None:
         seed = fresh_seed()
         note(f"Seed {seed}")
-    say(write_case(generated(seed, profile, program)[0].case).rstrip())
+    say(write_case(generated(seed, profile, program, absent=absent)[0].case).rstrip())
 
 
 def run(
     case: options.CaseFile,
     targets: options.Targets = None,
+    plugins: options.Plugins = None,
     inject: options.Inject = None,
     corpus: options.Corpus = None,
     timeout: options.Timeout = options.DEFAULT_TIMEOUT,
@@ -57,7 +75,7 @@ def run(
     from oracles.outputs import Refusal
 
     trial = Trial(load_subject(case), stack := stack_with(inject or ()))
-    with options.judge_for(targets, timeout, system_toolchains) as judge:
+    with options.judge_for(targets, timeout, system_toolchains, plugins) as judge:
         (verdicts,) = judge.judge([trial])
         causes = known_causes(
             Examiner(judge, stack), trial, verdicts, known_bugs(corpus, judge.installations)
@@ -81,8 +99,14 @@ def run(
 
 def emit(
     case: options.CaseFile,
-    to: Annotated[Stage | None, typer.Option(help="What to print. Default: ir, or wgsl for direct.")] = None,
-    compiler: Annotated[str, typer.Option(metavar="NAME", help="builtin or direct.")] = "builtin",
+    to: Annotated[
+        Stage | None,
+        typer.Option(help="What to print. Default: ir for builtin, else wgsl. json is what a plug-in gets."),
+    ] = None,
+    compiler: Annotated[
+        str | None, typer.Option(metavar="NAME", help="builtin, direct or a plug-in. Default: builtin.")
+    ] = None,
+    plugins: options.Plugins = None,
     without: Annotated[
         list[str] | None,
         typer.Option(
@@ -96,34 +120,27 @@ def emit(
     ] = WARP_SIZE,
 ) -> None:
     """Print what the compiler makes of a case."""
-    from harness.builtin import Compilation, check_switches
+    from harness.build import NotBuilt
+    from harness.builtin import check_switches
     from harness.faults.catalog import stack_with
+    from harness.listing import listing
     from harness.subjects import load_subject
-    from harness.targets import BUILTIN, check_compiler
-    from harness.trial import Trial
+    from harness.targets import BUILTIN
     from kernel_compiler.stack import CompilerError
     from kernel_language.errors import TooLarge
-    from kernel_language.problem import Problem
 
     if plane_size not in POSSIBLE_PLANE_SIZES:
         raise UsageError(f"--plane-size is one of {POSSIBLE_PLANE_SIZES}, not {plane_size}")
-    check_compiler(compiler)
     check_switches(without or [])
     stack = stack_with(inject or ()).without(without or [])
-    subject = load_subject(case)
+    subject, plugin = load_subject(case), _plugin(compiler, plugins)
+    compiler = plugin.name if plugin else compiler or BUILTIN
     if compiler != BUILTIN and (without or inject):
         raise UsageError(f"--without and --inject change the built-in compiler, not {compiler}")
-    compilation = (
-        Compilation(subject.case, stack, plane_size)
-        if compiler == BUILTIN
-        else Trial(subject, stack).build(
-            compiler, plane_size if isinstance(subject.case, Problem) else subject.plane_size
-        )
-    )
     try:
-        say(compilation.listing(to or (Stage.IR if compiler == BUILTIN else Stage.WGSL)).rstrip())
+        say(listing(subject, to, plugin or compiler, stack, plane_size).rstrip())
     except TooLarge as error:
         raise UsageError(f"{case}: the kernel that the compiler makes is too large: {error}") from None
-    except CompilerError as error:
+    except (CompilerError, NotBuilt) as error:
         note(f"{case}: {error}")
         raise typer.Exit(1) from None

@@ -35,6 +35,7 @@ def add(
     ] = None,
     upstream: Annotated[str, typer.Option(metavar="URL", help="The report in the toolchain's tracker.")] = "",
     targets: options.Targets = None,
+    plugins: options.Plugins = None,
     inject: options.Inject = None,
     corpus: options.Corpus = None,
     timeout: options.Timeout = options.DEFAULT_TIMEOUT,
@@ -57,7 +58,7 @@ def add(
     if not name or not cause:
         raise UsageError("an entry needs --name, and --cause with a sentence on what goes wrong")
     folder = new_entry_folder(corpus or DEFAULT_OWN, name)
-    with options.judge_for(targets, timeout, system_toolchains) as judge:
+    with options.judge_for(targets, timeout, system_toolchains, plugins) as judge:
         entry = entry_for(
             folder, subject, faults, Description(cause, bug_class, origin or "", upstream), judge
         )
@@ -87,6 +88,7 @@ def replay(
         Path | None, typer.Argument(help="A corpus, or a folder of cases. Default: the whole corpus.")
     ] = None,
     targets: options.Targets = None,
+    plugins: options.Plugins = None,
     inject: options.Inject = None,
     corpus: options.Corpus = None,
     timeout: options.Timeout = options.DEFAULT_TIMEOUT,
@@ -107,7 +109,7 @@ def replay(
     for file in files:
         load_subject(file)  # a bad file is reported before any toolchain starts
     counts: Counter[str] = Counter()
-    with options.judge_for(targets, timeout, system_toolchains) as judge:
+    with options.judge_for(targets, timeout, system_toolchains, plugins) as judge:
         replayer = Replayer(judge)
         for result in chain(
             (replayer.entry(e, stack) for e in entries), (replayer.plain(f, stack) for f in files)

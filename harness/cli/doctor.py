@@ -1,25 +1,40 @@
 """`cubesmith doctor`."""
 
 import platform
+import shutil
 
 import typer
 
 from harness.cli import options
-from harness.cli.output import note, say
+from harness.cli.output import note, say, say_table
 from harness.version import VERSION
 
 
 def doctor(system_toolchains: options.SystemToolchains = False) -> None:
-    """Say which runtimes work here, with their versions, and how to get the others."""
+    """Say which compilers and runtimes work here, with their versions, and how to get the others."""
+    from harness.plugins import cubecl
+    from harness.plugins.catalog import installed_plugins
     from harness.runtimes.catalog import RUNTIMES, Installation, Unavailable
     from harness.runtimes.fetch import cache_folder
-    from harness.targets import COMPILERS, Target, explain, survey
+    from harness.selection import explain, survey
+    from harness.targets import COMPILERS, Target
 
     say(
         f"cubesmith {VERSION} on Python {platform.python_version()}, {platform.system()} {platform.machine()}"
     )
     say(f"Fetched toolchains are kept in {cache_folder()}")
-    say(f"A target is COMPILER:RUNTIME. The compilers are {', '.join(COMPILERS)}, and the runtimes:")
+    say("A target is COMPILER:RUNTIME. The compilers:")
+    compilers = dict.fromkeys(COMPILERS, "works    it is part of cubesmith")
+    for name, (series, _) in cubecl.RELEASES.items():
+        if cubecl.is_built(name):
+            compilers[name] = f"works    the driver for CubeCL {series} is built"
+        elif shutil.which("cargo"):
+            compilers[name] = f"works    cargo builds the driver for CubeCL {series} on first use"
+        else:
+            compilers[name] = f"missing  {cubecl.NO_CARGO}."
+    compilers |= {name: f"plug-in  {what}" for name, what in installed_plugins().items()}
+    say_table(list(compilers.items()))
+    say("The runtimes:")
     targets = [Target(COMPILERS[0], name) for name in RUNTIMES]
     # Looking must not fetch a runtime that nobody asked for.
     found = survey([t for t in targets if RUNTIMES[t.family].is_default()], not system_toolchains, note)

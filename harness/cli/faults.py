@@ -53,8 +53,8 @@ def score(
     from harness.corpus.collection import known_bugs
     from harness.faults.catalog import FAULTS, stack_with
     from harness.faults.score import detect, median_and_worst
+    from harness.selection import choose_targets
     from harness.subjects import check_profile
-    from harness.targets import choose_targets
 
     check_profile(profile)
     stack_with(names or ())

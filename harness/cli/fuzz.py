@@ -24,6 +24,7 @@ def available_cores() -> int:
 
 def fuzz(
     targets: options.Targets = None,
+    plugins: options.Plugins = None,
     profile: options.Profile = "default",
     seed: options.Seed = None,
     programs: Annotated[
@@ -58,8 +59,8 @@ def fuzz(
     from harness.corpus.collection import known_bugs
     from harness.faults.catalog import stack_with
     from harness.reduction.reducer import DEFAULT_BUDGET
+    from harness.selection import absent_in, choose_targets
     from harness.subjects import check_profile
-    from harness.targets import choose_targets
 
     check_profile(profile)
     stack_with(inject or ())
@@ -68,7 +69,8 @@ def fuzz(
     seed = fresh_seed() if seed is None else seed
     out = out or Path("cubesmith-out", f"{time.strftime('%Y%m%d-%H%M%S')}-{seed}")
     check_folder(out)
-    installations = choose_targets(options.target_names(targets), not system_toolchains, note)
+    installations = choose_targets(options.target_names(targets), not system_toolchains, note, plugins or ())
+    check_profile(profile, absent_in(installations))
     plan = Plan(
         seed=seed,
         profile=profile,

@@ -18,7 +18,18 @@ if TYPE_CHECKING:
 CaseFile = Annotated[Path, typer.Argument(metavar="CASE", help="A case file.", show_default=False)]
 Targets = Annotated[
     str | None,
-    typer.Option(metavar="A,B", help="Targets, such as wgpu,direct:cuda-host. Default: all that work here."),
+    typer.Option(
+        metavar="A,B", help="Targets, such as wgpu,direct:cuda-host,cubecl. Default: all that work here."
+    ),
+]
+Plugins = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--plugin",
+        metavar="NAME=WHAT",
+        help="Your own compiler, as MODULE:CLASS, FILE.py:CLASS or a command. "
+        "For cubecl, a checkout of CubeCL. May repeat.",
+    ),
 ]
 Profile = Annotated[
     str,
@@ -70,9 +81,13 @@ def target_names(text: str | None) -> list[str] | None:
     return None if text is None else text.split(",")
 
 
-def judge_for(targets: str | None, timeout: str, system_toolchains: bool) -> "closing[Judge]":
+def judge_for(
+    targets: str | None, timeout: str, system_toolchains: bool, plugins: list[str] | None
+) -> "closing[Judge]":
     from harness.judge import Judge
-    from harness.targets import choose_targets
+    from harness.selection import choose_targets
 
     seconds = seconds_in(timeout, "--timeout")
-    return closing(Judge(choose_targets(target_names(targets), not system_toolchains, note), seconds))
+    return closing(
+        Judge(choose_targets(target_names(targets), not system_toolchains, note, plugins or ()), seconds)
+    )

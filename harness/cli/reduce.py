@@ -13,6 +13,7 @@ from harness.errors import UsageError
 def reduce(
     case: options.CaseFile,
     targets: options.Targets = None,
+    plugins: options.Plugins = None,
     inject: options.Inject = None,
     out: Annotated[
         Path | None,
@@ -43,7 +44,7 @@ def reduce(
         write_atomically(path, write_case(better))
         sizes.append(size_in_words(better))
 
-    with options.judge_for(targets, timeout, system_toolchains) as judge:
+    with options.judge_for(targets, timeout, system_toolchains, plugins) as judge:
         examiner = Examiner(judge, stack)
         evidence = examiner.examine(subject)
         if not evidence.symptoms:

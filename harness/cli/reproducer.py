@@ -20,6 +20,7 @@ def reproducer(
         ),
     ],
     targets: options.Targets = None,
+    plugins: options.Plugins = None,
     out: Annotated[
         Path | None,
         typer.Option(
@@ -46,11 +47,11 @@ def reproducer(
     trial = Trial(load_subject(path), stack_with(faults))
     out = out or _DEFAULT_OUT / (path.parent.resolve().name if path.name == CASE_FILE else path.stem)
     seconds, written = options.seconds_in(timeout, "--timeout"), 0
-    with options.judge_for(targets, timeout, system_toolchains) as judge:
+    with options.judge_for(targets, timeout, system_toolchains, plugins) as judge:
         for target, verdict in judge.judge([trial])[0].items():
             if not isinstance(verdict, Failure):
                 note(f"{target}: {f'unsupported ({verdict})' if verdict else 'passed'}")
-            elif verdict.stage:
+            elif verdict.stage and not target.is_plugged:
                 note(f"{target}: {verdict.kind} in the stage `{verdict.stage}`, before any toolchain")
             else:
                 folder = out / f"{target.compiler}-{target.runtime}"

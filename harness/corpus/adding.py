@@ -60,17 +60,22 @@ def entry_for(
             raise UsageError("the case also fails without the fault, so it does not show the fault")
         return replace(entry, origin=SEEDED, faults=tuple(faults), expected=expected)
     stage = examiner.blame(evidence, target)
-    if (description.origin or (TOOLCHAIN if "toolchain" in stage else OWN)) == OWN:
+    if (description.origin or (TOOLCHAIN if "toolchain" in stage or target.is_plugged else OWN)) == OWN:
         return entry
-    if symptom.stage != BACK_END:
+    if symptom.stage not in (BACK_END, target.compiler):
         raise UsageError(f"the case goes wrong in the stage `{stage}`, before any toolchain sees it")
-    toolchain = judge.installations[target].toolchain
+    found = judge.installations[target]
+    toolchain = dict(found.toolchain)
+    if found.plugin:  # the bug is either the plug-in's or the runtime's
+        own = {found.plugin.product: toolchain.pop(found.plugin.product)}
+        toolchain = toolchain if stage == "toolchain" else own
     return replace(
         entry,
         origin=TOOLCHAIN,
         expected=expected,
         upstream=description.upstream,
-        versions={name: f">={version}" for name, version in toolchain.items() if is_version(version)},
+        versions={name: f">={version}" for name, version in toolchain.items() if is_version(version)}
+        or dict.fromkeys(toolchain, "*"),
         trigger=tuple(
             frozenset([trait]) for trait in examiner.essential_traits(subject.case, target, symptom)
         ),

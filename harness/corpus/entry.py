@@ -77,13 +77,13 @@ class Entry:
         )
 
     def shows_as(self, target: Target, symptom: Symptom) -> bool:
-        if symptom.stage != BACK_END or not (like := self._failing_like(target)):
+        if symptom.stage not in (BACK_END, target.compiler) or not (like := self._failing_like(target)):
             return False
         if message := self.messages.get(like):
             return any(part in symptom.detail for part in message.split("|"))
         # A wrong value may also end as a stray index or an endless loop. With no trigger to test, the
         # entry would claim every such failure.
-        return bool(self.trigger) and symptom.kind != "rejected"
+        return bool(self.trigger) and symptom.kind != "rejected" and symptom.stage == BACK_END
 
     def failure(self, target: Target) -> Failure:
         return Failure(self.expected[self._failing_like(target) or str(target)], self.cause)

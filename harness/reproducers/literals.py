@@ -73,6 +73,8 @@ class LaunchWriter:
             fields["workgroups"] = json.dumps(dispatch.cube_count)
         else:
             fields |= {"grid": json.dumps(dispatch.cube_count), "block": json.dumps(dispatch.cube_dim)}
+        if self.family == "cuda":
+            fields["shared_bytes"] = str(dispatch.shared_bytes)
         if self.family == "cuda-host":
             fields["seed"] = str(schedule_seed(Arena(dispatch.bindings, writable=False)))
         if dispatch.plane_report is not None:

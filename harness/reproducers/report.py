@@ -8,6 +8,7 @@ from harness.artifact import Failure
 from harness.build import Build
 from harness.defaults import TIMEOUT_SECONDS
 from harness.files import write_atomically
+from harness.plugins.build import PluginBuild
 from harness.reproducers.launches import Launch, failing_dispatches, launch_of
 from harness.reproducers.quoting import markdown_block, markdown_line
 from harness.reproducers.scripts import Script, ScriptWriter
@@ -23,6 +24,7 @@ _TITLES = {
     "crash": "{} crashes",
     "timeout": "{} does not finish",
 }
+_STOPS = {"crash": "crashes", "timeout": "does not finish", "rejected": "rejects a valid kernel"}
 _LONGEST_LIST = 400  # in characters; the script has the whole of each
 
 
@@ -36,10 +38,15 @@ def write_report(
     *,
     timeout: float = TIMEOUT_SECONDS,
 ) -> list[Path]:
-    """The files written, the report first. There are none if the failure came before any toolchain ran.
+    """The files written, the report first. There are none if one of our own stages failed.
 
     If the case has several launches and the failure names none, they are run again one by one.
     """
+    attachments = audit.attachments(target.language) if isinstance(audit, PluginBuild) else {}
+    if failure.stage and isinstance(audit, PluginBuild):
+        heading = title or f"{target.compiler} {_STOPS.get(failure.kind, 'misjudges a launch')}"
+        paragraphs = [*_opening(heading, target, installation, attachments), *_outcome([], failure)]
+        return _written(folder, paragraphs, attachments)
     if failure.stage or failure.kind not in _TITLES:
         return []
     artifact = audit.artifact(target.language)
@@ -48,26 +55,37 @@ def write_report(
         for dispatch in failing_dispatches(artifact, failure, installation, timeout)
     ]
     script = ScriptWriter(target, installation, launches, artifact.needs, timeout).script()
+    title = title or _TITLES[failure.kind].format(target if target.is_plugged else target.runtime)
     paragraphs = [
-        f"# {markdown_line(title or _TITLES[failure.kind].format(target.runtime))}",
-        *_versions(target, installation),
+        *_opening(title, target, installation, attachments),
         "## Source",
         *(markdown_block(source, target.language) for source in script.sources),
         *_how_to_run(script, installation),
         *_outcome(launches if target.executes else [], failure),
     ]
-    files = {REPORT_FILE: "\n\n".join(paragraphs) + "\n", **script.files}
-    for name, text in files.items():
-        write_atomically(folder / name, text)
-    return [folder / name for name in files]
+    return _written(folder, paragraphs, attachments | script.files)
 
 
-def _versions(target: Target, installation: Installation) -> Iterator[str]:
+def _written(folder: Path, paragraphs: list[str], others: dict[str, str]) -> list[Path]:
+    names = [REPORT_FILE, *(name for name in others if name != REPORT_FILE)]
+    for name in names:
+        write_atomically(
+            folder / name, "\n\n".join(paragraphs) + "\n" if name == REPORT_FILE else others[name]
+        )
+    return [folder / name for name in names]
+
+
+def _opening(
+    title: str, target: Target, installation: Installation, attachments: dict[str, str]
+) -> Iterator[str]:
+    yield f"# {markdown_line(title)}"
     yield "## Versions"
     yield "\n".join(
         f"- {markdown_line(f'{name}: {value}')}" for name, value in installation.toolchain.items()
     )
     yield f"Found with the fuzzer cubesmith {VERSION}, on its target `{target}`."
+    for name, text in attachments.items():
+        yield from (f"## {markdown_line(name)}", markdown_block(text, Path(name).suffix.removeprefix(".")))
 
 
 def _how_to_run(script: Script, installation: Installation) -> Iterator[str]:

@@ -2,14 +2,16 @@
 
 import json
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from harness.artifact import Module
 from harness.reproducers.launches import Launch
 from harness.reproducers.literals import JAVASCRIPT, PYTHON, LaunchWriter
 from harness.reproducers.quoting import filled
 from harness.runtimes import cuda_host, dawn, wgpu
 from harness.runtimes.catalog import Installation
+from harness.runtimes.host_source import for_the_host
 from harness.runtimes.levels import nvrtc_options
 from harness.targets import Target
 
@@ -46,6 +48,11 @@ class ScriptWriter:
     def _features(self, names: dict[str, str]) -> str:
         return json.dumps(sorted({names[need] for need in self.needs if need in names}))
 
+    def _with_sources(self, source_of: Callable[[Module], str]) -> list[Launch]:
+        return [
+            replace(own, module=replace(own.module, source=source_of(own.module))) for own in self.launches
+        ]
+
     def _python(self, toolchain: str, install: list[str], more_files: dict[str, str] | None = None) -> Script:
         writer = LaunchWriter(PYTHON, self.target.family, self.installation.plane_size)
         text = filled(
@@ -69,12 +76,7 @@ class ScriptWriter:
 
     def _dawn(self) -> Script:
         versions = self.installation.toolchain
-        launches = [
-            replace(
-                launch, module=replace(launch.module, source=dawn.source_for_tint(launch.module, self.needs))
-            )
-            for launch in self.launches
-        ]
+        launches = self._with_sources(lambda module: dawn.source_for_tint(module, self.needs))
         text = filled(
             "dawn.mjs.in",
             launches=LaunchWriter(JAVASCRIPT, "dawn", self.installation.plane_size).definitions(launches),
@@ -94,7 +96,8 @@ class ScriptWriter:
             launcher=json.dumps(cuda_host.launcher("launch", "ENTRY_POINT")),
         )
         files = {f"host/{path.name}": path.read_text() for path in sorted(cuda_host.HOST_FOLDER.iterdir())}
-        return self._python(toolchain, [], files | {"host/cuda.h": cuda_host.kernel_header(level)})
+        rewritten = replace(self, launches=self._with_sources(lambda module: for_the_host(module.source)))
+        return rewritten._python(toolchain, [], files | {"host/cuda.h": cuda_host.kernel_header(level)})
 
     def _nvidia(self) -> Script:
         versions = self.installation.toolchain

@@ -57,6 +57,9 @@ class Runtime(ABC, Generic[Kernel]):
         """Why this target cannot take the artifact, if so."""
         return next((f"it lacks {need}" for need in sorted(artifact.needs) if not self.has(need)), None)
 
+    def refusal(self, artifact: Artifact, message: str) -> Outcome:
+        return Failure("rejected", message)
+
     def release(self) -> None:
         """Frees the last batch."""
         self._built = []
@@ -77,7 +80,7 @@ class Runtime(ABC, Generic[Kernel]):
                 return [[next(kernels) for _ in artifact.modules] for artifact in artifacts]
             except Rejected as rejection:
                 if len(artifacts) == 1:
-                    return [Failure("rejected", str(rejection).strip())]
+                    return [self.refusal(artifacts[0], str(rejection).strip())]
         half = (len(artifacts) + 1) // 2
         return [*self._build(artifacts[:half]), *self._build(artifacts[half:])] if artifacts else []
 

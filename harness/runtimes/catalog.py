@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from harness.defaults import WARP_SIZE
+from harness.plugins.plugin import Plugin
 from harness.runtimes.adapters import NO_HARDWARE
 from harness.runtimes.dawn_package import dawn_is_installed, dawn_package
 from harness.runtimes.fetch import Bundle, FetchFailed, fetched
@@ -48,6 +49,10 @@ class Installation:
     plane_size: int = WARP_SIZE
     # What makes any other program use the same driver or compiler, where that is not the system's own.
     toolchain_environment: Mapping[str, str] = field(default_factory=dict)
+    plugin: Plugin | None = None  # the target's compiler, if that is one
+
+    def behind(self, plugin: Plugin) -> "Installation":
+        return replace(self, plugin=plugin, toolchain={plugin.product: plugin.version, **self.toolchain})
 
     def worker(self) -> Worker:
         # Messages are grouped by their text, so they must not depend on the user's language.

@@ -57,7 +57,13 @@ class CudaRuntime(Runtime[Any]):
             self.cupy.asarray(np.frombuffer(arena.data, np.uint8)) for arena in (inputs, outputs)
         )
         addresses = inputs.addresses(source.data.ptr) | outputs.addresses(target.data.ptr)
-        pointers = tuple(np.uint64(addresses[number]) for number in sorted(addresses))
-        kernel(dispatch.cube_count, dispatch.cube_dim, pointers)
+        parameters = tuple(
+            # CuPy passes a host array of one item by value.
+            np.frombuffer(binding.data, f"V{len(binding.data)}")
+            if binding.is_uniform
+            else np.uint64(addresses[number])
+            for number, binding in enumerate(dispatch.bindings)
+        )
+        kernel(dispatch.cube_count, dispatch.cube_dim, parameters, dispatch.shared_bytes)
         self.device.synchronize()  # a bad address would otherwise surface in some later case
         return bytes(target.get().tobytes())

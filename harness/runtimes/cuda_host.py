@@ -12,10 +12,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from harness.artifact import Artifact, Dispatch
+from harness.artifact import Artifact, Dispatch, Outcome, Unsupported
 from harness.runtimes.arena import Arena
 from harness.runtimes.base import Rejected, Runtime, modules_of
 from harness.runtimes.cuda_batch import joined
+from harness.runtimes.host_source import for_the_host, has_other_ptx
 from harness.runtimes.levels import HOST_LEVELS, level_entry
 
 HOST_FOLDER = Path(__file__).with_name("host")
@@ -53,6 +54,16 @@ def launcher(name: str, entry_point: str) -> str:
 def schedule_seed(inputs: Arena) -> int:
     """The order of units follows from the inputs, so that a failure repeats."""
     return zlib.crc32(inputs.data)
+
+
+def _nvrtc_accepts(artifact: Artifact) -> bool:
+    try:
+        from harness.runtimes.nvrtc import NvrtcRuntime
+
+        NvrtcRuntime().compile([artifact])
+    except (Rejected, ImportError):
+        return False
+    return True
 
 
 class CudaHostRuntime(Runtime[Any]):
@@ -111,13 +122,21 @@ class CudaHostRuntime(Runtime[Any]):
             math.prod(d.cube_dim) * math.prod(d.cube_count) > _MOST_IN_A_LAUNCH for d in artifact.dispatches
         ):
             return f"a launch of more than {_MOST_IN_A_LAUNCH} units"
+        if any(has_other_ptx(module.source) for module in artifact.modules):
+            return "inline PTX"
         return super().lacks(artifact)
+
+    def refusal(self, artifact: Artifact, message: str) -> Outcome:
+        """The header has only part of CUDA, and a plug-in may use any of it."""
+        if artifact.is_foreign and _nvrtc_accepts(artifact):
+            return Unsupported("it lacks a part of CUDA that NVRTC has", message.splitlines()[0])
+        return super().refusal(artifact, message)
 
     def compile(self, artifacts: Sequence[Artifact]) -> list[Any]:
         source, entry_points = joined(modules_of(artifacts))
         launchers = [launcher(f"launch_{number}", entry) for number, entry in enumerate(entry_points)]
         library = self._load(
-            "\n".join([self.header, "#line 1", source, *launchers]),
+            "\n".join([self.header, "#line 1", for_the_host(source), *launchers]),
             kernel_flags(self.level),
             ctypes.RTLD_LOCAL,
         )

@@ -1,6 +1,6 @@
 """The experiments that triage runs on a failing case."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -89,7 +89,7 @@ class Examiner:
 
     def as_plain_kernel(self, evidence: Evidence) -> Evidence:
         """What fails after a kernel has been derived from it can be studied as that kernel."""
-        if not evidence.symptoms:
+        if not evidence.symptoms or any(target.is_plugged for target in evidence.symptoms):
             return evidence
         target, symptom = next(iter(evidence.symptoms.items()))
         compilation = Compilation(evidence.case, self.stack, self.judge.installation(target).plane_size)
@@ -102,17 +102,24 @@ class Examiner:
                         return found
         return evidence
 
-    def without(self, evidence: Evidence, trigger: Trigger, targets: Iterable[Target]) -> Evidence | None:
+    def without(self, evidence: Evidence, trigger: Trigger, targets: Collection[Target]) -> Evidence | None:
         """What `targets` make of the case once the trigger is taken out, or None if it cannot be."""
-        variant = next(variants_without(evidence.case, to_take_out(trigger)), None)
+        variant = next(self._variants(evidence.case, to_take_out(trigger), targets), None)
         return self.examine(variant, targets) if variant else None
+
+    def _variants(
+        self, case: AnyCase, traits: Collection[str], targets: Collection[Target]
+    ) -> Iterator[Subject]:
+        """One that a plug-in is never shown would look as if it had lost the bug."""
+        variants = variants_without(case, traits)
+        return (own for own in variants if all(self.judge.takes(own, target) for target in targets))
 
     def reduce(
         self, evidence: Evidence, target: Target, budget: int, on_better: Callable[[AnyCase], None]
     ) -> Reduced:
         wanted, others = evidence.symptoms[target], dict[Symptom, Evidence]()
         client = self.judge.clients[target.runtime]
-        shows_in_audit = wanted.stage != BACK_END and wanted.kind != "crash"
+        shows_in_audit = wanted.stage != BACK_END and wanted.kind != "crash" and not target.is_plugged
 
         def test(subject: Subject) -> Failure | None:
             trial = Trial(subject, self.stack)
@@ -165,7 +172,9 @@ class Examiner:
         traits = [*(traits_for_direct(case) if target.compiler != BUILTIN else ()), *traits_of(case)]
         essential = []
         for trait in traits if len(traits) <= _MOST_TRAITS else ():
-            trials = [Trial(variant, self.stack) for variant in variants_without(case, {untyped(trait)})]
+            trials = [
+                Trial(variant, self.stack) for variant in self._variants(case, {untyped(trait)}, [target])
+            ]
             remains = (
                 self.evidence_from(trial, verdicts).symptoms.get(target) == symptom
                 for trial, verdicts in zip(trials, self.judge.judge(trials, [target]), strict=True)

@@ -35,10 +35,11 @@ def symptom_of(audit: Build, target: Target, failure: Failure) -> Symptom:
     if failure.stage:
         # What follows the colon of a misjudged launch quotes the case.
         first_line = failure.message.splitlines()[0]
+        is_own_message = failure.kind == "crash" or (target.is_plugged and ": launch " not in first_line)
         return Symptom(
             failure.kind,
             failure.stage,
-            gist(first_line if failure.kind == "crash" else first_line.partition(":")[0]),
+            gist(first_line if is_own_message else first_line.partition(":")[0]),
         )
     if failure.kind != "rejected" and target.executes and audit.wrong_stage:
         return Symptom(MISCOMPILED, audit.wrong_stage)
@@ -63,7 +64,7 @@ def blamed_stage(symptom: Symptom, symptoms: Mapping[Target, Symptom], verdicts:
     is_seconded = any(t.runtime == target.runtime and t not in own for t in alike)
     is_in_both_languages = len({t.language for t in own}) > 1
     ours = "emitters" if is_in_both_languages else f"{target.language} emitter"
-    ours = ours if target.compiler == BUILTIN else DIRECT_PRINTER
+    ours = ours if target.compiler == BUILTIN else target.compiler if target.is_plugged else DIRECT_PRINTER
     if is_in_both_languages:
         if reference_fails:
             return "oracle" if is_seconded and not some_run_is_right else ours

@@ -19,8 +19,9 @@ from harness.runtimes.levels import NVRTC_LEVELS
 from harness.runtimes.naga_probes import CONTROL
 from harness.runtimes.nvrtc import build_cubin
 from harness.runtimes.webgpu import probe_of
+from harness.selection import choose_targets
 from harness.subjects import vetted
-from harness.targets import DEFAULT_TARGETS, choose_targets, parse_target
+from harness.targets import parse_target
 from harness.trial import Trial
 from kernel_compiler.stack import Stack
 from kernel_language.text.reader import read_case
@@ -63,8 +64,9 @@ def test_an_unknown_level_is_refused(name, cause):
 
 
 def test_the_defaults_are_both_compilers_on_the_plain_runtimes():
-    assert {"builtin:nvrtc", "direct:nvrtc"} <= set(map(str, DEFAULT_TARGETS))
-    assert all(target.runtime == target.family for target in DEFAULT_TARGETS)
+    defaults = choose_targets(None, True, print)
+    assert {"builtin:nvrtc", "direct:nvrtc"} <= set(map(str, defaults))
+    assert all(target.runtime == target.family and not target.is_plugged for target in defaults)
 
 
 def test_units_still_cooperate_under_an_optimizer():

@@ -75,7 +75,7 @@ def triage(judge, tmp_path):
             Examiner(judge, stack),
             Plan(1, "default", judge.installations, tmp_path, 1, None, 1, 30),
         )
-        grouping = Grouping(examiner, known, FolderArchive(plan), 1000, None)
+        grouping = Grouping(examiner, known, FolderArchive(plan, examiner.judge), 1000, None)
         reductions, reduce = [], examiner.reduce
         examiner.reduce = lambda *arguments: reductions.append(arguments) or reduce(*arguments)
         for number, subject in enumerate(subjects):

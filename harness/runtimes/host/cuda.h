@@ -5,6 +5,9 @@
 #define __forceinline__ inline
 #define __noinline__
 #define __launch_bounds__(...)
+#define __grid_constant__
+#define __align__(bytes) __attribute__((aligned(bytes)))
+using size_t = decltype(sizeof 0);
 // Cubes run one after another on one thread, so a static is shared by exactly one cube at a time.
 #define __shared__ static
 
@@ -29,19 +32,35 @@ unsigned long long host_shuffle(unsigned mask, unsigned long long bits, unsigned
 unsigned __ballot_sync(unsigned mask, int vote);
 }
 constexpr int warpSize = 32;
+inline void __threadfence() {}
+inline void __threadfence_block() {}
 
-// Calls a kernel of any number of pointer parameters. Braces evaluate left to right, parentheses need not.
-struct HostCall {
-    template <typename... T> HostCall(void (*kernel)(T*...), T*... pointers) { kernel(pointers...); }
+// A parameter is a pointer to its binding, or a copy of it.
+template <typename T> struct HostParameter {
+    static T at(void* binding) { return *static_cast<T*>(binding); }
 };
-template <typename... T> void host_call(void (*kernel)(T*...), void** pointers) {
-    HostCall{kernel, static_cast<T*>(*pointers++)...};
+template <typename T> struct HostParameter<T*> {
+    static T* at(void* binding) { return static_cast<T*>(binding); }
+};
+// Braces evaluate left to right, parentheses need not.
+struct HostCall {
+    template <typename... T> HostCall(void (*kernel)(T...), T... parameters) { kernel(parameters...); }
+};
+template <typename... T> void host_call(void (*kernel)(T...), void** pointers) {
+    HostCall{kernel, HostParameter<T>::at(*pointers++)...};
 }
 
 #define HOST_EXTREMES(T) \
     inline T min(T a, T b) { return a < b ? a : b; } \
     inline T max(T a, T b) { return a > b ? a : b; }
 HOST_EXTREMES(int) HOST_EXTREMES(unsigned) HOST_EXTREMES(long long) HOST_EXTREMES(unsigned long long)
+HOST_EXTREMES(float) HOST_EXTREMES(double)
+inline int abs(int x) { return x < 0 ? -x : x; }
+inline long long abs(long long x) { return x < 0 ? -x : x; }
+inline int __dp4a(int a, int b, int sum) {
+    for (int at = 0; at < 32; at += 8) sum += static_cast<signed char>(a >> at) * static_cast<signed char>(b >> at);
+    return sum;
+}
 
 inline int __popc(unsigned x) { return __builtin_popcount(x); }
 inline int __popcll(unsigned long long x) { return __builtin_popcountll(x); }
@@ -137,7 +156,17 @@ template <typename T> inline T atomicCAS(T* cell, T expected, T value) {
     return old;
 }
 
-inline unsigned host_lane() { return ((threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x) % 32; }
+#define __NV_ATOMIC_RELAXED 0
+template <typename T> inline void __nv_atomic_load(const T* cell, T* value, int) { host_yield(); *value = *cell; }
+template <typename T> inline void __nv_atomic_store(T* cell, const T* value, int) { host_yield(); *cell = *value; }
+
+inline unsigned host_unit() { return (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x; }
+inline unsigned host_lane() { return host_unit() % 32; }
+// Every unit of the warp, since a case uses planes only where they all are. A GPU promises less.
+inline unsigned __activemask() {
+    const unsigned width = blockDim.x * blockDim.y * blockDim.z - host_unit() / 32 * 32;
+    return width < 32 ? (1u << width) - 1 : ~0u;
+}
 // A source past either end of the warp gives a unit its own value.
 #define HOST_SHUFFLE(name, source) \
     template <typename T> inline T name(unsigned mask, T value, unsigned operand) { \
@@ -160,6 +189,7 @@ double fmin(double, double), fmax(double, double), fma(double, double, double);
 }
 
 extern "C" float exp2f(float), log2f(float), powf(float, float);
+extern "C" double exp(double), log(double), sin(double), cos(double), tanh(double), pow(double, double);
 inline double rsqrt(double x) { return 1 / sqrt(x); }
 inline float rsqrtf(float x) { return static_cast<float>(rsqrt(x)); }
 inline float __saturatef(float x) { return fminf(fmaxf(x, 0.0f), 1.0f); }

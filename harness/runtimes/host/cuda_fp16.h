@@ -1,7 +1,12 @@
 // The part of CUDA's half-precision API that kernels use. Each operation works in double and rounds once.
 #pragma once
 
-struct __half { unsigned short bits; };
+struct __half {
+    unsigned short bits;
+    __half() = default;
+    explicit __half(double value);
+    template <typename T> explicit operator T() const;
+};
 struct alignas(4) __half2 { __half x, y; };
 
 inline float __half2float(__half value) {
@@ -21,8 +26,10 @@ inline __half __double2half(double value) {
         // The leading digit, or a carry out of the fraction, adds one to the exponent's field.
         bits = ((exponent - 1) << 10) + static_cast<int>(rint(ldexp(size, 25 - exponent)));
     }
-    return {static_cast<unsigned short>(bits | (__builtin_signbit(value) ? 0x8000 : 0))};
+    return host_bitcast<__half>(bits | (__builtin_signbit(value) ? 0x8000 : 0));
 }
+inline __half::__half(double value) : bits(__double2half(value).bits) {}
+template <typename T> inline __half::operator T() const { return static_cast<T>(__half2float(*this)); }
 inline __half __float2half(float value) { return __double2half(value); }
 
 inline __half2 __halves2half2(__half low, __half high) { return {low, high}; }
@@ -46,6 +53,8 @@ HOST_UNARY(hexp2, h2exp2, exp2f(x))
 HOST_UNARY(hlog2, h2log2, log2f(x))
 HOST_UNARY(hsin, h2sin, sinf(x))
 HOST_UNARY(hcos, h2cos, cosf(x))
+HOST_UNARY(htanh, h2tanh, tanhf(x))
+HOST_UNARY(operator-, operator-, -x)
 
 #define HOST_BINARY(single, pair, result) \
     inline __half single(__half a, __half b) { \
@@ -57,6 +66,10 @@ HOST_BINARY(__hadd, __hadd2, x + y)
 HOST_BINARY(__hsub, __hsub2, x - y)
 HOST_BINARY(__hmul, __hmul2, x * y)
 HOST_BINARY(__hdiv, __h2div, x / y)
+HOST_BINARY(operator+, operator+, x + y)
+HOST_BINARY(operator-, operator-, x - y)
+HOST_BINARY(operator*, operator*, x * y)
+HOST_BINARY(operator/, operator/, x / y)
 HOST_BINARY(__hmin, __hmin2, fmin(x, y))
 HOST_BINARY(__hmax, __hmax2, fmax(x, y))
 
@@ -66,7 +79,8 @@ inline __half __hfma(__half a, __half b, __half c) {
 inline __half2 __hfma2(__half2 a, __half2 b, __half2 c) { return {__hfma(a.x, b.x, c.x), __hfma(a.y, b.y, c.y)}; }
 
 #define HOST_COMPARISON(name, symbol) \
-    inline bool name(__half a, __half b) { return __half2float(a) symbol __half2float(b); }
+    inline bool name(__half a, __half b) { return __half2float(a) symbol __half2float(b); } \
+    inline bool operator symbol(__half a, __half b) { return name(a, b); }
 HOST_COMPARISON(__heq, ==)
 HOST_COMPARISON(__hne, !=)
 HOST_COMPARISON(__hlt, <)

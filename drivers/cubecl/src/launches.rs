@@ -1,0 +1,89 @@
+//! Compiles a kernel once for each distinct setting, and binds each launch's buffers as CubeCL's launcher does.
+
+use std::collections::BTreeMap;
+use std::time::Instant;
+
+use crate::case::{Argument, Launch};
+use crate::kernel::{ENTRY_POINT, Holding, Program, Settings};
+use crate::protocol::{Binding, Bytes, Dispatch, Language, Module, Outcome};
+use crate::release::{self, Compiled};
+
+pub fn settings_of(program: &Program, launch: &Launch) -> Settings {
+    let parameters = &program.kernel.parameters;
+    let inputs = parameters.iter().filter(|parameter| parameter.holding == Holding::Reference).count();
+    let mut aliases = vec![None; parameters.len()];
+    for mapping in &launch.in_place {
+        aliases[inputs + mapping.output] = Some(mapping.input);
+    }
+    Settings { cube_dim: launch.cube_dim, checked: launch.checked, aliases }
+}
+
+/// CubeCL's errors begin with several lines that are the same for every cause.
+fn cause_of(error: &str) -> String {
+    let causes = error.split("Backtrace:").next().unwrap_or(error);
+    causes.rsplit("Caused by:").next().unwrap_or(causes).trim().to_string()
+}
+
+pub fn compile_all(program: &Program, launches: &[Launch], language: Language) -> Outcome {
+    let mut cache: Vec<(Settings, Compiled)> = vec![];
+    let (mut dispatches, mut toolchain_seconds) = (vec![], 0.0);
+    for launch in launches {
+        let settings = settings_of(program, launch);
+        let module = cache.iter().position(|(known, _)| *known == settings).unwrap_or(cache.len());
+        if module == cache.len() {
+            let definition = release::expand(program, &settings);
+            let start = Instant::now();
+            match release::compile(definition, &settings, language) {
+                Ok(compiled) => cache.push((settings, compiled)),
+                Err(message) => return Outcome::Rejected { message: cause_of(&message) },
+            }
+            toolchain_seconds += start.elapsed().as_secs_f64();
+        }
+        dispatches.push(dispatch(program, launch, module, &cache[module], language));
+    }
+    let modules = cache.into_iter().map(|(_, own)| Module { source: own.source, entry_point: ENTRY_POINT });
+    Outcome::Compiled { modules: modules.collect(), launches: dispatches, toolchain_seconds }
+}
+
+fn dispatch(
+    program: &Program,
+    launch: &Launch,
+    module: usize,
+    (settings, compiled): &(Settings, Compiled),
+    language: Language,
+) -> Dispatch {
+    let report = Argument { data: Bytes(vec![0; 4]), length: 1, shape: vec![], strides: vec![] };
+    let arguments: Vec<&Argument> = program
+        .arguments
+        .iter()
+        .map(|name| name.as_ref().map_or(&report, |name| &launch.arguments[name]))
+        .collect();
+    let (mut bindings, mut outputs, mut plane_report) = (vec![], BTreeMap::new(), None);
+    for (position, parameter) in program.kernel.parameters.iter().enumerate() {
+        let alias = settings.aliases[position];
+        if parameter.holding == Holding::MutableReference {
+            let number = alias.unwrap_or(bindings.len());
+            match &program.arguments[position] {
+                Some(name) => _ = outputs.insert(name.clone(), number),
+                None => plane_report = Some(number),
+            }
+        }
+        if parameter.is_reference() && alias.is_none() {
+            bindings.push(Binding {
+                data: arguments[position].data.clone(),
+                writable: compiled.writable[bindings.len()],
+                uniform: false,
+            });
+        }
+    }
+    bindings.extend(release::info_bindings(&program.kernel.parameters, &arguments, settings, language));
+    Dispatch {
+        module,
+        cube_dim: launch.cube_dim,
+        cube_count: launch.cube_count,
+        shared_bytes: compiled.shared_bytes,
+        bindings,
+        outputs,
+        plane_report,
+    }
+}

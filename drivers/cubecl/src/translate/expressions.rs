@@ -1,0 +1,71 @@
+use super::{Translated, Translator, value_type};
+use crate::case::{self, Form};
+use crate::kernel::{Container, Expression, Scalar};
+
+const WIDE_POSITIONS: [&str; 3] = ["ABSOLUTE_POS", "CUBE_POS", "CUBE_COUNT"];
+
+impl Translator<'_> {
+    fn boxed(&mut self, expression: &case::Expression) -> Translated<Box<Expression>> {
+        self.expression(expression).map(Box::new)
+    }
+
+    pub fn expression(&mut self, expression: &case::Expression) -> Translated<Expression> {
+        Ok(match &expression.form {
+            Form::Literal { data } => {
+                let bits = data.0.iter().rev().fold(0, |bits, byte| bits << 8 | u64::from(*byte));
+                Expression::Literal(value_type(expression).element.scalar, bits)
+            }
+            Form::Position { name } => {
+                self.uses_planes |= name.contains("PLANE");
+                let keyword = Expression::Keyword(name.clone());
+                if WIDE_POSITIONS.contains(&name.as_str()) { keyword.cast(Scalar::U32) } else { keyword }
+            }
+            Form::Length { buffer } => {
+                let variable = self.named(buffer).variable;
+                let method =
+                    if variable.r#type.container == Some(Container::Tensor) { "buffer_len" } else { "len" };
+                Expression::Query(method, variable, None).cast(Scalar::U32)
+            }
+            Form::Place(place) => self.read(place)?,
+            Form::Operation { name, operands } => {
+                let operands = (operands.iter())
+                    .map(|operand| Ok((self.expression(operand)?, value_type(operand).element)))
+                    .collect::<Result<_, _>>()?;
+                self.operation(name, value_type(expression), operands)?
+            }
+            Form::ShortCircuit { operator, left, right } => {
+                let join = if operator == "and" { Expression::And } else { Expression::Or };
+                join(self.boxed(left)?, self.boxed(right)?)
+            }
+            Form::Conditional { condition, then, otherwise } => Expression::If(
+                value_type(expression),
+                self.boxed(condition)?,
+                self.boxed(then)?,
+                self.boxed(otherwise)?,
+            ),
+            Form::Call { function, arguments } => self.call(function, arguments)?,
+            Form::Atomic { name, place, operands } => self.atomic(name, place, operands)?,
+            Form::TensorQuery { name, tensor, operands } => {
+                self.tensor_query(name, tensor, operands.first())?
+            }
+            Form::Allocation => Expression::New(value_type(expression)),
+        })
+    }
+
+    fn tensor_query(
+        &mut self,
+        name: &str,
+        tensor: &case::Place,
+        operand: Option<&case::Expression>,
+    ) -> Translated<Expression> {
+        let mut path = self.path(tensor, None)?;
+        let index = operand.map(|operand| self.index(operand).map(Box::new)).transpose()?;
+        Ok(match ["rank", "shape", "stride"].into_iter().find(|method| *method == name) {
+            Some(method) => Expression::Query(method, path.place.variable, index).cast(Scalar::U32),
+            None => {
+                path.place.index = index;
+                path.read()
+            }
+        })
+    }
+}

@@ -1,0 +1,169 @@
+//! From a case to the kernel that a CubeCL user would write for it. Nothing here works around CubeCL: a
+//! temporary appears only where Rust's own order of evaluation or its borrow rules need one.
+
+mod calls;
+mod expressions;
+mod operations;
+mod places;
+mod statements;
+
+use crate::case::{self, Composite};
+use crate::kernel::{
+    Container, Expression, Function, Holding, Primitive, Program, Scalar, Statement, Type, Variable,
+};
+
+/// Why CubeCL's language cannot say it.
+pub struct Unsupported(pub String);
+
+type Translated<T> = Result<T, Unsupported>;
+
+fn unsupported<T>(reason: &str) -> Translated<T> {
+    Err(Unsupported(reason.to_string()))
+}
+
+/// A name of the case. Bools in buffers are held as u32, so `element` may differ from the variable's.
+#[derive(Clone)]
+struct Named {
+    name: String,
+    variable: Variable,
+    element: Primitive,
+}
+
+struct Translator<'a> {
+    helpers: &'a [case::Function],
+    scope: Vec<Named>,
+    variables: usize,
+    uses_planes: bool,
+}
+
+pub fn translate(case: &case::Case) -> Translated<Program> {
+    let mut translator =
+        Translator { helpers: &case.helpers, scope: vec![], variables: 0, uses_planes: false };
+    let helpers = case.helpers.iter().map(|helper| translator.helper(helper)).collect::<Result<_, _>>()?;
+    let (kernel, arguments) = translator.kernel(&case.kernel)?;
+    Ok(Program { helpers, kernel, arguments })
+}
+
+fn type_of(r#type: &case::Type) -> Type {
+    let composite = match r#type {
+        case::Type::Scalar(scalar) => return Primitive::from(*scalar).into(),
+        case::Type::Composite(composite) => &**composite,
+    };
+    let (element, container, atomic) = match composite {
+        Composite::Line { element, size } => {
+            return Primitive { scalar: *element, lanes: Some(*size) }.into();
+        }
+        Composite::Array { element, size } => (element, Container::Array(*size), false),
+        Composite::Shared { element, size, atomic } => (element, Container::Shared(*size), *atomic),
+        Composite::Buffer { element, atomic, tensor: true, .. } => (element, Container::Tensor, *atomic),
+        Composite::Buffer { element, atomic, .. } => (element, Container::Slice, *atomic),
+    };
+    Type { element: type_of(element).element, container: Some(container), atomic }
+}
+
+fn value_type(expression: &case::Expression) -> Type {
+    type_of(expression.r#type.as_ref().expect("only a call can have no value"))
+}
+
+fn holding_of(parameter: &case::Parameter) -> Holding {
+    match &parameter.r#type {
+        _ if parameter.by_reference => Holding::MutableReference,
+        case::Type::Composite(composite) => match **composite {
+            Composite::Buffer { writable: false, .. } => Holding::Reference,
+            Composite::Buffer { .. } | Composite::Shared { .. } => Holding::MutableReference,
+            _ => Holding::Value,
+        },
+        case::Type::Scalar(_) => Holding::Value,
+    }
+}
+
+/// The host cannot share a bool.
+fn shareable(mut r#type: Type) -> Type {
+    if r#type.element.scalar == Scalar::Bool {
+        r#type.element.scalar = Scalar::U32;
+    }
+    r#type
+}
+
+impl Translator<'_> {
+    fn variable(&mut self, prefix: &str, r#type: Type, holding: Holding) -> Variable {
+        self.variables += 1;
+        Variable { name: format!("{prefix}{}", self.variables - 1), r#type, holding }
+    }
+
+    fn declare(&mut self, name: &str, prefix: &str, r#type: Type, holding: Holding) -> Variable {
+        let in_buffer = matches!(r#type.container, Some(Container::Slice | Container::Tensor));
+        let variable = self.variable(prefix, if in_buffer { shareable(r#type) } else { r#type }, holding);
+        self.scope.push(Named {
+            name: name.to_string(),
+            variable: variable.clone(),
+            element: r#type.element,
+        });
+        variable
+    }
+
+    fn named(&self, name: &str) -> Named {
+        self.scope.iter().rfind(|named| named.name == name).expect("a case declares each name").clone()
+    }
+
+    /// Evaluates `value` now, and gives an expression that can be used later and more than once.
+    fn hoisted(&mut self, value: Expression, r#type: Type, before: &mut Vec<Statement>) -> Expression {
+        if matches!(value, Expression::Literal(..)) {
+            return value;
+        }
+        let variable = self.variable("t", r#type, Holding::Value);
+        before.push(Statement::Let(variable.clone(), value));
+        variable.read()
+    }
+
+    fn parameter(&mut self, parameter: &case::Parameter) -> Variable {
+        let (r#type, holding) = (type_of(&parameter.r#type), holding_of(parameter));
+        let prefix = match (holding, r#type.container) {
+            (Holding::Reference, _) => "input",
+            (_, Some(Container::Slice | Container::Tensor)) => "output",
+            _ => "p",
+        };
+        self.declare(&parameter.name, prefix, r#type, holding)
+    }
+
+    fn helper(&mut self, helper: &case::Function) -> Translated<Function> {
+        (self.scope, self.variables) = (vec![], 0);
+        let parameters = helper.parameters.iter().map(|parameter| self.parameter(parameter)).collect();
+        let (statements, value) = match helper.body.split_last() {
+            Some((case::Statement::Return { value }, rest)) => (rest, value.as_ref()),
+            _ => (&helper.body[..], None),
+        };
+        let body = self.statements(statements)?;
+        let result = match (&helper.returns, value) {
+            (Some(r#type), Some(value)) => Some((type_of(r#type), self.expression(value)?)),
+            _ => None,
+        };
+        Ok(Function { parameters, body, result })
+    }
+
+    fn kernel(&mut self, kernel: &case::Function) -> Translated<(Function, Vec<Option<String>>)> {
+        (self.scope, self.variables) = (vec![], 0);
+        let (mut parameters, mut body) = (vec![], vec![]);
+        for parameter in &kernel.parameters {
+            let mut variable = self.parameter(parameter);
+            if variable.r#type.element.scalar == Scalar::Bool {
+                let word = self.variable("p", shareable(variable.r#type), Holding::Value);
+                body.push(Statement::Let(variable, word.read().cast(Scalar::Bool)));
+                variable = word;
+            }
+            parameters.push((variable, Some(parameter.name.clone())));
+        }
+        body.extend(self.statements(&kernel.body)?);
+        if self.uses_planes {
+            let r#type = Type { container: Some(Container::Slice), ..Primitive::from(Scalar::U32).into() };
+            let report = self.variable("plane_size", r#type, Holding::MutableReference);
+            let first = report.at(Expression::Literal(Scalar::Usize, 0));
+            body.insert(0, Statement::Assign(first, None, Expression::Keyword("PLANE_DIM".into())));
+            parameters.push((report, None));
+        }
+        parameters
+            .sort_by_key(|(variable, _)| (!variable.is_reference(), variable.holding != Holding::Reference));
+        let (parameters, arguments) = parameters.into_iter().unzip();
+        Ok((Function { parameters, body, result: None }, arguments))
+    }
+}

@@ -1,0 +1,144 @@
+//! The case's operations in terms of CubeCL's, which take operands of one type.
+
+use super::places::lane_at;
+use super::{Translated, Translator, Unsupported};
+use crate::kernel::{Container, Expression, Holding, Lane, Primitive, Scalar, Statement, Type};
+use crate::release::operation_named;
+
+type Operand = (Expression, Primitive);
+
+/// Longer arrays are filled in a loop.
+const MOST_STORES: usize = 4;
+
+fn applied(name: &str, on: Primitive, operands: Vec<Expression>) -> Translated<Expression> {
+    let variant = match (on.scalar, on.lanes) {
+        (Scalar::Bool, Some(_)) => "_bools",
+        (Scalar::Bool, None) => "_bool",
+        (_, Some(_)) => "_lanes",
+        (_, None) => "",
+    };
+    let row = operation_named(&format!("{name}{variant}"))
+        .or_else(|| on.lanes.and_then(|_| operation_named(&format!("{name}_lanes"))))
+        .or_else(|| operation_named(name))
+        .ok_or_else(|| Unsupported(format!("CubeCL has no `{name}`")))?;
+    Ok(Expression::Operation(row.name, on, operands))
+}
+
+fn broadcast((value, own): Operand, lanes: Option<usize>) -> Translated<Expression> {
+    if own.lanes == lanes { Ok(value) } else { applied("splat", Primitive { lanes, ..own }, vec![value]) }
+}
+
+impl Translator<'_> {
+    pub fn operation(
+        &mut self,
+        name: &str,
+        result: Type,
+        mut operands: Vec<Operand>,
+    ) -> Translated<Expression> {
+        self.uses_planes |= name.starts_with("plane_");
+        let (to, first) = (result.element, operands[0].1);
+        if let Some(Container::Array(length)) = result.container {
+            return Ok(self.array(result, length, operands));
+        }
+        match name {
+            "cast" => return Ok(operands.remove(0).0.cast(to)),
+            "bitcast" => return Ok(Expression::Reinterpret(to, Box::new(operands.remove(0).0))),
+            "fill" => return broadcast(operands.remove(0), to.lanes),
+            "compose" => return Ok(self.vector(to, operands.into_iter().map(|operand| operand.0), vec![])),
+            "lane" => {
+                let index = match operands.remove(1).0 {
+                    literal @ Expression::Literal(..) => literal,
+                    other => other.cast(Scalar::Usize),
+                };
+                return Ok(Expression::Extract(Box::new(operands.remove(0).0), lane_at(index)));
+            }
+            "swizzle" => {
+                let (line, _) = operands.remove(0);
+                return self.by_lane(line, first, to, operands.into_iter().map(|lane| lane_at(lane.0)), Ok);
+            }
+            "plane_all" | "plane_any" if to.lanes.is_some() => {
+                let lanes = (0..to.lanes.unwrap_or(1)).map(Lane::Fixed);
+                let vote = |lane| applied(name, Scalar::Bool.into(), vec![lane]);
+                return self.by_lane(operands.remove(0).0, first, to, lanes, vote);
+            }
+            "dot" | "length" | "dot4_i8" => {
+                return applied(name, first, operands.into_iter().map(|o| o.0).collect());
+            }
+            _ if name.starts_with("plane_") => {
+                return applied(name, first, operands.into_iter().map(|operand| operand.0).collect());
+            }
+            "shift_left" | "shift_right" if first.scalar != Scalar::U32 => {
+                let (count, own) = operands.remove(1);
+                operands.push((count.cast(own.of(first.scalar)), own.of(first.scalar)));
+            }
+            "select" if first.lanes.is_none() => {
+                let condition = operands.remove(0).0;
+                let sides = operands.into_iter().map(|side| broadcast(side, to.lanes));
+                let all = std::iter::once(Ok(condition)).chain(sides).collect::<Result<_, _>>()?;
+                return applied("select_whole", to, all);
+            }
+            _ => {}
+        }
+        let on = Primitive { lanes: to.lanes, ..operands[operands.len() - 1].1 };
+        let operands =
+            operands.into_iter().map(|operand| broadcast(operand, to.lanes)).collect::<Result<_, _>>()?;
+        let value = applied(name, on, operands)?;
+        let counts = ["count_ones", "leading_zeros", "trailing_zeros"].contains(&name);
+        Ok(if counts && to.scalar != Scalar::U32 { value.cast(to) } else { value })
+    }
+
+    fn vector(
+        &mut self,
+        r#type: Primitive,
+        lanes: impl IntoIterator<Item = Expression>,
+        mut statements: Vec<Statement>,
+    ) -> Expression {
+        let vector = self.variable("t", r#type.into(), Holding::MutableValue);
+        statements.push(Statement::Let(vector.clone(), Expression::New(r#type.into())));
+        for (position, lane) in lanes.into_iter().enumerate() {
+            statements.push(Statement::Insert(vector.clone(), Lane::Fixed(position), lane));
+        }
+        vector.read().after(statements)
+    }
+
+    fn by_lane(
+        &mut self,
+        line: Expression,
+        from: Primitive,
+        to: Primitive,
+        lanes: impl Iterator<Item = Lane>,
+        change: impl Fn(Expression) -> Translated<Expression>,
+    ) -> Translated<Expression> {
+        let mut before = vec![];
+        let line = self.hoisted(line, from.into(), &mut before);
+        let lanes = lanes.map(|lane| change(Expression::Extract(Box::new(line.clone()), lane)));
+        Ok(self.vector(to, lanes.collect::<Result<Vec<_>, _>>()?, before))
+    }
+
+    /// One operand fills it.
+    fn array(&mut self, r#type: Type, length: usize, operands: Vec<Operand>) -> Expression {
+        let array = self.variable("t", r#type, Holding::MutableValue);
+        let mut statements = vec![Statement::Let(array.clone(), Expression::New(r#type))];
+        let position = |position: usize| Expression::Literal(Scalar::Usize, position as u64);
+        let mut values: Vec<_> = operands.into_iter().map(|operand| operand.0).collect();
+        if values.len() < length {
+            let value = self.hoisted(values.remove(0), r#type.element.into(), &mut statements);
+            if length <= MOST_STORES {
+                values = vec![value; length];
+            } else {
+                let counter = self.variable("i", Primitive::from(Scalar::Usize).into(), Holding::Value);
+                let body = vec![Statement::Assign(array.at(counter.read()), None, value)];
+                statements.push(Statement::For {
+                    counter,
+                    start: position(0),
+                    stop: position(length),
+                    step: None,
+                    body,
+                });
+            }
+        }
+        let stores = values.into_iter().enumerate();
+        statements.extend(stores.map(|(at, value)| Statement::Assign(array.at(position(at)), None, value)));
+        array.read().after(statements)
+    }
+}

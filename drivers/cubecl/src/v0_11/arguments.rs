@@ -1,0 +1,82 @@
+//! A kernel's arguments: declared as `LaunchArg` declares them, and packed as the launcher packs them.
+
+use std::rc::Rc;
+
+use cubecl_core::InfoBuilder;
+use cubecl_core::ir::settings::Dim3;
+use cubecl_core::prelude::*;
+
+use super::expansion::{Handle, call};
+use super::types::{Any, Element, choose, element_type};
+use crate::case::Argument;
+use crate::kernel::{Container, ENTRY_POINT, Program, Settings, Variable};
+use crate::protocol::{Binding, Bytes, Language};
+
+const ADDRESSES: AddressType = AddressType::U32;
+
+pub fn expand(program: &Program, settings: &Settings) -> KernelDefinition {
+    let [x, y, z] = settings.cube_dim;
+    let mode = if settings.checked { ExecutionMode::Checked } else { ExecutionMode::Unchecked };
+    let mut builder = KernelBuilder::new(
+        KernelSettings::new(Dim3::new_3d(x, y, z), mode, ADDRESSES).kernel_name(ENTRY_POINT),
+    );
+    let parameters = program.kernel.parameters.iter().zip(&settings.aliases);
+    let arguments = parameters.map(|(parameter, alias)| declare(&mut builder, parameter, *alias)).collect();
+    call(&builder.scope, &program.helpers, &program.kernel, arguments);
+    builder.build()
+}
+
+fn declare(builder: &mut KernelBuilder, parameter: &Variable, inplace: Option<usize>) -> Handle {
+    choose(&builder.scope, parameter.r#type.element);
+    let buffer = BufferCompilationArg { inplace };
+    match parameter.r#type.container {
+        None => Handle::Primitive(Element::expand_scalar(builder).expand),
+        Some(Container::Tensor) => {
+            let argument =
+                TensorCompilationArg { meta: TensorMetaCompilationArg { len: (), rank: () }, buffer };
+            Handle::Tensor(Rc::new(<Tensor<Any> as LaunchArg>::expand(&argument, builder)))
+        }
+        _ if parameter.r#type.atomic => Handle::Slice(<[Atomic<Element>]>::expand(&buffer, builder).expand),
+        _ => Handle::Slice(<[Any]>::expand(&buffer, builder).expand),
+    }
+}
+
+/// What follows the buffers. CUDA gets the sized part by value, after a buffer of shapes and strides.
+pub fn info_bindings(
+    parameters: &[Variable],
+    arguments: &[&Argument],
+    settings: &Settings,
+    language: Language,
+) -> Vec<Binding> {
+    let mut info = InfoBuilder::default();
+    for ((parameter, argument), alias) in parameters.iter().zip(arguments).zip(&settings.aliases) {
+        let (element, length) = (parameter.r#type.element, argument.length as u64);
+        match parameter.r#type.container {
+            None => info.scalars.push_raw(&argument.data.0, element_type(element.scalar)),
+            Some(Container::Tensor) => {
+                if alias.is_none() {
+                    let (shape, strides) = (argument.shape.clone().into(), argument.strides.clone().into());
+                    info.metadata.register_tensor(length, shape, strides, ADDRESSES);
+                }
+                let vectors = argument.shape.iter().product::<usize>() / element.lanes.unwrap_or(1);
+                for field in [vectors, argument.shape.len()] {
+                    info.scalars.push_raw(&(field as u32).to_le_bytes(), ElemType::Index);
+                }
+            }
+            _ if alias.is_none() => info.metadata.register_buffer(length, ADDRESSES),
+            _ => {}
+        }
+    }
+    let packed = info.finish(ADDRESSES);
+    let (sized, shapes) = packed.data.split_at(packed.dynamic_metadata_offset);
+    let parts = match language {
+        Language::Cuda => vec![(shapes, false), (sized, true)],
+        Language::Wgsl => vec![(&packed.data[..], false)],
+    };
+    let binding = |(words, uniform): (&[u64], bool)| Binding {
+        data: Bytes(words.iter().flat_map(|word| word.to_le_bytes()).collect()),
+        writable: false,
+        uniform,
+    };
+    parts.into_iter().filter(|(words, _)| !words.is_empty()).map(binding).collect()
+}

@@ -1,0 +1,33 @@
+// CubeCL's two compilers, with the options that its runtimes give them.
+
+use cubecl_core::prelude::{KernelDefinition, Visibility};
+use cubecl_core::{Compiler, WgpuCompilationOptions};
+use cubecl_cpp::shared::{CompilationOptions, CppCompiler, CppSupportedFeatures};
+use cubecl_cpp::target::Cuda;
+use cubecl_wgpu::WgslCompiler;
+
+pub struct Compiled {
+    pub source: String,
+    pub shared_bytes: usize,
+    pub writable: Vec<bool>,
+}
+
+pub fn wgsl(definition: KernelDefinition) -> Result<Compiled, String> {
+    let options = WgpuCompilationOptions { supports_u64: true, ..Default::default() };
+    let shader = WgslCompiler.compile(definition, &options).map_err(|error| error.to_string())?;
+    let writable = shader.buffers.iter().map(|visibility| *visibility == Visibility::ReadWrite).collect();
+    Ok(Compiled { source: shader.to_string(), shared_bytes: 0, writable })
+}
+
+pub fn cuda(definition: KernelDefinition) -> Result<Compiled, String> {
+    let supports_features = CppSupportedFeatures { grid_constants: true, dp4a: true, ..Default::default() };
+    let options = CompilationOptions { supports_features, ..Default::default() };
+    let kernel =
+        CppCompiler::<Cuda>::default().compile(definition, &options).map_err(|error| error.to_string())?;
+    // CUDA has no read-only memory to bind, whatever the kernel says of a pointer.
+    Ok(Compiled {
+        writable: vec![true; kernel.buffers.len()],
+        shared_bytes: kernel.shared_memory_size,
+        source: kernel.source,
+    })
+}

@@ -1,0 +1,1 @@
+"""Other people's compilers: how they are found, started and spoken to."""

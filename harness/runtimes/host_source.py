@@ -1,0 +1,31 @@
+"""Rewrites the two things in CUDA that no header can give a C++ compiler: dynamic shared memory, and PTX."""
+
+import re
+
+_DYNAMIC_SHARED = re.compile(r"\bextern\s+__shared__\s+([^;\[]*?)(\w+)\s*\[\s*\]\s*;")
+_ATOMIC_PTX = re.compile(
+    r'\basm\s*(?:volatile)?\s*\(\s*"atom(?:\.relaxed)?\.(add|min|max)\.(u32|s32|f32) %0, \[%1\], %2;"'
+    r'\s*:\s*"=\w"\((\w+)\)\s*:\s*"l"\((\w+)\),\s*"\w"\((\w+)\)\s*\)'
+)
+_PTX = re.compile(r"\b(asm|__asm__)\b\s*(volatile\s*)?\(")
+_PTX_TYPES = {"u32": "unsigned", "s32": "int", "f32": "float"}
+_MOST_SHARED_BYTES = 49152
+
+
+def _atomic_call(match: re.Match[str]) -> str:
+    operation, ptx_type, result, cell, value = match.groups()
+    own = _PTX_TYPES[ptx_type]
+    return f"{result} = atomic{operation.title()}(({own}*)({cell}), ({own})({value}))"
+
+
+def _shared_array(match: re.Match[str]) -> str:
+    specifiers = re.sub(r"__align__\s*\(\d+\)", "", match[1])
+    return f"alignas(256) __shared__ {specifiers}{match[2]}[{_MOST_SHARED_BYTES} / sizeof({specifiers})];"
+
+
+def for_the_host(source: str) -> str:
+    return _ATOMIC_PTX.sub(_atomic_call, _DYNAMIC_SHARED.sub(_shared_array, source))
+
+
+def has_other_ptx(source: str) -> bool:
+    return bool(_PTX.search(for_the_host(source)))
