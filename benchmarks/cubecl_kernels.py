@@ -83,7 +83,7 @@ def _built(compiler: str, samples: list[Sample], project: Path) -> Path:
         + "fn main() { KERNELS[std::env::args().nth(1).unwrap().parse::<usize>().unwrap()]() }\n"
     )
     unoptimized = "profile.release.package.cubesmith-cubecl.opt-level=0"
-    options = ["--release", "--quiet", "--locked", "--config", unoptimized]
+    options = ["--release", "--quiet", "--message-format=short", "--locked", "--config", unoptimized]
     subprocess.run(
         ["cargo", "build", *options, "--target-dir", cubecl.target_folder(series)], cwd=project, check=True
     )

@@ -140,6 +140,10 @@ impl Place {
     pub fn indices(&self) -> impl Iterator<Item = &Expression> {
         self.path.iter().map(Step::index)
     }
+
+    pub fn indexes_itself(&self) -> bool {
+        self.indices().any(|index| index.mentions(&self.root))
+    }
 }
 
 impl Expression {

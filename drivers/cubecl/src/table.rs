@@ -13,6 +13,15 @@ impl<Expand> Row<Expand> {
         self.template.strip_prefix("$a ").and_then(|rest| rest.split(' ').next()).unwrap_or("")
     }
 
+    pub fn takes_place(&self, operand: usize) -> bool {
+        if operand == 0 { self.template.starts_with("$a.") } else { self.borrows() }
+    }
+
+    /// Whether it takes both its operands by reference.
+    pub fn borrows(&self) -> bool {
+        self.template.contains("(&$")
+    }
+
     /// The macro expands both sides of `&&` and `||` if each is made of operators, casts and variables.
     pub fn is_operator(&self) -> bool {
         !self.symbol().is_empty() || self.template.starts_with(['-', '!'])

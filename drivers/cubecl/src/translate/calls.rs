@@ -30,6 +30,7 @@ impl Translator<'_> {
         let needs_temporaries = borrowed.iter().enumerate().any(|(position, place)| {
             place.is_some_and(|place| {
                 arguments[position + 1..].iter().any(|later| later.mentions(&place.root))
+                    || place.indexes_itself()
                     || place.indices().any(case::Expression::has_effects)
                     || place.path.iter().any(|step| matches!(step, case::Step::Lane { .. }))
             })

@@ -1,6 +1,7 @@
 use super::{Translated, Translator, value_type};
 use crate::case::{self, Form};
 use crate::kernel::{Container, Expression, Scalar};
+use crate::release::operation_named;
 
 const WIDE_POSITIONS: [&str; 3] = ["ABSOLUTE_POS", "CUBE_POS", "CUBE_COUNT"];
 
@@ -28,10 +29,15 @@ impl Translator<'_> {
             }
             Form::Place(place) => self.read(place)?,
             Form::Operation { name, operands } => {
-                let operands = (operands.iter())
+                let translated = (operands.iter())
                     .map(|operand| Ok((self.expression(operand)?, value_type(operand).element)))
                     .collect::<Result<_, _>>()?;
-                self.operation(name, value_type(expression), operands)?
+                let value = self.operation(name, value_type(expression), translated)?;
+                if operands.last().is_some_and(case::Expression::has_effects) {
+                    self.unborrowed(value)
+                } else {
+                    value
+                }
             }
             Form::ShortCircuit { operator, left, right } => {
                 let join = if operator == "and" { Expression::And } else { Expression::Or };
@@ -50,6 +56,21 @@ impl Translator<'_> {
             }
             Form::Allocation => Expression::New(value_type(expression)),
         })
+    }
+
+    /// An operation that borrows its first operand cannot have a second that changes it.
+    fn unborrowed(&mut self, operation: Expression) -> Expression {
+        match operation {
+            Expression::Operation(name, on, mut operands)
+                if operation_named(name).is_some_and(|row| row.borrows()) =>
+            {
+                let mut before = vec![];
+                let first = self.hoisted(operands.remove(0), on.into(), &mut before);
+                operands.insert(0, first);
+                Expression::Operation(name, on, operands).after(before)
+            }
+            other => other,
+        }
     }
 
     fn tensor_query(

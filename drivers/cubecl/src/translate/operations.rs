@@ -61,7 +61,11 @@ impl Translator<'_> {
                 let vote = |lane| applied(name, Scalar::Bool.into(), vec![lane]);
                 return self.by_lane(operands.remove(0).0, first, to, lanes, vote);
             }
-            "dot" | "length" | "dot4_i8" => {
+            "dot4_i8" => {
+                let words = operands.into_iter().map(|word| Expression::Reinterpret(to, Box::new(word.0)));
+                return applied(name, to, words.chain([Expression::Literal(Scalar::I32, 0)]).collect());
+            }
+            "dot" | "length" => {
                 return applied(name, first, operands.into_iter().map(|o| o.0).collect());
             }
             _ if name.starts_with("plane_") => {

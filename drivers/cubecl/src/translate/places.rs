@@ -41,6 +41,13 @@ impl Path {
         Statement::Assign(self.place.clone(), None, stored)
     }
 
+    /// The macro moves a reference that stands before `op=`, and Rust has no `%=` for vectors.
+    fn takes_compound(&self, operator: &str) -> bool {
+        (self.place.index.is_some() || !self.place.variable.is_reference())
+            && self.element.scalar != Scalar::Bool
+            && !(operator == "remainder" && self.element.lanes.is_some())
+    }
+
     pub fn value_type(&self) -> Primitive {
         if self.lane.is_some() { self.element.scalar.into() } else { self.element }
     }
@@ -108,7 +115,8 @@ impl Translator<'_> {
     ) -> Translated<Vec<Statement>> {
         let mut statements = vec![];
         let has_effects = value.has_effects() || place.indices().any(case::Expression::has_effects);
-        let path = self.path(place, (has_effects || place.path.len() > 1).then_some(&mut statements))?;
+        let hoists = has_effects || place.path.len() > 1 || place.indexes_itself();
+        let path = self.path(place, hoists.then_some(&mut statements))?;
         let (held, given) = (path.value_type(), value_type(value));
         let mut new = self.expression(value)?;
         if let Some(operator) = operator {
@@ -116,7 +124,11 @@ impl Translator<'_> {
             if has_effects {
                 old = self.hoisted(old, held.into(), &mut statements);
             }
-            let is_plain = matches!(&old, Expression::Read(_)) && !has_effects && held.scalar != Scalar::Bool;
+            let borrows_twice = held.lanes.is_some() && !place.path.is_empty() && value.mentions(&place.root);
+            let is_plain = matches!(&old, Expression::Read(_))
+                && !has_effects
+                && path.takes_compound(operator)
+                && !borrows_twice;
             new = match self.operation(operator, held.into(), vec![(old, held), (new, given.element)])? {
                 Expression::Operation(name, _, mut operands) if is_plain => {
                     statements.push(Statement::Assign(path.place, Some(name), operands.remove(1)));

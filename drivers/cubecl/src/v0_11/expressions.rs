@@ -71,6 +71,14 @@ impl<'a> Expansion<'a> {
         })
     }
 
+    /// The macro does not read an element that stands before a method or after `&`.
+    fn operand(&mut self, scope: &Scope, operand: &'a Expression, as_place: bool) -> NativeExpand<Any> {
+        match operand {
+            Expression::Read(place) if as_place && place.index.is_some() => self.place(scope, place).value(),
+            _ => self.typed(scope, operand),
+        }
+    }
+
     pub fn expression(&mut self, scope: &Scope, expression: &'a Expression) -> Handle {
         match expression {
             Expression::Literal(scalar, bits) => Handle::Primitive(constant(*scalar, *bits)),
@@ -83,12 +91,12 @@ impl<'a> Expansion<'a> {
             },
             Expression::Borrow(place) => self.place(scope, place),
             Expression::Operation(name, on, operands) => {
-                let operands: Vec<_> =
-                    operands.iter().map(|own| self.typed::<Any>(scope, own).expand).collect();
+                let row = operation_named(name).expect("a row of the table");
+                let operands: Vec<_> = (operands.iter().enumerate())
+                    .map(|(position, own)| self.operand(scope, own, row.takes_place(position)).expand)
+                    .collect();
                 choose(scope, *on);
-                Handle::Primitive((operation_named(name).expect("a row of the table").expand)(
-                    scope, &operands,
-                ))
+                Handle::Primitive((row.expand)(scope, &operands))
             }
             Expression::Cast(to, from) => {
                 let from = self.typed::<Any>(scope, from);
@@ -101,7 +109,7 @@ impl<'a> Expansion<'a> {
                 primitive(Any::__expand_reinterpret(scope, from))
             }
             Expression::Extract(vector, lane) => {
-                let vector = self.typed::<Any>(scope, vector);
+                let vector = self.operand(scope, vector, true);
                 primitive(match lane {
                     Lane::Fixed(lane) => vector.__expand_extract_method(scope, *lane),
                     Lane::Dynamic(lane) => {

@@ -65,9 +65,7 @@ table! {
     leading_zeros "$a.leading_zeros()" (a: Any) -> Counts { a.leading_zeros() }
     trailing_zeros "$a.trailing_zeros()" (a: Any) -> Counts { a.trailing_zeros() }
     reverse_bits "$a.reverse_bits()" (a: Any) -> Any { a.reverse_bits() }
-    dot4_i8 "dp4a(i32::reinterpret($a), i32::reinterpret($b), 0i32)" (a: u32, b: u32) -> i32 {
-        dp4a(i32::reinterpret(a), i32::reinterpret(b), 0i32)
-    }
+    dot4_i8 "dp4a($a, $b, $c)" (a: i32, b: i32, c: i32) -> i32 { dp4a(a, b, c) }
     floor "$a.floor()" (a: Any) -> Any { a.floor() }
     ceil "$a.ceil()" (a: Any) -> Any { a.ceil() }
     trunc "$a.trunc()" (a: Any) -> Any { a.trunc() }
@@ -141,8 +139,7 @@ pub fn compound(scope: &Scope, name: &str, place: &mut NativeExpand<Any>, value:
         "multiply" => place.__expand_mul_assign_method(scope, value),
         "divide" => place.__expand_div_assign_method(scope, value),
         "remainder" => {
-            let mut scalar = NativeExpand::<Element>::from(place.expand);
-            scalar.__expand_rem_assign_method(scope, value.expand.into())
+            NativeExpand::<Element>::from(place.expand).__expand_rem_assign_method(scope, value.expand.into())
         }
         "bit_and" => place.__expand_bitand_assign_method(scope, value),
         "bit_or" => place.__expand_bitor_assign_method(scope, value),

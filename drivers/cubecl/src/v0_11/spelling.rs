@@ -82,7 +82,7 @@ pub fn standalone(program: &Program, settings: &[Settings], language: Language) 
     let compilations: Vec<_> = settings.iter().map(|own| compilation(program, own, compiler)).collect();
     format!(
         "//! Prints what CubeCL makes of this kernel. It needs cubecl-core, cubecl-wgpu, half, and cubecl-cpp with `cuda`.
-#![allow(warnings)]
+#![allow(warnings, arithmetic_overflow, unconditional_panic)]
 use cubecl_core as cubecl;
 use cubecl_core::prelude::*;
 use half::f16;
