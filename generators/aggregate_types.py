@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from generators.choices import Choices
-from kernel_language.types import BOOL, Array, Line, Scalar, Struct, Type, scalar_count
+from kernel_language import limits
+from kernel_language.types import BOOL, Array, Line, Scalar, Struct, Type, nesting_of, scalar_count
 
 _MOST_SCALARS = 24  # each costs a toolchain time at every whole copy
 
@@ -38,6 +39,8 @@ def draw_structs(choices: Choices, common: Sequence[Type], others: Sequence[Type
                 part = choices.pick(structs)
             if choices.chance(0.25):
                 part = Array(part, choices.pick((2, 2, 3, 1)))
+            if nesting_of(part) >= limits.TYPE_NESTING:
+                part = BOOL
             if not parts or sum(map(scalar_count, [*parts, part])) <= _MOST_SCALARS:
                 parts.append(part)
         structs.append(Struct(f"Record{number}", tuple(zip("abcde", parts, strict=False))))

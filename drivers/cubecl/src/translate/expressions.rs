@@ -5,6 +5,16 @@ use crate::release::operation_named;
 
 const WIDE_POSITIONS: [&str; 3] = ["ABSOLUTE_POS", "CUBE_POS", "CUBE_COUNT"];
 
+/// The case numbers units row by row across the whole grid. CubeCL's `ABSOLUTE_POS` goes cube by cube.
+fn position_in_grid() -> Expression {
+    let keyword = |family: &str, axis: &str| Expression::Keyword(format!("{family}_{axis}"));
+    let apply = |name, left, right| Expression::Operation(name, Scalar::U32.into(), vec![left, right]);
+    ["Y", "X"].into_iter().fold(keyword("ABSOLUTE_POS", "Z"), |outer, axis| {
+        let width = apply("multiply", keyword("CUBE_COUNT", axis), keyword("CUBE_DIM", axis));
+        apply("add", apply("multiply", outer, width), keyword("ABSOLUTE_POS", axis))
+    })
+}
+
 impl Translator<'_> {
     fn boxed(&mut self, expression: &case::Expression) -> Translated<Box<Expression>> {
         self.expression(expression).map(Box::new)
@@ -16,6 +26,7 @@ impl Translator<'_> {
                 let bits = data.0.iter().rev().fold(0, |bits, byte| bits << 8 | u64::from(*byte));
                 Expression::Literal(value_type(expression).element.scalar, bits)
             }
+            Form::Position { name } if name == "ABSOLUTE_POS" && !self.has_flat_cubes => position_in_grid(),
             Form::Position { name } => {
                 self.uses_planes |= name.contains("PLANE");
                 let keyword = Expression::Keyword(name.clone());

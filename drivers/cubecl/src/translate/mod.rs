@@ -34,11 +34,18 @@ struct Translator<'a> {
     scope: Vec<Named>,
     variables: usize,
     uses_planes: bool,
+    has_flat_cubes: bool,
 }
 
 pub fn translate(case: &case::Case) -> Translated<Program> {
-    let mut translator =
-        Translator { helpers: &case.helpers, scope: vec![], variables: 0, uses_planes: false };
+    let has_flat_cubes = case.launches.iter().all(|launch| launch.cube_dim[1..] == [1, 1]);
+    let mut translator = Translator {
+        helpers: &case.helpers,
+        scope: vec![],
+        variables: 0,
+        uses_planes: false,
+        has_flat_cubes,
+    };
     let helpers = case.helpers.iter().map(|helper| translator.helper(helper)).collect::<Result<_, _>>()?;
     let (kernel, arguments) = translator.kernel(&case.kernel)?;
     Ok(Program { helpers, kernel, arguments })
