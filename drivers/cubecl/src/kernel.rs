@@ -101,7 +101,12 @@ pub enum Expression {
     New(Type),
     And(Box<Expression>, Box<Expression>),
     Or(Box<Expression>, Box<Expression>),
-    If(Type, Box<Expression>, Box<Expression>, Box<Expression>),
+    If(
+        #[cfg_attr(feature = "v0_10", expect(dead_code))] Type,
+        Box<Expression>,
+        Box<Expression>,
+        Box<Expression>,
+    ),
     Block(Vec<Statement>, Box<Expression>),
     Call(usize, Vec<Expression>),
 }
@@ -183,6 +188,27 @@ impl Variable {
 impl Expression {
     pub fn cast(self, to: impl Into<Primitive>) -> Self {
         Expression::Cast(to.into(), Box::new(self))
+    }
+
+    pub fn has_block(&self) -> bool {
+        let in_index = |place: &Place| place.index.as_deref().is_some_and(Self::has_block);
+        match self {
+            Self::Block(..) => true,
+            Self::Literal(..) | Self::Keyword(_) | Self::New(_) | Self::Query(.., None) => false,
+            Self::Read(place) | Self::Borrow(place) => in_index(place),
+            Self::Atomic(_, place, operands) => in_index(place) || operands.iter().any(Self::has_block),
+            Self::Operation(.., operands) | Self::Call(_, operands) => operands.iter().any(Self::has_block),
+            Self::Cast(_, inner)
+            | Self::Reinterpret(_, inner)
+            | Self::Query(.., Some(inner))
+            | Self::Extract(inner, Lane::Fixed(_)) => inner.has_block(),
+            Self::And(left, right) | Self::Or(left, right) | Self::Extract(left, Lane::Dynamic(right)) => {
+                left.has_block() || right.has_block()
+            }
+            Self::If(_, condition, then, otherwise) => {
+                [condition, then, otherwise].iter().any(|part| part.has_block())
+            }
+        }
     }
 
     pub fn after(self, statements: Vec<Statement>) -> Self {

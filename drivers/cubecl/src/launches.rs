@@ -3,10 +3,13 @@
 use std::collections::BTreeMap;
 use std::time::Instant;
 
+use cubecl_core::InfoBuilder;
+
 use crate::case::{Argument, Launch};
 use crate::kernel::{ENTRY_POINT, Holding, Program, Settings};
 use crate::protocol::{Binding, Bytes, Dispatch, Language, Module, Outcome};
 use crate::release::{self, Compiled};
+use crate::types::ADDRESSES;
 
 pub fn settings_of(program: &Program, launch: &Launch) -> Settings {
     let parameters = &program.kernel.parameters;
@@ -76,7 +79,7 @@ fn dispatch(
             });
         }
     }
-    bindings.extend(release::info_bindings(&program.kernel.parameters, &arguments, settings, language));
+    bindings.extend(info_bindings(release::info(&program.kernel.parameters, &arguments, settings), language));
     Dispatch {
         module,
         cube_dim: launch.cube_dim,
@@ -86,4 +89,20 @@ fn dispatch(
         outputs,
         plane_report,
     }
+}
+
+/// What follows the buffers. CUDA gets the sized part by value, after a buffer of shapes and strides.
+fn info_bindings(mut info: InfoBuilder, language: Language) -> Vec<Binding> {
+    let packed = info.finish(ADDRESSES);
+    let (sized, shapes) = packed.data.split_at(packed.dynamic_metadata_offset);
+    let parts = match language {
+        Language::Cuda => vec![(shapes, false), (sized, true)],
+        Language::Wgsl => vec![(&packed.data[..], false)],
+    };
+    let binding = |(words, uniform): (&[u64], bool)| Binding {
+        data: Bytes(words.iter().flat_map(|word| word.to_le_bytes()).collect()),
+        writable: false,
+        uniform,
+    };
+    parts.into_iter().filter(|(words, _)| !words.is_empty()).map(binding).collect()
 }

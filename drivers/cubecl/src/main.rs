@@ -3,11 +3,15 @@
 
 mod case;
 mod kernel;
+mod keywords;
 mod launches;
+mod operations;
 mod protocol;
 mod rust_text;
+mod standalone;
 mod table;
 mod translate;
+mod types;
 
 #[cfg_attr(feature = "v0_10", path = "v0_10/mod.rs")]
 #[cfg_attr(feature = "v0_11", path = "v0_11/mod.rs")]
@@ -45,7 +49,7 @@ fn answer(id: u64, case: &case::Case, language: Language, wants_attachments: boo
             if wants_attachments {
                 let settings: Vec<_> =
                     case.launches.iter().map(|own| launches::settings_of(&program, own)).collect();
-                attachments.insert("kernel.rs", release::standalone(&program, &settings, language));
+                attachments.insert("kernel.rs", standalone::standalone(&program, &settings, language));
             }
             catch_unwind(AssertUnwindSafe(|| launches::compile_all(&program, &case.launches, language)))
                 .unwrap_or_else(|_| Outcome::Crashed {

@@ -3,7 +3,8 @@
 use crate::kernel::{
     ENTRY_POINT, Expression, Function, Holding, Lane, Place, Primitive, Program, Scalar, Statement, Variable,
 };
-use crate::release::{operation_named, spelling};
+use crate::operations::operation_named;
+use crate::release::spelling;
 
 pub fn functions(program: &Program) -> String {
     let helpers = program.helpers.iter().enumerate();
@@ -133,7 +134,13 @@ fn literal(scalar: Scalar, bits: u64) -> String {
 /// The macro leaves an expression of literals to Rust, so that CubeCL would never see it.
 fn run_time(value: &Expression) -> String {
     match value {
-        Expression::Literal(scalar, _) if *scalar != Scalar::F16 => format!("{}.runtime()", operand(value)),
+        Expression::Literal(scalar, _) if *scalar != Scalar::F16 => {
+            let text = expression(value);
+            format!(
+                "{}.runtime()",
+                if text.starts_with('-') { spelling::negative_receiver(&text) } else { text }
+            )
+        }
         _ => expression(value),
     }
 }
@@ -177,6 +184,7 @@ fn expression(value: &Expression) -> String {
                 let filled = match part.chars().next() {
                     _ if position == 0 => return part.to_string(),
                     Some('T') => name_of(on),
+                    Some('E') => name_of(&on.scalar.into()),
                     Some('a') => first_operand(&operands[0]),
                     Some('b') => first_operand(&operands[1]),
                     Some('c') => first_operand(&operands[2]),

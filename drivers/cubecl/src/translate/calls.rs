@@ -1,5 +1,6 @@
 //! Calls of helpers and of atomic methods, within Rust's borrow rules.
 
+use super::places::needs_index_first;
 use super::{Translated, Translator, holding_of, unsupported, value_type};
 use crate::case::{self, Form};
 use crate::kernel::{Container, Expression, Holding, Statement};
@@ -30,7 +31,7 @@ impl Translator<'_> {
         let needs_temporaries = borrowed.iter().enumerate().any(|(position, place)| {
             place.is_some_and(|place| {
                 arguments[position + 1..].iter().any(|later| later.mentions(&place.root))
-                    || place.indexes_itself()
+                    || needs_index_first(place)
                     || place.indices().any(case::Expression::has_effects)
                     || place.path.iter().any(|step| matches!(step, case::Step::Lane { .. }))
             })
@@ -44,7 +45,7 @@ impl Translator<'_> {
                 passed.push(if needs_temporaries { self.hoisted(value, r#type, &mut before) } else { value });
                 continue;
             };
-            let path = self.path(place, needs_temporaries.then_some(&mut before))?;
+            let path = self.path(place, needs_temporaries, &mut before)?;
             let is_local = matches!(path.place.variable.r#type.container, None | Some(Container::Array(_)));
             if path.lane.is_none() && !(path.is_converted() && path.place.index.is_some()) {
                 passed.push(Expression::Borrow(path.place));
@@ -83,7 +84,7 @@ impl Translator<'_> {
         let (_, method) = ATOMIC_METHODS.into_iter().find(|row| row.0 == name).expect("an atomic operation");
         let has_effects = place.indices().chain(operands).any(case::Expression::has_effects);
         let (mut before, mut values) = (vec![], vec![]);
-        let path = self.path(place, has_effects.then_some(&mut before))?;
+        let path = self.path(place, has_effects, &mut before)?;
         for operand in operands {
             let value = self.expression(operand)?;
             values.push(if has_effects {

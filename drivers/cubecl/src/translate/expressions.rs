@@ -1,7 +1,8 @@
+use super::arrays::length_to_copy;
 use super::{Translated, Translator, value_type};
 use crate::case::{self, Form};
 use crate::kernel::{Container, Expression, Scalar};
-use crate::release::operation_named;
+use crate::operations::operation_named;
 
 const WIDE_POSITIONS: [&str; 3] = ["ABSOLUTE_POS", "CUBE_POS", "CUBE_COUNT"];
 
@@ -27,7 +28,10 @@ impl Translator<'_> {
                     if variable.r#type.container == Some(Container::Tensor) { "buffer_len" } else { "len" };
                 Expression::Query(method, variable, None).cast(Scalar::U32)
             }
-            Form::Place(place) => self.read(place)?,
+            Form::Place(place) => match length_to_copy(value_type(expression)) {
+                Some(length) => self.copied_array(&self.named(&place.root).variable, length),
+                None => self.read(place)?,
+            },
             Form::Operation { name, operands } => {
                 let translated = (operands.iter())
                     .map(|operand| Ok((self.expression(operand)?, value_type(operand).element)))
@@ -43,12 +47,15 @@ impl Translator<'_> {
                 let join = if operator == "and" { Expression::And } else { Expression::Or };
                 join(self.boxed(left)?, self.boxed(right)?)
             }
-            Form::Conditional { condition, then, otherwise } => Expression::If(
-                value_type(expression),
-                self.boxed(condition)?,
-                self.boxed(then)?,
-                self.boxed(otherwise)?,
-            ),
+            Form::Conditional { condition, then, otherwise } => {
+                let r#type = value_type(expression);
+                let (condition, then, otherwise) =
+                    (self.boxed(condition)?, self.boxed(then)?, self.boxed(otherwise)?);
+                match length_to_copy(r#type) {
+                    Some(length) => self.chosen_array(r#type, length, *condition, [*then, *otherwise]),
+                    None => Expression::If(r#type, condition, then, otherwise),
+                }
+            }
             Form::Call { function, arguments } => self.call(function, arguments)?,
             Form::Atomic { name, place, operands } => self.atomic(name, place, operands)?,
             Form::TensorQuery { name, tensor, operands } => {
@@ -79,13 +86,15 @@ impl Translator<'_> {
         tensor: &case::Place,
         operand: Option<&case::Expression>,
     ) -> Translated<Expression> {
-        let mut path = self.path(tensor, None)?;
+        let mut before = vec![];
+        let mut path = self.path(tensor, false, &mut before)?;
         let index = operand.map(|operand| self.index(operand).map(Box::new)).transpose()?;
         Ok(match ["rank", "shape", "stride"].into_iter().find(|method| *method == name) {
             Some(method) => Expression::Query(method, path.place.variable, index).cast(Scalar::U32),
             None => {
-                path.place.index = index;
-                path.read()
+                path.place.index =
+                    index.map(|index| Box::new(self.unnested(*index, Scalar::Usize, &mut before)));
+                path.read().after(before)
             }
         })
     }

@@ -1,6 +1,7 @@
 //! From a case to the kernel that a CubeCL user would write for it. Nothing here works around CubeCL: a
 //! temporary appears only where Rust's own order of evaluation or its borrow rules need one.
 
+mod arrays;
 mod calls;
 mod expressions;
 mod operations;
@@ -11,6 +12,7 @@ use crate::case::{self, Composite};
 use crate::kernel::{
     Container, Expression, Function, Holding, Primitive, Program, Scalar, Statement, Type, Variable,
 };
+use crate::release::abilities::NESTS_STORES;
 
 /// Why CubeCL's language cannot say it.
 pub struct Unsupported(pub String);
@@ -77,6 +79,11 @@ fn holding_of(parameter: &case::Parameter) -> Holding {
     }
 }
 
+/// Whether it must be evaluated ahead of the indexing or the assignment that it belongs to.
+fn cannot_nest(value: &Expression) -> bool {
+    !NESTS_STORES && value.has_block()
+}
+
 /// The host cannot share a bool.
 fn shareable(mut r#type: Type) -> Type {
     if r#type.element.scalar == Scalar::Bool {
@@ -114,6 +121,15 @@ impl Translator<'_> {
         let variable = self.variable("t", r#type, Holding::Value);
         before.push(Statement::Let(variable.clone(), value));
         variable.read()
+    }
+
+    fn unnested(
+        &mut self,
+        value: Expression,
+        r#type: impl Into<Primitive>,
+        before: &mut Vec<Statement>,
+    ) -> Expression {
+        if cannot_nest(&value) { self.hoisted(value, r#type.into().into(), before) } else { value }
     }
 
     fn parameter(&mut self, parameter: &case::Parameter) -> Variable {

@@ -1,9 +1,10 @@
 //! The case's operations in terms of CubeCL's, which take operands of one type.
 
 use super::places::lane_at;
-use super::{Translated, Translator, Unsupported};
+use super::{Translated, Translator, Unsupported, cannot_nest};
 use crate::kernel::{Container, Expression, Holding, Lane, Primitive, Scalar, Statement, Type};
-use crate::release::operation_named;
+use crate::operations::operation_named;
+use crate::release::abilities::HAS_VECTOR_REMAINDER;
 
 type Operand = (Expression, Primitive);
 
@@ -46,11 +47,16 @@ impl Translator<'_> {
             "fill" => return broadcast(operands.remove(0), to.lanes),
             "compose" => return Ok(self.vector(to, operands.into_iter().map(|operand| operand.0), vec![])),
             "lane" => {
-                let index = match operands.remove(1).0 {
+                let mut index = match operands.remove(1).0 {
                     literal @ Expression::Literal(..) => literal,
                     other => other.cast(Scalar::Usize),
                 };
-                return Ok(Expression::Extract(Box::new(operands.remove(0).0), lane_at(index)));
+                let (mut line, mut before) = (operands.remove(0).0, vec![]);
+                if cannot_nest(&line) || cannot_nest(&index) {
+                    line = self.hoisted(line, first.into(), &mut before);
+                    index = self.unnested(index, Scalar::Usize, &mut before);
+                }
+                return Ok(Expression::Extract(Box::new(line), lane_at(index)).after(before));
             }
             "swizzle" => {
                 let (line, _) = operands.remove(0);
@@ -86,6 +92,9 @@ impl Translator<'_> {
         let on = Primitive { lanes: to.lanes, ..operands[operands.len() - 1].1 };
         let operands =
             operands.into_iter().map(|operand| broadcast(operand, to.lanes)).collect::<Result<_, _>>()?;
+        if name == "remainder" && on.lanes.is_some() && !HAS_VECTOR_REMAINDER {
+            return self.lane_by_lane(name, on, operands);
+        }
         let value = applied(name, on, operands)?;
         let counts = ["count_ones", "leading_zeros", "trailing_zeros"].contains(&name);
         Ok(if counts && to.scalar != Scalar::U32 { value.cast(to) } else { value })
@@ -100,6 +109,7 @@ impl Translator<'_> {
         let vector = self.variable("t", r#type.into(), Holding::MutableValue);
         statements.push(Statement::Let(vector.clone(), Expression::New(r#type.into())));
         for (position, lane) in lanes.into_iter().enumerate() {
+            let lane = self.unnested(lane, r#type.scalar, &mut statements);
             statements.push(Statement::Insert(vector.clone(), Lane::Fixed(position), lane));
         }
         vector.read().after(statements)
@@ -119,6 +129,23 @@ impl Translator<'_> {
         Ok(self.vector(to, lanes.collect::<Result<Vec<_>, _>>()?, before))
     }
 
+    fn lane_by_lane(
+        &mut self,
+        name: &str,
+        on: Primitive,
+        operands: Vec<Expression>,
+    ) -> Translated<Expression> {
+        let mut before = vec![];
+        let lines: Vec<_> =
+            operands.into_iter().map(|line| self.hoisted(line, on.into(), &mut before)).collect();
+        let lanes = (0..on.lanes.unwrap_or(1)).map(|lane| {
+            let scalars =
+                lines.iter().map(|line| Expression::Extract(Box::new(line.clone()), Lane::Fixed(lane)));
+            applied(name, on.scalar.into(), scalars.collect())
+        });
+        Ok(self.vector(on, lanes.collect::<Result<Vec<_>, _>>()?, before))
+    }
+
     /// One operand fills it.
     fn array(&mut self, r#type: Type, length: usize, operands: Vec<Operand>) -> Expression {
         let array = self.variable("t", r#type, Holding::MutableValue);
@@ -130,19 +157,13 @@ impl Translator<'_> {
             if length <= MOST_STORES {
                 values = vec![value; length];
             } else {
-                let counter = self.variable("i", Primitive::from(Scalar::Usize).into(), Holding::Value);
-                let body = vec![Statement::Assign(array.at(counter.read()), None, value)];
-                statements.push(Statement::For {
-                    counter,
-                    start: position(0),
-                    stop: position(length),
-                    step: None,
-                    body,
-                });
+                statements.push(self.store_each(&array, length, |_| value));
             }
         }
-        let stores = values.into_iter().enumerate();
-        statements.extend(stores.map(|(at, value)| Statement::Assign(array.at(position(at)), None, value)));
+        for (at, value) in values.into_iter().enumerate() {
+            let value = self.unnested(value, r#type.element, &mut statements);
+            statements.push(Statement::Assign(array.at(position(at)), None, value));
+        }
         array.read().after(statements)
     }
 }

@@ -1,8 +1,10 @@
 //! Reading and assigning. The case evaluates a place's indices first; Rust evaluates the assigned value first.
 
-use super::{Translated, Translator, value_type};
-use crate::case::{self, Step};
+use super::arrays::length_to_copy;
+use super::{Translated, Translator, cannot_nest, value_type};
+use crate::case::{self, Form, Step};
 use crate::kernel::{Expression, Holding, Lane, Place, Primitive, Scalar, Statement};
+use crate::release::abilities::{INDEXES_IN_WRITTEN_INDEX, has_compound};
 
 /// A place of the case: one of Rust's, and perhaps a lane of it.
 pub struct Path {
@@ -41,9 +43,9 @@ impl Path {
         Statement::Assign(self.place.clone(), None, stored)
     }
 
-    /// The macro moves a reference that stands before `op=`, and Rust has no `%=` for vectors.
+    /// Rust has no `%=` for vectors.
     fn takes_compound(&self, operator: &str) -> bool {
-        (self.place.index.is_some() || !self.place.variable.is_reference())
+        has_compound(&self.place, operator)
             && self.element.scalar != Scalar::Bool
             && !(operator == "remainder" && self.element.lanes.is_some())
     }
@@ -51,6 +53,18 @@ impl Path {
     pub fn value_type(&self) -> Primitive {
         if self.lane.is_some() { self.element.scalar.into() } else { self.element }
     }
+}
+
+/// Whether Rust refuses to borrow it mutably with its indices written in place.
+pub fn needs_index_first(place: &case::Place) -> bool {
+    let may_index = |form: &Form| match form {
+        Form::Place(inner) => !inner.path.is_empty(),
+        Form::Operation { name, .. } => ["lane", "dot", "length", "bitcast"].contains(&name.as_str()),
+        Form::TensorQuery { .. } => true,
+        _ => false,
+    };
+    place.indexes_itself()
+        || (!INDEXES_IN_WRITTEN_INDEX && place.indices().any(|index| index.any(&may_index)))
 }
 
 pub fn lane_at(index: Expression) -> Lane {
@@ -69,13 +83,18 @@ impl Translator<'_> {
         })
     }
 
-    /// With `before`, the indices are evaluated there.
-    pub fn path(&mut self, place: &case::Place, mut before: Option<&mut Vec<Statement>>) -> Translated<Path> {
+    /// With `hoists`, the indices are evaluated in `before`.
+    pub fn path(
+        &mut self,
+        place: &case::Place,
+        hoists: bool,
+        before: &mut Vec<Statement>,
+    ) -> Translated<Path> {
         let named = self.named(&place.root);
         let mut path = Path { place: named.variable.place(), lane: None, element: named.element };
         for step in &place.path {
             let mut index = self.index(step.index())?;
-            if let Some(before) = before.as_deref_mut() {
+            if hoists || cannot_nest(&index) {
                 index = self.hoisted(index, Primitive::from(Scalar::Usize).into(), before);
             }
             match step {
@@ -89,7 +108,7 @@ impl Translator<'_> {
     pub fn read(&mut self, place: &case::Place) -> Translated<Expression> {
         let mut before = vec![];
         let has_effects = place.indices().any(case::Expression::has_effects);
-        Ok(self.path(place, has_effects.then_some(&mut before))?.read().after(before))
+        Ok(self.path(place, has_effects, &mut before)?.read().after(before))
     }
 
     pub fn write(&mut self, path: &Path, value: Expression) -> Vec<Statement> {
@@ -115,10 +134,13 @@ impl Translator<'_> {
     ) -> Translated<Vec<Statement>> {
         let mut statements = vec![];
         let has_effects = value.has_effects() || place.indices().any(case::Expression::has_effects);
-        let hoists = has_effects || place.path.len() > 1 || place.indexes_itself();
-        let path = self.path(place, hoists.then_some(&mut statements))?;
+        let hoists = has_effects || place.path.len() > 1 || needs_index_first(place);
+        let path = self.path(place, hoists, &mut statements)?;
         let (held, given) = (path.value_type(), value_type(value));
         let mut new = self.expression(value)?;
+        if let Some(length) = length_to_copy(given) {
+            return Ok(self.assigned_array(&path.place.variable, length, new));
+        }
         if let Some(operator) = operator {
             let mut old = path.read();
             if has_effects {
@@ -131,13 +153,14 @@ impl Translator<'_> {
                 && !borrows_twice;
             new = match self.operation(operator, held.into(), vec![(old, held), (new, given.element)])? {
                 Expression::Operation(name, _, mut operands) if is_plain => {
-                    statements.push(Statement::Assign(path.place, Some(name), operands.remove(1)));
+                    let operand = self.unnested(operands.remove(1), held, &mut statements);
+                    statements.push(Statement::Assign(path.place, Some(name), operand));
                     return Ok(statements);
                 }
                 other => other,
             };
         }
-        if has_effects && (path.lane.is_some() || path.place.variable.r#type.atomic) {
+        if cannot_nest(&new) || has_effects && (path.lane.is_some() || path.place.variable.r#type.atomic) {
             new = self.hoisted(new, held.into(), &mut statements);
         }
         statements.extend(self.write(&path, new));

@@ -7,12 +7,10 @@ use cubecl_core::ir::settings::Dim3;
 use cubecl_core::prelude::*;
 
 use super::expansion::{Handle, call};
-use super::types::{Any, Element, choose, element_type};
+use super::types::choose;
 use crate::case::Argument;
 use crate::kernel::{Container, ENTRY_POINT, Program, Settings, Variable};
-use crate::protocol::{Binding, Bytes, Language};
-
-const ADDRESSES: AddressType = AddressType::U32;
+use crate::types::{ADDRESSES, Any, Element, element_type};
 
 pub fn expand(program: &Program, settings: &Settings) -> KernelDefinition {
     let [x, y, z] = settings.cube_dim;
@@ -41,13 +39,7 @@ fn declare(builder: &mut KernelBuilder, parameter: &Variable, inplace: Option<us
     }
 }
 
-/// What follows the buffers. CUDA gets the sized part by value, after a buffer of shapes and strides.
-pub fn info_bindings(
-    parameters: &[Variable],
-    arguments: &[&Argument],
-    settings: &Settings,
-    language: Language,
-) -> Vec<Binding> {
+pub fn info(parameters: &[Variable], arguments: &[&Argument], settings: &Settings) -> InfoBuilder {
     let mut info = InfoBuilder::default();
     for ((parameter, argument), alias) in parameters.iter().zip(arguments).zip(&settings.aliases) {
         let (element, length) = (parameter.r#type.element, argument.length as u64);
@@ -67,16 +59,5 @@ pub fn info_bindings(
             _ => {}
         }
     }
-    let packed = info.finish(ADDRESSES);
-    let (sized, shapes) = packed.data.split_at(packed.dynamic_metadata_offset);
-    let parts = match language {
-        Language::Cuda => vec![(shapes, false), (sized, true)],
-        Language::Wgsl => vec![(&packed.data[..], false)],
-    };
-    let binding = |(words, uniform): (&[u64], bool)| Binding {
-        data: Bytes(words.iter().flat_map(|word| word.to_le_bytes()).collect()),
-        writable: false,
-        uniform,
-    };
-    parts.into_iter().filter(|(words, _)| !words.is_empty()).map(binding).collect()
+    info
 }

@@ -7,8 +7,9 @@ use cubecl_core::ir::ExpandValue;
 use cubecl_core::prelude::*;
 
 use super::operations::compound;
-use super::types::{Any, choose};
+use super::types::choose;
 use crate::kernel::{self, Container, Expression, Function, Holding, Lane, Statement, Variable};
+use crate::types::Any;
 
 /// What a Rust variable holds while the kernel is expanded.
 #[derive(Clone)]

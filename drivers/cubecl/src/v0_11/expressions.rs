@@ -1,31 +1,16 @@
 //! Makes for each expression the calls to CubeCL's frontend that `#[cube]` would generate for it.
 
-use cubecl_core::ir::ExpandValue;
 use cubecl_core::prelude::*;
 
 use super::expansion::{Expansion, Handle, call};
-use super::operations::operation_named;
-use super::types::{Any, Element, choose, constant};
+use super::types::choose;
 use crate::kernel::{self, Container, Expression, Lane, Place, Variable};
+use crate::keywords::keyword;
+use crate::operations::operation_named;
+use crate::types::{Any, Element, constant, element_type};
 
 fn primitive<T>(value: NativeExpand<T>) -> Handle {
     Handle::Primitive(value.expand)
-}
-
-fn keyword(scope: &Scope, name: &str) -> ExpandValue {
-    macro_rules! one_of {
-        ($($keyword:ident)*) => {
-            match name {
-                $(stringify!($keyword) => $keyword::expand(scope).expand,)*
-                _ => unreachable!("`{name}` is no position"),
-            }
-        };
-    }
-    one_of!(
-        UNIT_POS UNIT_POS_X UNIT_POS_Y UNIT_POS_Z CUBE_POS CUBE_POS_X CUBE_POS_Y CUBE_POS_Z
-        CUBE_DIM CUBE_DIM_X CUBE_DIM_Y CUBE_DIM_Z CUBE_COUNT CUBE_COUNT_X CUBE_COUNT_Y CUBE_COUNT_Z
-        ABSOLUTE_POS ABSOLUTE_POS_X ABSOLUTE_POS_Y ABSOLUTE_POS_Z UNIT_POS_PLANE PLANE_DIM
-    )
 }
 
 /// The macro's own test for evaluating both sides of `&&` or `||`.
@@ -81,7 +66,9 @@ impl<'a> Expansion<'a> {
 
     pub fn expression(&mut self, scope: &Scope, expression: &'a Expression) -> Handle {
         match expression {
-            Expression::Literal(scalar, bits) => Handle::Primitive(constant(*scalar, *bits)),
+            Expression::Literal(scalar, bits) => {
+                Handle::Primitive(element_type(*scalar).constant(constant(*scalar, *bits)))
+            }
             Expression::Keyword(name) => Handle::Primitive(keyword(scope, name)),
             Expression::Read(place) => match self.place(scope, place) {
                 pointer @ Handle::Primitive(_) if place.index.is_some() || place.variable.is_reference() => {
@@ -96,7 +83,7 @@ impl<'a> Expansion<'a> {
                     .map(|(position, own)| self.operand(scope, own, row.takes_place(position)).expand)
                     .collect();
                 choose(scope, *on);
-                Handle::Primitive((row.expand)(scope, &operands))
+                Handle::Primitive((row.expand)(scope, operands))
             }
             Expression::Cast(to, from) => {
                 let from = self.typed::<Any>(scope, from);

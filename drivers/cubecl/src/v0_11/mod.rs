@@ -1,18 +1,17 @@
 //! All that depends on the API of CubeCL 0.11.
 
+pub mod abilities;
 mod arguments;
 mod compilers;
 mod expansion;
 mod expressions;
-mod operations;
+pub mod operations;
 pub mod spelling;
-mod types;
+pub mod types;
 
-pub use arguments::{expand, info_bindings};
+pub use arguments::{expand, info};
 pub use compilers::Compiled;
 use cubecl_core::prelude::KernelDefinition;
-pub use operations::operation_named;
-pub use spelling::standalone;
 
 use crate::kernel::Settings;
 use crate::protocol::Language;

@@ -1,8 +1,9 @@
-//! The Rust that this release spells its own way, and a program that stands without cubesmith.
+//! The Rust that this release spells its own way.
 
 use crate::kernel::{Container, ENTRY_POINT, Holding, Program, Settings, Type, Variable};
-use crate::protocol::Language;
-use crate::rust_text::{functions, primitive_name, turbofish};
+use crate::rust_text::{primitive_name, turbofish};
+
+pub const COMPILERS: &str = include_str!("compilers.rs");
 
 pub fn type_name(r#type: Type) -> String {
     let name = primitive_name(r#type.element);
@@ -23,6 +24,10 @@ pub fn constructor(r#type: Type) -> String {
         Some(Container::Shared(length)) => format!("{name}::new_slice({length}usize)"),
         _ => format!("{name}::empty()"),
     }
+}
+
+pub fn negative_receiver(literal: &str) -> String {
+    format!("({literal})")
 }
 
 pub fn extract(vector: &str, is_fixed: bool, lane: &str) -> String {
@@ -56,7 +61,7 @@ fn argument(parameter: &Variable, alias: Option<usize>) -> String {
     )
 }
 
-fn compilation(program: &Program, settings: &Settings, compiler: &str) -> String {
+pub fn compilation(program: &Program, settings: &Settings, compiler: &str) -> String {
     let parameters = &program.kernel.parameters;
     let [x, y, z] = settings.cube_dim;
     let mode = if settings.checked { "Checked" } else { "Unchecked" };
@@ -74,28 +79,5 @@ fn compilation(program: &Program, settings: &Settings, compiler: &str) -> String
     print!(\"{{}}\", compilers::{compiler}(builder.build()).unwrap_or_else(|error| panic!(\"{{error}}\")).source);
 ",
         passed.collect::<String>()
-    )
-}
-
-pub fn standalone(program: &Program, settings: &[Settings], language: Language) -> String {
-    let compiler = if language == Language::Cuda { "cuda" } else { "wgsl" };
-    let compilations: Vec<_> = settings.iter().map(|own| compilation(program, own, compiler)).collect();
-    format!(
-        "//! Prints what CubeCL makes of this kernel. It needs cubecl-core, cubecl-wgpu, half, and cubecl-cpp with `cuda`.
-#![allow(warnings, arithmetic_overflow, unconditional_panic)]
-use cubecl_core as cubecl;
-use cubecl_core::prelude::*;
-use half::f16;
-
-{}
-pub fn main() {{
-{}}}
-
-mod compilers {{
-{}}}
-",
-        functions(program),
-        compilations.join("\n"),
-        include_str!("compilers.rs")
     )
 }

@@ -1,46 +1,18 @@
-//! Types that are chosen at run time, as `#[define]` chooses them.
+//! This release's names for what the shared code handles.
 
-use cubecl_core::ir::{ConstantValue, ExpandValue, FloatKind, IntKind, UIntKind};
+use cubecl_core::ir::ExpandValue;
 use cubecl_core::prelude::*;
 
-use crate::kernel::{self, Primitive};
+use crate::kernel::Primitive;
+use crate::types::{Element, Lanes, element_type};
 
-define_scalar!(pub Element);
-define_size!(pub Lanes);
+pub type Value = ExpandValue;
+pub type ScopeRef<'a> = &'a Scope;
 
-/// With one lane it is a scalar.
-pub type Any = Vector<Element, Lanes>;
-
-pub fn element_type(scalar: kernel::Scalar) -> ElemType {
-    use kernel::Scalar::*;
-    match scalar {
-        Bool => ElemType::Bool,
-        I32 => ElemType::Int(IntKind::I32),
-        I64 => ElemType::Int(IntKind::I64),
-        U32 => ElemType::UInt(UIntKind::U32),
-        U64 => ElemType::UInt(UIntKind::U64),
-        F16 => ElemType::Float(FloatKind::F16),
-        F32 => ElemType::Float(FloatKind::F32),
-        F64 => ElemType::Float(FloatKind::F64),
-        Usize => ElemType::Index,
-    }
-}
+pub const INDEX: ElemType = ElemType::Index;
 
 /// Says what `Element` and `Lanes` stand for, until the next call.
 pub fn choose(scope: &Scope, primitive: Primitive) {
     scope.register_type::<Element>(element_type(primitive.scalar));
     scope.register_size::<Lanes>(primitive.lanes.unwrap_or(1));
-}
-
-pub fn constant(scalar: kernel::Scalar, bits: u64) -> ExpandValue {
-    use kernel::Scalar::*;
-    element_type(scalar).constant(match scalar {
-        Bool => ConstantValue::Bool(bits != 0),
-        I32 => ConstantValue::Int((bits as i32).into()),
-        I64 => ConstantValue::Int(bits as i64),
-        U32 | U64 | Usize => ConstantValue::UInt(bits),
-        F16 => ConstantValue::Float(half::f16::from_bits(bits as u16).to_f64()),
-        F32 => ConstantValue::Float(f32::from_bits(bits as u32).into()),
-        F64 => ConstantValue::Float(f64::from_bits(bits)),
-    })
 }
