@@ -30,6 +30,7 @@ from kernel_language.types import (
     element_of,
     holds,
     is_value,
+    nesting_of,
     scalar_count,
     scalar_of,
 )
@@ -107,6 +108,12 @@ def _expect(found: Type, wanted: Type, role: str) -> None:
         raise CaseError(f"{role} must be {wanted}, not {found}")
 
 
+def _check_nesting(type_: Type) -> None:
+    """As the reader does, so that every checked case can be saved and read again."""
+    if nesting_of(type_) > limits.TYPE_NESTING:
+        raise TooLarge(f"this type is past the nesting limit of {limits.TYPE_NESTING}")
+
+
 def _is_lane_number(expression: s.Expression) -> bool:
     return isinstance(expression, s.Literal) and expression.value < limits.PLANE_UNITS
 
@@ -135,6 +142,7 @@ class _FunctionChecker:
                 parameter.type.writable if isinstance(parameter.type, Buffer) else parameter.by_reference
             )
             self.names[parameter.name] = parameter.type, writable
+            _check_nesting(parameter.type)
         self.block(function.body)
         if function.returns != VOID and not always_returns(function.body):
             raise CaseError(f"`{function.name}` must end by returning a value on every path", function.line)
@@ -257,9 +265,10 @@ class _FunctionChecker:
 
     def expression(self, expression: s.Expression) -> Type:
         self.depth += 1
-        self.grow(
-            array_bytes=byte_count(expression.type) if isinstance(expression.type, Array | Struct) else 0
-        )
+        is_aggregate = isinstance(expression.type, Array | Struct)
+        self.grow(array_bytes=byte_count(expression.type) if is_aggregate else 0)
+        if is_aggregate:
+            _check_nesting(expression.type)
         _expect(self.infer(expression), expression.type, "this expression")
         self.depth -= 1
         return expression.type

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 from hypothesis import given
 
@@ -5,9 +7,12 @@ from generators.kernels import seeded_case
 from generators.profiles import PROFILES
 from generators.strategies import case_strategy
 from kernel_language import limits
+from kernel_language.checks import check_case
 from kernel_language.errors import CaseError
+from kernel_language.syntax import Declare, Literal, Operation
 from kernel_language.text.reader import load_case, read_case
 from kernel_language.text.writer import write_case
+from kernel_language.types import I32, Array
 from programs import PROGRAMS
 from support import case_of, case_text
 
@@ -150,3 +155,16 @@ def test_a_file_that_is_not_utf8_is_named(tmp_path):
     (path := tmp_path / "latin.case").write_bytes(b"format = 1\n# caf\xe9\n")
     with pytest.raises(CaseError, match=r"latin\.case:2: the file is not UTF-8"):
         load_case(path)
+
+
+def test_a_tree_that_could_not_be_read_again_does_not_pass_the_checks():
+    def with_arrays(depth):
+        case, value = read_case(case_text("out[0] = 1")), Literal(I32, 0)
+        for _ in range(depth):
+            value = Operation(Array(value.type, 1), "compose", (value,))
+        return replace(case, kernel=replace(case.kernel, body=(Declare("t", False, value),)))
+
+    check_case(deepest := with_arrays(limits.TYPE_NESTING))
+    assert read_case(write_case(deepest))
+    with pytest.raises(CaseError, match="nesting limit"):
+        check_case(with_arrays(limits.TYPE_NESTING + 1))

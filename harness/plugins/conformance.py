@@ -1,0 +1,109 @@
+"""Checks that a plug-in keeps to the protocol, so that what a campaign then finds is its compiler's doing."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from harness.artifact import Failure, Unsupported
+from harness.judge import Judge, Verdicts, failures
+from harness.plugins.client import PluginClient
+from harness.plugins.probes import probes
+from harness.plugins.requests import case_json
+from harness.subjects import Subject, generated, vetted
+from harness.trial import Trial
+from kernel_compiler.stack import Stack
+from kernel_language.case import Case
+from kernel_language.text.reader import read_case
+
+OK, NOTE, FAILED = "ok", "note", "FAILED"
+_LEAST_TAKEN = 0.8  # of the cases within its features
+_SEED = 1
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    status: str
+    title: str
+    details: Sequence[str] = ()
+
+
+def _check(title: str, problems: Sequence[str]) -> Check:
+    return Check(FAILED if problems else OK, title, problems)
+
+
+class Conformance:
+    """The judge's targets all use the one plug-in. An answer that cannot be read raises ProtocolError."""
+
+    def __init__(self, judge: Judge) -> None:
+        self.judge = judge
+        (client,) = judge.plugins.values()
+        self.client: PluginClient = client
+        self.plugin = client.plugin
+
+    def checks(self, programs: int) -> Iterator[Check]:
+        plugin = self.plugin
+        yield Check(
+            OK, f"describes itself: {plugin.product} {plugin.version}, {' and '.join(plugin.languages)}"
+        )
+        ran = {target.language for target in self.judge.installations if target.executes}
+        for language in sorted(set(plugin.languages) - ran):
+            yield Check(NOTE, f"no target ran its {language}, so that is not checked")
+        written = {text: title for title, text in probes()}
+        subjects = {text: vetted(read_case(text)) for text in written}
+        subjects = {t: own for t, own in subjects.items() if not own.needed_of(plugin.absent, own.plane_size)}
+        verdicts = self._judged(list(subjects.values()))
+        wrong = [(text, own) for text, own in zip(subjects, verdicts, strict=True) if self._problems(own)]
+        for text, own in wrong:
+            yield Check(FAILED, written[text], [*self._problems(own), text.partition("\n\n")[2]])
+        if passed := len(subjects) - len(wrong):
+            yield Check(OK, f"binds and launches {passed} plain cases rightly")
+        yield self._later_requests(next(iter(subjects.values())))
+        yield from self._generated(programs)
+
+    def _judged(self, subjects: Sequence[Subject]) -> list[Verdicts]:
+        return self.judge.judge([Trial(subject, Stack()) for subject in subjects])
+
+    def _declined(self, verdicts: Verdicts) -> set[str]:
+        """The plug-in's own reasons. A runtime may have others."""
+        reasons = (verdict.reason for verdict in verdicts.values() if isinstance(verdict, Unsupported))
+        return {reason for reason in reasons if reason.startswith(f"{self.plugin.name} says")}
+
+    def _problems(self, verdicts: Verdicts) -> list[str]:
+        failed = [f"{target}: {own.kind}: {own.message}" for target, own in failures(verdicts).items()]
+        return [*failed, *sorted(self._declined(verdicts))]
+
+    def _later_requests(self, subject: Subject) -> Check:
+        assert isinstance(subject.case, Case)
+        case, language = case_json(subject.case), self.plugin.languages[0]
+        extra = {"from_a_later_release": 1}
+        longer = case | extra | {"launches": [launch | extra for launch in case["launches"]]}
+        first, second = (self.client.compile(own, language, attachments=True) for own in (case, longer))
+        before, after = (own.kind if isinstance(own, Failure) else own["status"] for own in (first, second))
+        problems = [f"with an unknown field, the outcome is `{after}` and not `{before}`"] * (before != after)
+        return _check("ignores fields that a later cubesmith may add", problems)
+
+    def _generated(self, programs: int) -> Iterator[Check]:
+        subjects = [generated(_SEED, "default", n, absent=self.plugin.absent)[0] for n in range(programs)]
+        verdicts = self._judged(subjects)
+        reasons = Counter(reason for own in verdicts for reason in self._declined(own))
+        taken = sum(not self._declined(own) for own in verdicts)
+        yield Check(
+            OK if taken >= _LEAST_TAKEN * programs else FAILED,
+            f"takes {taken} of {programs} random cases within the features that it declares",
+            [f"{count} times, {reason}" for reason, count in reasons.most_common()],
+        )
+        self.client.close()
+        again = self._judged(subjects[::-1])[::-1]
+        changed = [
+            f"program {number} on {target}: {_outcome(verdict)}, and then {_outcome(second[target])}"
+            for number, (first, second) in enumerate(zip(verdicts, again, strict=True))
+            for target, verdict in first.items()
+            if _outcome(verdict) != _outcome(second[target])
+        ]
+        yield _check("gives the same outcomes in a new process, in another order", changed)
+        if failing := sum(bool(failures(own)) for own in verdicts):
+            yield Check(NOTE, f"{failing} of them fail. `cubesmith fuzz --seed {_SEED}` reduces those")
+
+
+def _outcome(verdict: Failure | Unsupported | None) -> str:
+    return verdict.kind if isinstance(verdict, Failure) else "unsupported" if verdict else "passed"

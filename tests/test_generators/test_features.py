@@ -1,0 +1,37 @@
+"""Generated cases keep within a compiler's features, and use those that it has."""
+
+import random
+
+import pytest
+
+from harness.subjects import generated
+from kernel_language.features import EDGES, FEATURES, absent_beside
+from support import subject_of
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_any_set_of_features_gives_cases_within_it(seed):
+    chosen = random.Random(seed).sample(FEATURES, seed * len(FEATURES) // 12)
+    drawn = [generated(seed, "default", program, absent=absent_beside(chosen)) for program in range(5)]
+    assert all(subject.features <= set(chosen) for subject, _ in drawn)
+    assert sum(discarded for _, discarded in drawn) <= 2
+    assert not chosen or any(subject.features for subject, _ in drawn)
+
+
+# What meets each edge, and what comes just short of it.
+AT_THE_EDGE = {
+    "signed-overflow": ("out[0] = i32(2147483647) + 1", "out[0] = i32(2147483646) + 1"),
+    "division-edges": ("out[0] = i32(-2147483648) / -1", "out[0] = i32(-2147483647) / -1"),
+    "long-shifts": ("out[0] = i32(1) >> 32", "out[0] = i32(1) >> 31"),
+    "saturating-casts": ("out[0] = i32(f32(2147483648.0))", "out[0] = i32(f32(2147483520.0))"),
+    "inverted-clamps": ("out[0] = clamp(i32(1), 3, 2)", "out[0] = clamp(i32(1), 2, 2)"),
+    "buffer-out-of-bounds": ("out[1] = 1", "out[0] = 1"),
+    "local-out-of-bounds": tuple(f"t: Array[i32, 2] = [1, 2]\nout[0] = t[UNIT_POS + {k}]" for k in (2, 1)),
+    "partial-planes": ("out[0] = plane_sum(i32(1))", "out[0] = i32(PLANE_DIM)"),
+    "shuffles-out-of-plane": tuple(f"out[0] = plane_shuffle_down(i32(1), {k})" for k in (1, 0)),
+}
+
+
+@pytest.mark.parametrize("edge", EDGES)
+def test_the_oracle_sees_exactly_where_an_edge_is_met(edge):
+    assert [subject_of(body).needed_of(frozenset([edge]), 32) for body in AT_THE_EDGE[edge]] == [edge, ""]
