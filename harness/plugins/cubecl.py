@@ -23,6 +23,7 @@ NO_CARGO = "there is no `cargo` on the PATH. Install Rust 1.95 or later, for exa
 _PROGRAM = "cubesmith-cubecl"
 _PINNED = re.compile(r'^(cubecl-[\w-]+) = \{ version = "=[^"]+"', re.MULTILINE)
 _LAST_LINES = 40
+_DRIVERS_KEPT = 8  # another copy of cubesmith may be running an older one
 
 
 def _kept_driver(name: str) -> Path:
@@ -53,6 +54,9 @@ def built_driver(name: str, checkout: Path | None, notify: Notify) -> Path:
                 notify(f"Building the driver for CubeCL {series} in {target}. The first time takes minutes.")
                 shutil.copy(_cargo_build(folder, target, ["--locked"], {}), partial := target / "driver")
                 partial.replace(kept)
+                drivers = sorted(kept.parent.glob(f"driver-{series}-*"), key=lambda own: own.stat().st_mtime)
+                for outdated in drivers[:-_DRIVERS_KEPT]:
+                    outdated.unlink()
     return kept
 
 

@@ -1,17 +1,15 @@
 """Triggers for known bugs that need only some uses of an operation. A wide trigger could hide a new bug."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from harness.triage.respellings import lane_by_lane, widened_first, written_as
 from kernel_compiler.saturation import saturation
 from kernel_language import syntax as s
-from kernel_language.case import Case
 from kernel_language.operations import SIGNATURES, Form
-from kernel_language.traversal import rewrite, walk
+from kernel_language.traversal import walk
 from kernel_language.types import (
     BITS,
-    BOOL,
     FLOATS,
     I32,
     I64,
@@ -19,11 +17,9 @@ from kernel_language.types import (
     INTEGERS,
     U32,
     U64,
-    Buffer,
     Line,
     Type,
     scalar_of,
-    with_scalar,
 )
 
 _DIVISIONS = ("divide", "remainder", "floor_mod")
@@ -115,43 +111,3 @@ NARROW_TRAITS = {
     "line-division": NarrowTrait(_divides_by_line, lane_by_lane),
     "mixed-sign-widening": NarrowTrait(_widens_and_changes_sign, widened_first),
 }
-
-SHARED_BOOL = "shared-bool"
-
-
-def is_shared_bool(type_: Type) -> bool:
-    return isinstance(type_, Buffer) and bool(type_.shared) and scalar_of(type_) is BOOL
-
-
-def with_shared_bools_as_words(case: Case) -> Case:
-    """Names are taken to mean one thing throughout, as they do in generated and in reduced cases."""
-    parameters = [parameter for helper in case.helpers for parameter in helper.parameters]
-    names = {parameter.name for parameter in parameters if is_shared_bool(parameter.type)}
-    names |= {
-        node.name for node in walk(case) if isinstance(node, s.Declare) and is_shared_bool(node.value.type)
-    }
-
-    def stored(type_: Type) -> Type:
-        return (
-            replace(type_, element=with_scalar(type_.element, U32))
-            if isinstance(type_, Buffer)
-            else with_scalar(type_, U32)
-        )
-
-    def change(node: s.Node) -> s.Node:
-        match node:
-            case s.Function():
-                own = (replace(p, type=stored(p.type)) if p.name in names else p for p in node.parameters)
-                return replace(node, parameters=tuple(own))
-            case s.Allocation(type_) if is_shared_bool(type_):
-                return s.Allocation(replace(type_, element=with_scalar(type_.element, U32)))
-            case s.Place(type_, root, path) if root in names:
-                word = s.Place(stored(type_), root, path)
-                return s.operation("cast", word, to=type_) if path else word
-            case s.Assign(
-                s.Operation(operands=(s.Place() as place,)), value
-            ):  # its place has just become a cast
-                return replace(node, place=place, value=s.operation("cast", value, to=stored(value.type)))
-        return node
-
-    return rewrite(case, change)

@@ -66,10 +66,11 @@ def blamed_stage(symptom: Symptom, symptoms: Mapping[Target, Symptom], verdicts:
     ours = "emitters" if is_in_both_languages else f"{target.language} emitter"
     ours = ours if target.compiler == BUILTIN else target.compiler if target.is_plugged else DIRECT_PRINTER
     if is_in_both_languages:
-        if reference_fails:
-            return "oracle" if is_seconded and not some_run_is_right else ours
+        if reference_fails or symptom.kind == "rejected":
+            return "oracle" if reference_fails and is_seconded and not some_run_is_right else ours
         # One vendor's CUDA and Vulkan compilers share code, and so can share a bug.
-        return "toolchain" if some_run_is_right else f"{ours} or toolchain"
+        is_own_run_right = any(t.executes and t.compiler == target.compiler for t in passing)
+        return "toolchain" if is_own_run_right else f"{ours} or toolchain"
     if symptom.kind == "rejected":  # naga accepts much that is not WGSL
         passing = [t for t in passing if t.family != "wgpu"]
     is_source_right = any(

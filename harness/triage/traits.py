@@ -10,6 +10,7 @@ from dataclasses import replace
 
 from harness.reduction.edits import fresh_names, one_pass_of
 from harness.subjects import Subject, vetted
+from harness.triage.case_traits import CASE_TRAITS
 from harness.triage.constant_traits import (
     CONSTANT,
     CONSTANT_TRAITS,
@@ -17,13 +18,7 @@ from harness.triage.constant_traits import (
     constants_among,
     with_constants_at_run_time,
 )
-from harness.triage.narrow_traits import (
-    NARROW_TRAITS,
-    SHARED_BOOL,
-    NarrowTrait,
-    is_shared_bool,
-    with_shared_bools_as_words,
-)
+from harness.triage.narrow_traits import NARROW_TRAITS, NarrowTrait
 from harness.triage.respellings import respelling
 from kernel_language import syntax as s
 from kernel_language.case import Case
@@ -55,7 +50,7 @@ TRAITS = {
     *CONSTANT_TRAITS,
     *(f"{SPELLING}:{name}" for name in SPELLINGS),
     *NARROW_TRAITS,
-    SHARED_BOOL,
+    *CASE_TRAITS,
     "subnormal",
     "run-time-lane",
     "highest-index",
@@ -77,8 +72,6 @@ def _trait_of(node: s.Node) -> str | None:
         return f"{operation.name}:{scalar_of(operation.operands[0].type if compares else operation.type)}"
     if isinstance(node, s.Atomic):
         return node.name
-    if isinstance(node, s.Allocation) and is_shared_bool(node.type):
-        return SHARED_BOOL
     if isinstance(node, s.Literal) and node.type in FORMATS and 0 < abs(node.value) < FORMATS[node.type].tiny:
         return "subnormal"
     if isinstance(node, s.Lane) and not isinstance(node.index, s.Literal):
@@ -100,7 +93,8 @@ def untyped(trait: str) -> str:
 
 
 def traits_of(case: AnyCase) -> list[str]:
-    return list(dict.fromkeys(filter(None, map(_trait_of, walk(case)))))
+    whole = [name for name, trait in CASE_TRAITS.items() if isinstance(case, Case) and trait.shows_in(case)]
+    return [*dict.fromkeys(filter(None, map(_trait_of, walk(case)))), *whole]
 
 
 def traits_for_direct(case: AnyCase) -> list[str]:
@@ -138,6 +132,8 @@ def _has_any(case: AnyCase, traits: Collection[str]) -> bool:
             return True
         if any(trait.startswith(CONSTANT) for trait in traits) and constants_among(case, traits):
             return True
+        if any(trait.shows_in(case) for name, trait in CASE_TRAITS.items() if name in traits):
+            return True
     return any(_shows(node, traits) for node in walk(case))
 
 
@@ -171,7 +167,9 @@ class _Removal:
         self.helpers: dict[str, s.Function] = {}
 
     def case(self) -> Case:
-        case = with_shared_bools_as_words(self.original) if SHARED_BOOL in self.traits else self.original
+        case = self.original
+        for name, trait in CASE_TRAITS.items():
+            case = trait.taken_out(case) if name in self.traits else case
         case = rewrite(with_constants_at_run_time(case, self.traits), self.change)
         spellings = {name: n for name, n in case.spellings.items() if f"{SPELLING}:{name}" not in self.traits}
         own = [helper for helper in case.helpers if helper.name not in self.helpers]

@@ -18,4 +18,9 @@ def test_the_wheel_runs_outside_the_checkout_with_its_corpus(tmp_path):
 
     assert run("-c", "import harness; print(harness.__file__)").stdout.startswith(str(tmp_path))
     assert "negate-as-not" in run("-m", "cubesmith", "corpus", "list").stdout
+    assert '"$schema"' in run("-m", "cubesmith", "schema").stdout
+    shipped = {path.relative_to(tmp_path / "site") for path in (tmp_path / "site/drivers").rglob("*.*")}
+    assert shipped == {
+        path.relative_to(ROOT) for path in (ROOT / "drivers").rglob("*.*") if "target" not in path.parts
+    }
     assert run("-m", "cubesmith", "fuzz", "--targets", "cuda-host", "--programs", "2").returncode == 0

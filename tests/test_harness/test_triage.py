@@ -221,6 +221,7 @@ def test_a_problem_that_fails_in_its_routine_is_reduced_as_a_problem(triage):
         ("wgpu cuda", "", "emitters or toolchain"),
         ("wgpu cuda", "cuda-host nvrtc", "toolchain"),
         ("wgpu cuda cuda-host", "nvrtc", "emitters"),
+        ("mine:wgpu mine:cuda", "wgpu cuda", "mine or toolchain"),
         ("cuda", "cuda-host", "toolchain"),
         ("cuda", "wgpu nvrtc", "cuda emitter or toolchain"),
         ("wgpu", "cuda-host", "wgsl emitter or toolchain"),
@@ -258,3 +259,33 @@ def test_a_narrow_trigger_is_taken_out_with_no_change_of_meaning(trait, expressi
     assert variant.case.helpers
     outputs = (own.expectation.launches[0]["out"].values.tolist() for own in (subject, variant))
     assert next(outputs) == next(outputs)
+
+
+def test_a_source_that_two_languages_front_ends_refuse_is_the_compilers_fault():
+    symptoms = {
+        t: Symptom("rejected", BACK_END, target=t) for t in map(parse_target, ["mine:wgpu", "mine:nvrtc"])
+    }
+    verdicts = dict.fromkeys(symptoms, Failure("rejected", "")) | {parse_target("wgpu"): None}
+    assert blamed_stage(next(iter(symptoms.values())), symptoms, verdicts) == "mine"
+
+
+BUMP = "def bump(r: Ref[i32]) -> i32:\n    r += 1\n    return 5\n"
+
+
+@pytest.mark.parametrize(
+    ("trait", "body", "has_it"),
+    [
+        ("array-copy", "a: Mut[Array[i32, 2]] = [1, 2]\nb: Array[i32, 2] = a\na[1] = 7\nout[0] = b[1]", True),
+        ("array-copy", "a: Mut[Array[i32, 2]] = [1, 2]\na = [3, 4]\nout[0] = a[1]", False),
+        ("change-after-read", "v: Mut[i32] = 1\nout[0] = v * 10 + bump(v) + v", True),
+        ("change-after-read", "v: Mut[i32] = 2\nfor k in range(v):\n    v += 1\nout[0] = v", True),
+        ("change-after-read", "v: Mut[i32] = 1\nw: i32 = bump(v)\nout[0] = v + w", False),
+        ("shared-bool", "m: Shared[bool, 1]\nm[0] = True\nout[0] = i32(m[0])", True),
+    ],
+)
+def test_a_trait_of_a_whole_case_is_taken_out_exactly(trait, body, has_it):
+    subject = subject_of(body, helpers=BUMP)
+    assert (trait in traits_of(subject.case)) == has_it
+    variant = next(variants_without(subject.case, {trait}))
+    assert trait not in traits_of(variant.case)
+    assert variant.expectation.launches[0]["out"].values == subject.expectation.launches[0]["out"].values

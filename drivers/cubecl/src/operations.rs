@@ -28,7 +28,6 @@ table! {
     bit_or_bool "$a | $1" (a: bool, b: bool) -> bool { a | b }
     bit_or_bools "$a.or($1)" (a: Bools, b: Bools) -> Bools { a.or(b) }
     bit_xor "$a ^ $1" (a: Any, b: Any) -> Any { a ^ b }
-    bit_xor_bool "$a != $1" (a: bool, b: bool) -> bool { a != b }
     bit_not "!$a" (a: Any) -> Any { !a }
     not_bool "!$a" (a: bool) -> bool { !a }
     not_bools "!$a" (a: Bools) -> Bools { !a }

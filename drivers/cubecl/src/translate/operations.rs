@@ -90,8 +90,15 @@ impl Translator<'_> {
             _ => {}
         }
         let on = Primitive { lanes: to.lanes, ..operands[operands.len() - 1].1 };
-        let operands =
+        let operands: Vec<_> =
             operands.into_iter().map(|operand| broadcast(operand, to.lanes)).collect::<Result<_, _>>()?;
+        if name == "bit_xor" && on.scalar == Scalar::Bool {
+            // CubeCL has no `^` on bools, and `!=` is the case's own `not_equal`.
+            let words = on.of(Scalar::U32);
+            return Ok(
+                applied(name, words, operands.into_iter().map(|own| own.cast(words)).collect())?.cast(on)
+            );
+        }
         if name == "remainder" && on.lanes.is_some() && !HAS_VECTOR_REMAINDER {
             return self.lane_by_lane(name, on, operands);
         }

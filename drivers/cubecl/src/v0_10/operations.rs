@@ -16,7 +16,6 @@ table! {
     bit_and_bools "$a.and($1)" (a: Bools, b: Bools) -> Bools { a.and(b) }
     // To Rust a magnitude is a vector, and in the expansion it is a scalar. The cast suits both and adds nothing.
     length "$E::cast_from($a.magnitude())" (a: Any) -> Element { Element::cast_from(a.magnitude()) }
-    bit_xor_bools "$a.not_equal($1)" (a: Bools, b: Bools) -> Bools { a.not_equal(b) }
     equal_lanes "$a.equal($1)" (a: Any, b: Any) -> Bools { a.equal(b) }
     equal_bools "$a.equal($1)" (a: Bools, b: Bools) -> Bools { a.equal(b) }
     not_equal_lanes "$a.not_equal($1)" (a: Any, b: Any) -> Bools { a.not_equal(b) }

@@ -11,7 +11,6 @@ table! {
     remainder "$a % $1" (a: Any, b: Any) -> Any { a % b }
     floor_mod "$a.mod_floor($1)" (a: Any, b: Any) -> Any { a.mod_floor(b) }
     bit_and_bools "$a.vec_and($1)" (a: Bools, b: Bools) -> Bools { a.vec_and(b) }
-    bit_xor_bools "$a.not_equal(&$1)" (a: Bools, b: Bools) -> Bools { a.not_equal(&b) }
     dot4_i8 "dp4a($a, $b, $c)" (a: i32, b: i32, c: i32) -> i32 { dp4a(a, b, c) }
     length "$a.magnitude()" (a: Any) -> Element { a.magnitude() }
     equal_lanes "$a.equal(&$1)" (a: Any, b: Any) -> Bools { a.equal(&b) }

@@ -1,0 +1,150 @@
+"""Traits that no single node shows, or that cannot be taken out one node at a time.
+
+Names are taken to mean one thing throughout, as they do in generated and in reduced cases.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from itertools import count
+
+from kernel_language import syntax as s
+from kernel_language.case import Case
+from kernel_language.traversal import children, names_in, rewrite, walk
+from kernel_language.types import BOOL, U32, Array, Buffer, Type, is_value, scalar_of, with_scalar
+
+_COPY = "copy_of"  # the start of the name of a helper that only copies its argument
+
+
+@dataclass(frozen=True, slots=True)
+class CaseTrait:
+    shows_in: Callable[[Case], bool]
+    taken_out: Callable[[Case], Case]  # the result computes the same
+
+
+def _is_shared_bool(type_: Type) -> bool:
+    return isinstance(type_, Buffer) and bool(type_.shared) and scalar_of(type_) is BOOL
+
+
+def _with_shared_bools_as_words(case: Case) -> Case:
+    parameters = [parameter for helper in case.helpers for parameter in helper.parameters]
+    names = {parameter.name for parameter in parameters if _is_shared_bool(parameter.type)}
+    names |= {
+        node.name for node in walk(case) if isinstance(node, s.Declare) and _is_shared_bool(node.value.type)
+    }
+
+    def stored(type_: Type) -> Type:
+        return (
+            replace(type_, element=with_scalar(type_.element, U32))
+            if isinstance(type_, Buffer)
+            else with_scalar(type_, U32)
+        )
+
+    def change(node: s.Node) -> s.Node:
+        match node:
+            case s.Function():
+                own = (replace(p, type=stored(p.type)) if p.name in names else p for p in node.parameters)
+                return replace(node, parameters=tuple(own))
+            case s.Allocation(type_) if _is_shared_bool(type_):
+                return s.Allocation(replace(type_, element=with_scalar(type_.element, U32)))
+            case s.Place(type_, root, path) if root in names:
+                word = s.Place(stored(type_), root, path)
+                return s.operation("cast", word, to=type_) if path else word
+            case s.Assign(
+                s.Operation(operands=(s.Place() as place,)), value
+            ):  # its place has just become a cast
+                return replace(node, place=place, value=s.operation("cast", value, to=stored(value.type)))
+        return node
+
+    return rewrite(case, change)
+
+
+def _has_shared_bools(case: Case) -> bool:
+    return any(isinstance(node, s.Allocation) and _is_shared_bool(node.type) for node in walk(case))
+
+
+def _borrowed_in(case: Case, root: s.Node) -> list[s.Place]:
+    parameters = {helper.name: helper.parameters for helper in case.helpers}
+    calls = (node for node in walk(root) if isinstance(node, s.Call))
+    pairs = (pair for call in calls for pair in zip(parameters[call.function], call.arguments, strict=True))
+    return [own for parameter, own in pairs if parameter.by_reference and isinstance(own, s.Place)]
+
+
+def _reads(case: Case) -> Iterator[tuple[s.Statement, s.Place]]:
+    """Each place whose value is taken, with the innermost statement that takes it."""
+    for statement in (node for node in walk(case) if isinstance(node, s.Statement)):
+        own = [child for child in children(statement) if isinstance(child, s.Expression)]
+        written = [place for part in own for place in _borrowed_in(case, part)]
+        written += [statement.place] if isinstance(statement, s.Assign) else []
+        written += [node.place for part in own for node in walk(part) if isinstance(node, s.Atomic)]
+        for node in (node for part in own for node in walk(part)):
+            if isinstance(node, s.Place) and is_value(node.type) and all(node is not own for own in written):
+                yield statement, node
+
+
+def _unshared(case: Case) -> Case:
+    """The generator uses one object for a place in several roles, and they are told apart by identity."""
+    return rewrite(case, lambda node: replace(node) if isinstance(node, s.Place) else node)
+
+
+def _array_copies(case: Case) -> list[s.Place]:
+    return [place for _, place in _reads(case) if isinstance(place.type, Array) and not place.path]
+
+
+def _by_element(place: s.Place) -> s.Expression:
+    assert isinstance(place.type, Array)
+    elements = (s.indexed(place, s.Literal(U32, at)) for at in range(place.type.size))
+    return s.Operation(place.type, "compose", tuple(elements))
+
+
+def _with_arrays_by_element(case: Case) -> Case:
+    copies = set(map(id, _array_copies(case := _unshared(case))))
+    return rewrite(case, lambda node: _by_element(node) if id(node) in copies else node, top_down=True)
+
+
+def _changed_in(case: Case, statement: s.Statement) -> set[str]:
+    """The names that may change between a read by the statement itself and the last use of that value."""
+    parts = [statement] if isinstance(statement, s.For) else children(statement)
+    own = [part for part in parts if isinstance(part, s.Expression | s.For)]
+    assigned = (node.place for part in own for node in walk(part) if isinstance(node, s.Assign))
+    return {place.root for place in [*assigned, *(p for part in own for p in _borrowed_in(case, part))]}
+
+
+def _reads_before_changes(case: Case) -> list[s.Place]:
+    copied = {
+        id(node.arguments[0])
+        for node in walk(case)
+        if isinstance(node, s.Call) and node.function.startswith(_COPY)
+    }
+    return [
+        place
+        for statement, place in _reads(case)
+        if id(place) not in copied and place.root in _changed_in(case, statement)
+    ]
+
+
+def _with_reads_copied(case: Case) -> Case:
+    early, taken = set(map(id, _reads_before_changes(case := _unshared(case)))), names_in(case)
+    helpers: dict[Type, s.Function] = {}
+
+    def change(node: s.Node) -> s.Node:
+        if id(node) not in early:
+            return node
+        assert isinstance(node, s.Place)
+        if node.type not in helpers:
+            taken.add(name := next(f"{_COPY}{n}" for n in count() if f"{_COPY}{n}" not in taken))
+            body = (s.Declare("own", True, s.Place(node.type, "given")), s.Return(s.Place(node.type, "own")))
+            helpers[node.type] = s.Function(name, (s.Parameter("given", node.type),), node.type, body)
+        path = tuple(rewrite(step, change, top_down=True) for step in node.path)
+        return s.Call(node.type, helpers[node.type].name, (replace(node, path=path),))
+
+    changed = rewrite(case, change, top_down=True)
+    return replace(changed, helpers=(*helpers.values(), *changed.helpers))
+
+
+CASE_TRAITS = {
+    "shared-bool": CaseTrait(_has_shared_bools, _with_shared_bools_as_words),
+    "array-copy": CaseTrait(lambda case: bool(_array_copies(_unshared(case))), _with_arrays_by_element),
+    "change-after-read": CaseTrait(
+        lambda case: bool(_reads_before_changes(_unshared(case))), _with_reads_copied
+    ),
+}
