@@ -129,7 +129,8 @@ class CudaHostRuntime(Runtime[Any]):
     def refusal(self, artifact: Artifact, message: str) -> Outcome:
         """The header has only part of CUDA, and a plug-in may use any of it."""
         if artifact.is_foreign and _nvrtc_accepts(artifact):
-            return Unsupported("it lacks a part of CUDA that NVRTC has", message.splitlines()[0])
+            complaints = (line for line in message.splitlines() if "error" in line)
+            return Unsupported("it lacks a part of CUDA that NVRTC has", next(complaints, ""))
         return super().refusal(artifact, message)
 
     def compile(self, artifacts: Sequence[Artifact]) -> list[Any]:

@@ -141,7 +141,27 @@ def _with_reads_copied(case: Case) -> Case:
     return replace(changed, helpers=(*helpers.values(), *changed.helpers))
 
 
+def _at_run_time(jump: s.Statement) -> s.If:
+    """Under a condition that always holds, for all units alike, and that no compiler can fold."""
+    return s.If(s.operation("not_equal", s.Position("CUBE_COUNT_X"), s.Literal(U32, 0)), (jump,))
+
+
+def _jump_trait(jump: s.Statement) -> CaseTrait:
+    guarded = _at_run_time(jump)
+
+    def shows_in(case: Case) -> bool:
+        nodes = list(walk(case))
+        return nodes.count(jump) > nodes.count(guarded)
+
+    def change(node: s.Node) -> s.Node | s.Block:
+        return (guarded,) if node in (jump, guarded) else node
+
+    return CaseTrait(shows_in, lambda case: rewrite(case, change, top_down=True))
+
+
 CASE_TRAITS = {
+    "break": _jump_trait(s.Break()),
+    "return": _jump_trait(s.Return()),
     "shared-bool": CaseTrait(_has_shared_bools, _with_shared_bools_as_words),
     "array-copy": CaseTrait(lambda case: bool(_array_copies(_unshared(case))), _with_arrays_by_element),
     "change-after-read": CaseTrait(

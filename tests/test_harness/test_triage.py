@@ -280,6 +280,8 @@ BUMP = "def bump(r: Ref[i32]) -> i32:\n    r += 1\n    return 5\n"
         ("change-after-read", "v: Mut[i32] = 1\nout[0] = v * 10 + bump(v) + v", True),
         ("change-after-read", "v: Mut[i32] = 2\nfor k in range(v):\n    v += 1\nout[0] = v", True),
         ("change-after-read", "v: Mut[i32] = 1\nw: i32 = bump(v)\nout[0] = v + w", False),
+        ("return", "out[0] = 1\nreturn\nout[0] = 2", True),
+        ("break", "out[0] = 0\nfor k in range(3):\n    out[0] += 1\n    break", True),
         ("shared-bool", "m: Shared[bool, 1]\nm[0] = True\nout[0] = i32(m[0])", True),
     ],
 )

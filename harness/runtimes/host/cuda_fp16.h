@@ -4,7 +4,7 @@
 struct __half {
     unsigned short bits;
     __half() = default;
-    explicit __half(double value);
+    __half(double value);
     template <typename T> explicit operator T() const;
 };
 struct alignas(4) __half2 { __half x, y; };
