@@ -55,6 +55,10 @@ template <typename... T> void host_call(void (*kernel)(T...), void** pointers) {
     inline T max(T a, T b) { return a > b ? a : b; }
 HOST_EXTREMES(int) HOST_EXTREMES(unsigned) HOST_EXTREMES(long long) HOST_EXTREMES(unsigned long long)
 HOST_EXTREMES(float) HOST_EXTREMES(double)
+inline unsigned min(int a, unsigned b) { return min(unsigned(a), b); }
+inline unsigned min(unsigned a, int b) { return min(a, unsigned(b)); }
+inline unsigned max(int a, unsigned b) { return max(unsigned(a), b); }
+inline unsigned max(unsigned a, int b) { return max(a, unsigned(b)); }
 inline int abs(int x) { return x < 0 ? -x : x; }
 inline long long abs(long long x) { return x < 0 ? -x : x; }
 inline int __dp4a(int a, int b, int sum) {
