@@ -94,10 +94,14 @@ class Variations:
             and launch.contents(result.name).length == launch.contents(source.name).length
             and not (_is_mapped(launch, result) or _is_mapped(launch, source))
         ]
-        return replace(
-            launch,
-            in_place=(*launch.in_place, self.choices.pick(fitting)) if fitting else launch.in_place[1:],
-        )
+        if not fitting:
+            return replace(launch, in_place=launch.in_place[1:])
+        result, source = self.choices.pick(fitting)
+        if "new-layout-in-place" in self.absent:
+            layout = launch.contents(result)
+            alike = replace(launch.contents(source), shape=layout.shape, strides=layout.strides)
+            launch = replace(launch, arguments={**launch.arguments, source: alike})
+        return replace(launch, in_place=(*launch.in_place, (result, source)))
 
     def shapes(self, launch: Launch) -> Launch:
         """Other ranks and strides, and now and then no elements at all. Most need no new kernel."""

@@ -37,7 +37,15 @@ CONSTRUCTS = (
     *("helpers", "references", "early-return"),
     *("shared-memory", "atomics", "float-atomics", "planes", "tensors", "gradients"),
 )
-SETTINGS = ("in-place", "bools-in-place", "line-sizes", "read-as", "refusals", "planes-in-3d-cubes")
+SETTINGS = (
+    "in-place",
+    "bools-in-place",
+    "new-layout-in-place",
+    "line-sizes",
+    "read-as",
+    "refusals",
+    "planes-in-3d-cubes",
+)
 # What the language defines and many compilers do not. Only running a case shows whether it meets one.
 EDGES = (
     *("signed-overflow", "division-edges", "long-shifts", "saturating-casts", "inverted-clamps"),
@@ -128,8 +136,12 @@ def _of_launch(case: Case, launch: Launch, uses_planes: bool) -> Iterator[str]:
     for output, source in launch.in_place:
         yield "in-place"
         written, read = referred(output, outputs), referred(source, inputs)
-        if written in outputs and read in inputs and scalar_of(outputs[written]) != scalar_of(inputs[read]):
+        if written not in outputs or read not in inputs:
+            continue
+        if scalar_of(outputs[written]) != scalar_of(inputs[read]):
             yield "bools-in-place"
+        if len({(own.shape, own.strides) for own in map(launch.contents, (written, read))}) > 1:
+            yield "new-layout-in-place"
     settings = {
         "line-sizes": launch.line_sizes,
         "read-as": launch.read_as,
