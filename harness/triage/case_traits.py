@@ -5,14 +5,12 @@ Names are taken to mean one thing throughout, as they do in generated and in red
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from itertools import count
 
+from harness.triage.copying import Copier, is_copy
 from kernel_language import syntax as s
 from kernel_language.case import Case
-from kernel_language.traversal import children, names_in, rewrite, walk
+from kernel_language.traversal import children, rewrite, walk
 from kernel_language.types import BOOL, U32, Array, Buffer, Type, is_value, scalar_of, with_scalar
-
-_COPY = "copy_of"  # the start of the name of a helper that only copies its argument
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,35 +108,45 @@ def _changed_in(case: Case, statement: s.Statement) -> set[str]:
 
 
 def _reads_before_changes(case: Case) -> list[s.Place]:
-    copied = {
-        id(node.arguments[0])
-        for node in walk(case)
-        if isinstance(node, s.Call) and node.function.startswith(_COPY)
-    }
-    return [
-        place
-        for statement, place in _reads(case)
-        if id(place) not in copied and place.root in _changed_in(case, statement)
-    ]
+    return [place for statement, place in _reads(case) if place.root in _changed_in(case, statement)]
 
 
-def _with_reads_copied(case: Case) -> Case:
-    early, taken = set(map(id, _reads_before_changes(case := _unshared(case)))), names_in(case)
-    helpers: dict[Type, s.Function] = {}
+def _reads_of_references(case: Case) -> list[s.Place]:
+    names = {own.name for helper in case.helpers for own in helper.parameters if own.by_reference}
+    return [place for _, place in _reads(case) if place.root in names]
 
-    def change(node: s.Node) -> s.Node:
-        if id(node) not in early:
-            return node
-        assert isinstance(node, s.Place)
-        if node.type not in helpers:
-            taken.add(name := next(f"{_COPY}{n}" for n in count() if f"{_COPY}{n}" not in taken))
-            body = (s.Declare("own", True, s.Place(node.type, "given")), s.Return(s.Place(node.type, "own")))
-            helpers[node.type] = s.Function(name, (s.Parameter("given", node.type),), node.type, body)
-        path = tuple(rewrite(step, change, top_down=True) for step in node.path)
-        return s.Call(node.type, helpers[node.type].name, (replace(node, path=path),))
 
-    changed = rewrite(case, change, top_down=True)
-    return replace(changed, helpers=(*helpers.values(), *changed.helpers))
+def _reading_trait(reads_in: Callable[[Case], list[s.Place]]) -> CaseTrait:
+    def bare_reads(case: Case) -> set[int]:
+        copied = {id(child) for node in walk(case) if is_copy(node) for child in children(node)}
+        return set(map(id, reads_in(case))) - copied
+
+    def taken_out(case: Case) -> Case:
+        doomed, copier = bare_reads(case := _unshared(case)), Copier(case)
+
+        def change(node: s.Node) -> s.Node:
+            if id(node) not in doomed:
+                return node
+            assert isinstance(node, s.Place)
+            path = tuple(rewrite(step, change, top_down=True) for step in node.path)
+            return copier.copied(replace(node, path=path))
+
+        return copier.added_to(rewrite(case, change, top_down=True))
+
+    return CaseTrait(lambda case: bool(bare_reads(_unshared(case))), taken_out)
+
+
+def _tests_with_effects(node: s.Node) -> bool:
+    return isinstance(node, s.While) and any(
+        isinstance(own, s.Call | s.Atomic) for own in walk(node.condition)
+    )
+
+
+def _tested_inside(node: s.Node) -> s.Node:
+    if not (isinstance(node, s.While) and _tests_with_effects(node)):
+        return node
+    leave = s.If(s.operation("not", node.condition), (_at_run_time(s.Break()),))
+    return s.While(s.Literal(BOOL, True), (leave, *node.body))
 
 
 def _at_run_time(jump: s.Statement) -> s.If:
@@ -164,7 +172,9 @@ CASE_TRAITS = {
     "return": _jump_trait(s.Return()),
     "shared-bool": CaseTrait(_has_shared_bools, _with_shared_bools_as_words),
     "array-copy": CaseTrait(lambda case: bool(_array_copies(_unshared(case))), _with_arrays_by_element),
-    "change-after-read": CaseTrait(
-        lambda case: bool(_reads_before_changes(_unshared(case))), _with_reads_copied
+    "change-after-read": _reading_trait(_reads_before_changes),
+    "read-of-reference": _reading_trait(_reads_of_references),
+    "while-with-effects": CaseTrait(
+        lambda case: any(map(_tests_with_effects, walk(case))), lambda case: rewrite(case, _tested_inside)
     ),
 }

@@ -3,11 +3,12 @@
 from collections.abc import Collection
 from dataclasses import replace
 
+from harness.triage.copying import Copier
 from kernel_language import syntax as s
 from kernel_language.case import Case
 from kernel_language.operations import PLANE_OPERATIONS, SIGNATURES
-from kernel_language.traversal import children, rewrite, walk
-from kernel_language.types import SCALARS, Scalar, Type, scalars_in
+from kernel_language.traversal import children, rewrite
+from kernel_language.types import SCALARS, Scalar, scalars_in
 
 CONSTANT = "constant"  # as in `constant:divide` or `constant:f64`; alone, it covers them all
 _LOCAL = f"{CONSTANT}:local"
@@ -61,25 +62,15 @@ def constants_among(case: Case, traits: Collection[str]) -> set[int]:
 def with_constants_at_run_time(case: Case, traits: Collection[str]) -> Case:
     """The first operand, or the value, goes through a helper that only returns it."""
     doomed = constants_among(case, traits)
-    helpers: dict[Type, s.Function] = {}
-    taken = {node.name for node in walk(case) if isinstance(node, s.Function)}
-
-    def late(value: s.Expression) -> s.Call:
-        if value.type not in helpers:
-            name = next(f"same{n}" for n in range(len(taken) + 1) if f"same{n}" not in taken)
-            taken.add(name)
-            body = (s.Return(s.Place(value.type, "x")),)
-            helpers[value.type] = s.Function(name, (s.Parameter("x", value.type),), value.type, body)
-        return s.Call(value.type, helpers[value.type].name, (value,))
+    copier = Copier(case)
 
     def change(node: s.Node) -> s.Node:
         if id(node) not in doomed:
             return node
         if isinstance(node, s.Declare):
-            return replace(node, value=late(rewrite(node.value, change, top_down=True)))
+            return replace(node, value=copier.copied(rewrite(node.value, change, top_down=True)))
         assert isinstance(node, s.Operation)
         first, *rest = (rewrite(operand, change, top_down=True) for operand in node.operands)
-        return replace(node, operands=(late(first), *rest))
+        return replace(node, operands=(copier.copied(first), *rest))
 
-    changed = rewrite(case, change, top_down=True)
-    return replace(changed, helpers=(*helpers.values(), *changed.helpers))
+    return copier.added_to(rewrite(case, change, top_down=True))

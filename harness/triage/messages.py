@@ -16,8 +16,9 @@ _CONTEXT = re.compile(
     r"|/\S*/[\w.-]+/(?=src/)|module_\d+::"
 )
 _NAMES = re.compile(
-    r"\b(l_(mut_)?\d+_\d+|((in|out)put|shared|fold)_?\d+|([mvtcpqriCO]|helper|same|tile|argument)\d+)\b"
+    r"\b([A-Za-z]\w*_\d+|([a-zCO]|(in|out)put|shared|fold|helper|same|tile|argument|te?mp|va[lr])\d+)\b"
     rf"|(?<=[`'])({'|'.join(ODD_NAMES)})(?=[`'])"
+    r'|(?<=")[a-z_]+\d+[a-z]\d+(?=")'
 )
 _TYPES = re.compile(
     r"\b(Line|Array|vec\d|mat\dx\d|array)<.*>|\b(Alias|Struct)\d+\b|\b(vec\d|mat\dx\d)[iufh]\b"

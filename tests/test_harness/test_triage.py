@@ -63,6 +63,10 @@ def test_messages_lose_what_varies_and_keep_what_differs():
     )
 
 
+def test_another_compilers_numbered_names_do_not_split_a_finding():
+    assert len({gist(f"redefinition of `{name}`") for name in ("l_143", "l_mut_7", "tmp12", "x3")}) == 1
+
+
 def program(*values):
     body = "\n".join(f"out[{slot}] = {value}" for slot, value in enumerate(values))
     return subject_of(body, "out: Output[i32], a: i32, b: i32", f"out=unwritten({len(values)}), a=-20, b=3")
@@ -270,6 +274,7 @@ def test_a_source_that_two_languages_front_ends_refuse_is_the_compilers_fault():
 
 
 BUMP = "def bump(r: Ref[i32]) -> i32:\n    r += 1\n    return 5\n"
+BUMP += "def twice(r: Ref[i32]) -> i32:\n    old: i32 = r\n    r = 9\n    return old * 2\n"
 
 
 @pytest.mark.parametrize(
@@ -282,6 +287,8 @@ BUMP = "def bump(r: Ref[i32]) -> i32:\n    r += 1\n    return 5\n"
         ("change-after-read", "v: Mut[i32] = 1\nw: i32 = bump(v)\nout[0] = v + w", False),
         ("return", "out[0] = 1\nreturn\nout[0] = 2", True),
         ("break", "out[0] = 0\nfor k in range(3):\n    out[0] += 1\n    break", True),
+        ("read-of-reference", "v: Mut[i32] = 1\nout[0] = twice(v)", True),
+        ("while-with-effects", "v: Mut[i32] = 0\nwhile bump(v) > v:\n    pass\nout[0] = v", True),
         ("shared-bool", "m: Shared[bool, 1]\nm[0] = True\nout[0] = i32(m[0])", True),
     ],
 )

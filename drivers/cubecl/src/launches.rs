@@ -21,10 +21,10 @@ pub fn settings_of(program: &Program, launch: &Launch) -> Settings {
     Settings { cube_dim: launch.cube_dim, checked: launch.checked, aliases }
 }
 
-/// CubeCL's errors begin with several lines that are the same for every cause.
+/// CubeCL's errors begin with lines that are the same for every cause, and findings are grouped by their first.
 fn cause_of(error: &str) -> String {
     let causes = error.split("Backtrace:").next().unwrap_or(error);
-    causes.rsplit("Caused by:").next().unwrap_or(causes).trim().to_string()
+    causes.rsplit("Caused by:").next().unwrap_or(causes).trim().replacen("failed.\n", "failed: ", 1)
 }
 
 pub fn compile_all(program: &Program, launches: &[Launch], language: Language) -> Outcome {

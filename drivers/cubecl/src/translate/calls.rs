@@ -4,6 +4,7 @@ use super::places::needs_index_first;
 use super::{Translated, Translator, holding_of, unsupported, value_type};
 use crate::case::{self, Form};
 use crate::kernel::{Container, Expression, Holding, Statement};
+use crate::release::abilities::BORROWS_ELEMENTS;
 
 const ATOMIC_METHODS: [(&str, &str); 9] = [
     ("atomic_add", "fetch_add"),
@@ -33,7 +34,10 @@ impl Translator<'_> {
                 arguments[position + 1..].iter().any(|later| later.mentions(&place.root))
                     || needs_index_first(place)
                     || place.indices().any(case::Expression::has_effects)
-                    || place.path.iter().any(|step| matches!(step, case::Step::Lane { .. }))
+                    || place
+                        .path
+                        .iter()
+                        .any(|step| !BORROWS_ELEMENTS || matches!(step, case::Step::Lane { .. }))
             })
         });
 
@@ -47,15 +51,16 @@ impl Translator<'_> {
             };
             let path = self.path(place, needs_temporaries, &mut before)?;
             let is_local = matches!(path.place.variable.r#type.container, None | Some(Container::Array(_)));
-            if path.lane.is_none() && !(path.is_converted() && path.place.index.is_some()) {
+            let has_address = path.place.index.is_none() || (BORROWS_ELEMENTS && !path.is_converted());
+            if path.lane.is_none() && has_address {
                 passed.push(Expression::Borrow(path.place));
             } else if is_local {
-                // A lane has no address, so it is copied in and out.
+                // What has no address is copied in and out.
                 let copy = self.variable("t", path.value_type().into(), Holding::MutableValue);
                 passed.push(Expression::Borrow(copy.place()));
                 lanes.push((path, copy));
             } else {
-                return unsupported("a reference to a lane or a bool in memory");
+                return unsupported("a reference to a part of memory that has no address");
             }
         }
         before.extend(lanes.iter().map(|(path, copy)| Statement::Let(copy.clone(), path.read())));

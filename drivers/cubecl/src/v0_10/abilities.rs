@@ -2,6 +2,8 @@
 
 use crate::kernel::{Place, Scalar};
 
+/// The IR has no references, so `&mut a[i]` borrows a copy that cannot be assigned.
+pub const BORROWS_ELEMENTS: bool = false;
 pub const COPIES_ARRAYS: bool = false;
 pub const HAS_VECTOR_REMAINDER: bool = false;
 /// In `a[b[i]] = x`, the macro borrows `b` mutably too.

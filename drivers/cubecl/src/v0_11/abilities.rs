@@ -2,6 +2,7 @@
 
 use crate::kernel::Place;
 
+pub const BORROWS_ELEMENTS: bool = true;
 pub const COPIES_ARRAYS: bool = true;
 pub const HAS_VECTOR_REMAINDER: bool = true;
 pub const INDEXES_IN_WRITTEN_INDEX: bool = true;
