@@ -97,11 +97,21 @@ class Unsupported:
 
 
 @dataclass(frozen=True, slots=True)
+class Difference:
+    """One wrong value, in words."""
+
+    place: str
+    expected: str
+    actual: str
+
+
+@dataclass(frozen=True, slots=True)
 class Failure:
     kind: str  # wrong-result, rejected, accepted-invalid, race, crash or timeout
     message: str
     stage: str = ""  # set where the compiler itself stopped
     unit: int | None = None  # one that got a wrong result
+    differences: tuple[Difference, ...] = ()  # the first few, in the first wrong buffer
 
 
 Outcome = Ran | CompiledOnly | Unsupported | Failure

@@ -1,10 +1,12 @@
 """Takes valid cases through compiler and runtimes, and compares what comes back with the oracle."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
 
-from harness.artifact import Artifact, CompiledOnly, Failure, Outcome, Ran, Unsupported
+from harness.artifact import Artifact, CompiledOnly, Difference, Failure, Outcome, Ran, Unsupported
 from harness.build import Build, NotBuilt
 from harness.defaults import POSSIBLE_PLANE_SIZES, TIMEOUT_SECONDS
+from harness.files import check_room
 from harness.plugins.client import PluginClient
 from harness.runtimes.catalog import Installation
 from harness.runtimes.client import RuntimeClient
@@ -15,9 +17,11 @@ from harness.targets import Target
 from harness.trial import Trial
 from kernel_compiler.stack import CompilerError
 from kernel_language.errors import TooLarge
-from oracles.comparison import compare
+from oracles.comparison import mismatches
 from oracles.invalid import InvalidCase
 from oracles.outputs import Refusal
+
+_MOST_DIFFERENCES = 16
 
 # None is a pass.
 Verdict = Failure | Unsupported | None
@@ -45,6 +49,11 @@ class Judge:
     def _all_clients(self) -> list[RuntimeClient | PluginClient]:
         return [*self.clients.values(), *self.plugins.values()]
 
+    def start(self) -> None:
+        """Lets all the workers load their toolchains at once, and not each when it is first needed."""
+        for client in self._all_clients():
+            client.worker.start()
+
     def close(self) -> None:
         for client in self._all_clients():
             client.close()
@@ -59,6 +68,8 @@ class Judge:
         verdicts: list[Verdicts] = [{} for _ in trials]
         for target in self.installations if targets is None else targets:
             for own, verdict in zip(verdicts, self._judge_on(target, trials), strict=True):
+                if isinstance(verdict, Failure):
+                    check_room(verdict.message)
                 own[target] = verdict
         return verdicts
 
@@ -127,10 +138,12 @@ def verdict_on(outcome: Outcome, audit: Build, artifact: Artifact) -> Verdict:
                 number, dispatch.bindings[number].data
             )  # one that was left read-only is as it was
             spacing = dispatch.spacings.get(name)
-            if mismatch := compare(
+            found = mismatches(
                 dispatch.launch + 1, name, expected, spacing.elements(data) if spacing else data
-            ):
-                return Failure("wrong-result", str(mismatch), unit=mismatch.unit)
+            )
+            if wrong := list(islice(found, _MOST_DIFFERENCES)):
+                differences = tuple(Difference(*mismatch.in_words) for mismatch in wrong)
+                return Failure("wrong-result", str(wrong[0]), unit=wrong[0].unit, differences=differences)
             if spacing and (at := spacing.changed_padding(dispatch.bindings[number].data, data)) is not None:
                 message = (
                     f"launch {dispatch.launch + 1}, buffer `{name}`: byte {at} is padding, and was written"

@@ -1,6 +1,7 @@
 """An object in a process of its own, whose calls have time limits and may kill it."""
 
 import os
+import pickle
 import re
 import shutil
 import signal
@@ -16,8 +17,10 @@ from pathlib import Path
 from typing import Any
 
 from harness import heartbeat
+from harness.worker_main import START_FILE
 
 _START_SECONDS = 120
+_MOST_BYTES = 700 << 20
 _LAST_WORDS = 2000  # characters
 _RUST_PANIC = re.compile(
     r"^thread '.*?(panicked at .*?)(?=^note: run with|^stack backtrace:|^thread |\Z)",
@@ -55,21 +58,35 @@ class Worker:
         self._arguments = arguments
         self._environment = environment or {}
         self._process: subprocess.Popen[bytes] | None = None
+        self._is_starting = False
+        self._bytes_at_start = 0
         self.busy_seconds = 0.0  # spent inside calls, as the worker measured it
+        self.peak_bytes = 0  # of resident memory
 
     @property
     def pid(self) -> int | None:
         return self._process.pid if self._process else None
 
     def call(self, method: str, *arguments: object, timeout: float) -> Any:
-        if self._process is None:
-            self._start()
+        self.start()
+        if self._is_starting:
+            self._await_start()
         result, seconds = self._exchange((method, arguments), timeout)
         self.busy_seconds += seconds
         return result
 
-    def _start(self) -> None:
+    @property
+    def is_swollen(self) -> bool:
+        """Whether it has leaked so much that it should be replaced. Some toolchains start large."""
+        return self._process is not None and self.peak_bytes > max(_MOST_BYTES, 1.5 * self._bytes_at_start)
+
+    def start(self) -> None:
+        """Does not wait for the object to be built."""
+        if self._process is not None:
+            return
         self._scratch = Path(tempfile.mkdtemp(prefix="cubesmith-"))
+        # Through the socket, large arguments would have to wait for the new interpreter to read them.
+        (self._scratch / START_FILE).write_bytes(pickle.dumps((self._factory, self._arguments)))
         ours, theirs = socket.socketpair()
         environment = {
             **os.environ,
@@ -89,19 +106,26 @@ class Worker:
                 process_group=0,  # so that its children die with it, and Ctrl-C reaches only us
             )
         self._connection = Connection(ours.detach())
+        self._is_starting = True
+
+    def _await_start(self) -> None:
+        self._is_starting = False
         try:
-            self._exchange((self._factory, self._arguments), _START_SECONDS)
+            self._exchange(None, _START_SECONDS)
         except WorkerRaised:
             self.stop()
             raise
+        self._bytes_at_start = self.peak_bytes
 
     def _exchange(self, request: object, timeout: float) -> tuple[Any, float]:
-        log_start = (self._scratch / "log").stat().st_size
+        """With no request, it only waits: for the first answer, which says that the object is built."""
+        log_start = (self._scratch / "log").stat().st_size if request else 0
         try:
             # A stopped worker reads nothing, so sending needs the time limit too.
-            _limit_sending(self._connection, timeout)
-            self._connection.send(request)
-            succeeded, result, seconds = self._await_answer(timeout)
+            if request:
+                _limit_sending(self._connection, timeout)
+                self._connection.send(request)
+            succeeded, result, seconds, self.peak_bytes = self._await_answer(timeout)
         except BlockingIOError:
             self.stop()
             raise WorkerTimedOut(f"no answer within {timeout:g} seconds") from None
@@ -150,7 +174,7 @@ class Worker:
         if self._process is None:
             return
         self.interrupt()
-        process, self._process = self._process, None
+        process, self._process, self.peak_bytes = self._process, None, 0
         process.communicate()
         self._connection.close()
         shutil.rmtree(self._scratch, ignore_errors=True)

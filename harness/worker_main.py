@@ -1,6 +1,8 @@
 """The far end of a Worker: builds the object, then answers calls until its parent goes away."""
 
+import gc
 import os
+import pickle
 import resource
 import shutil
 import signal
@@ -8,10 +10,15 @@ import sys
 import threading
 import time
 import traceback
+from collections.abc import Callable
+from contextlib import suppress
 from multiprocessing.connection import Connection
+from pathlib import Path
 from pkgutil import resolve_name
 
 from harness import heartbeat
+
+START_FILE = "start"
 
 
 def _end_with_parent() -> None:
@@ -20,22 +27,35 @@ def _end_with_parent() -> None:
     os.killpg(0, signal.SIGKILL)
 
 
+def _peak_bytes() -> int:
+    """On Linux, getrusage would count the parent's memory from before the exec."""
+    with suppress(OSError, IndexError):
+        return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) << 10
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss << (0 if sys.platform == "darwin" else 10)
+
+
+def _answer(connection: Connection, call: Callable[..., object], *arguments: object) -> None:
+    started = time.perf_counter()
+    try:
+        succeeded, result = True, call(*arguments)
+    except Exception as error:
+        succeeded, result = False, (str(error) or type(error).__name__, traceback.format_exc())
+    connection.send((succeeded, result, time.perf_counter() - started, _peak_bytes()))
+
+
 def serve(connection: Connection) -> None:
     heartbeat.report_to(connection)
-    served = None
+    served = []
+
+    def build() -> None:
+        factory, arguments = pickle.loads(Path(os.environ["TMPDIR"], START_FILE).read_bytes())
+        served.append(resolve_name(factory)(*arguments))
+        gc.freeze()  # what is loaded by now stays, so no collection need look at it again
+
+    _answer(connection, build)
     while True:
         name, arguments = connection.recv()
-        started = time.perf_counter()
-        try:
-            if served is None:
-                served, result = resolve_name(name)(*arguments), None
-            else:
-                result = getattr(served, name)(*arguments)
-        except Exception as error:
-            summary = str(error) or type(error).__name__
-            connection.send((False, (summary, traceback.format_exc()), 0.0))
-        else:
-            connection.send((True, result, time.perf_counter() - started))
+        _answer(connection, getattr(served[0], name), *arguments)
 
 
 if __name__ == "__main__":

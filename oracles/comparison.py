@@ -1,5 +1,6 @@
 """Compares the bytes that a target left in an output with what the oracle expects."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +12,7 @@ from oracles.outputs import ExpectedOutput
 
 @dataclass(frozen=True, slots=True)
 class Mismatch:
-    """The first wrong value in a buffer. None stands for memory that is left unwritten."""
+    """A wrong value in a buffer. None stands for memory that is left unwritten."""
 
     launch: int  # counted from 1
     buffer: str
@@ -23,14 +24,17 @@ class Mismatch:
     count: int  # wrong values in the whole buffer
     unit: int | None  # the one that should have written it
 
-    def __str__(self) -> str:
+    @property
+    def in_words(self) -> tuple[str, str, str]:
+        """Where it is, what was expected, and what is there."""
         lane = "" if self.lane is None else f", lane {self.lane}"
         bound = f" ± {self.bound:.3g}" if self.bound else ""
+        place = f"launch {self.launch}, buffer `{self.buffer}`, element {self.element}{lane}"
+        return place, f"{_show(self.expected)}{bound}", _show(self.actual)
+
+    def __str__(self) -> str:
         more = f" (and {self.count - 1} more in this buffer)" if self.count > 1 else ""
-        return (
-            f"launch {self.launch}, buffer `{self.buffer}`, element {self.element}{lane}: "
-            f"expected {_show(self.expected)}{bound}, actual {_show(self.actual)}{more}"
-        )
+        return "{}: expected {}, actual {}".format(*self.in_words) + more
 
 
 def _show(value: int | float | None) -> str:
@@ -42,24 +46,26 @@ def _show(value: int | float | None) -> str:
 
 
 def compare(launch: int, buffer: str, expected: ExpectedOutput, data: bytes) -> Mismatch | None:
+    return next(mismatches(launch, buffer, expected, data), None)
+
+
+def mismatches(launch: int, buffer: str, expected: ExpectedOutput, data: bytes) -> Iterator[Mismatch]:
     scalar = scalar_of(expected.element)
     kind, size = "f" if scalar in FLOATS else "i" if scalar in SIGNED else "u", BITS[scalar] // 8
     actual = np.frombuffer(data, f"<{kind}{size}", expected.values.size).reshape(expected.values.shape)
     untouched = actual.view(f"<u{size}") == int.from_bytes(bytes([POISON_BYTE]) * size)
     right = np.where(expected.written, expected.admits(actual), untouched)
-    if right.all():
-        return None
     wrong = np.argwhere(~right)
-    at = tuple(wrong[0])
-    value = expected.values[at].item()
-    return Mismatch(
-        launch=launch,
-        buffer=buffer,
-        element=int(at[0]),
-        lane=int(at[1]) if len(at) > 1 else None,
-        expected=(int(value) if scalar is BOOL else value) if expected.written[at] else None,
-        bound=float(expected.radius[at]),
-        actual=None if untouched[at] else actual[at].item(),
-        count=len(wrong),
-        unit=int(expected.writer[at[0]]) if expected.writer[at[0]] >= 0 else None,
-    )
+    for at in map(tuple, wrong):
+        value = expected.values[at].item()
+        yield Mismatch(
+            launch=launch,
+            buffer=buffer,
+            element=int(at[0]),
+            lane=int(at[1]) if len(at) > 1 else None,
+            expected=(int(value) if scalar is BOOL else value) if expected.written[at] else None,
+            bound=float(expected.radius[at]),
+            actual=None if untouched[at] else actual[at].item(),
+            count=len(wrong),
+            unit=int(expected.writer[at[0]]) if expected.writer[at[0]] >= 0 else None,
+        )

@@ -51,6 +51,7 @@ class Evaluator(ABC):
         self.open_edges: frozenset[str] = frozenset()  # meeting one of these makes the case invalid
         self.steps = 0
         self.step_limit = limits.STEPS
+        self._types: dict[int, Type] = {}  # by identity, since hashing a type is slow
         self._constants: dict[tuple[Scalar, Number], Values] = {}
 
     @abstractmethod
@@ -77,6 +78,7 @@ class Evaluator(ABC):
         """At least one unit must be active. What the others hold means nothing."""
         try:
             value = self._evaluate(expression)
+            self._types[id(expression.type)] = expression.type
             self.count_step(number_count(value))
         except InvalidCase as invalid:
             invalid.trail.append(expression)
@@ -264,7 +266,9 @@ class Evaluator(ABC):
                 names[parameter.name] = Location(Cell(self.evaluate(argument)))
         return names
 
-    def note_type(self, type_: Type) -> None:
-        self.features.add(
-            f"type:{type(type_).__name__.lower() if isinstance(type_, Array | Struct) else type_}"
+    def type_features(self) -> set[str]:
+        kinds = (
+            type(own).__name__.lower() if isinstance(own, Array | Struct) else own
+            for own in self._types.values()
         )
+        return {f"type:{kind}" for kind in kinds if isinstance(kind, str | Scalar | Line)}

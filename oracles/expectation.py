@@ -73,7 +73,7 @@ def _run(case: Case, plane_size: int, step_limit: int, absent: Features) -> Expe
                 invalid.cause = f"launch {number}: {invalid.cause}"
             raise
         steps = interpreter.steps
-        features.update(interpreter.features, _launch_features(case, launch))
+        features.update(interpreter.features, interpreter.type_features(), _launch_features(case, launch))
         launches.append(_outputs(case, interpreter))
         features.update(_tape_features(interpreter))
         deepest = max([deepest, *(tape.deepest for tape in interpreter.tapes.values())])

@@ -108,7 +108,6 @@ class Interpreter(Evaluator):
                 self.count_step(self.timeline.cubes * type_.shared * scalar_count(type_.element) * 64)
                 self.names[name] = Location(Memory(name, type_, Contents(type_.shared), self.timeline))
             case s.Declare():
-                self.note_type(statement.value.type)
                 if statement.name in self.names:
                     self.features.add("statement:shadow")
                 self.bind(statement.name, self.evaluate(statement.value))

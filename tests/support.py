@@ -1,9 +1,11 @@
 """Short ways to write cases and to run the command line."""
 
+import json
 import os
 import subprocess
 import sys
 import textwrap
+import time
 from pathlib import Path
 
 from harness.subjects import vetted
@@ -55,3 +57,45 @@ def cubesmith(*arguments, cwd=None, **environment):
         cwd=cwd,
         env=ENVIRONMENT | environment,
     )
+
+
+def summary_in(folder):
+    return json.loads((folder / "summary.json").read_text())
+
+
+def outcome_in(folder):
+    """All of a campaign's results that must not depend on how it was run."""
+    summary, kept = summary_in(folder), ("id", "kind", "count", "programs", "stage", "trigger", "known")
+    findings = [
+        {key: own[key] for key in kept} | {"text": (folder / own["case"]).read_text()}
+        for own in summary["findings"]
+    ]
+    return {key: summary[key] for key in ("programs", "targets", "features", "errors")} | {
+        "findings": findings
+    }
+
+
+def children_of(pid):
+    try:
+        return [
+            int(n)
+            for task in Path(f"/proc/{pid}/task").iterdir()
+            for n in (task / "children").read_text().split()
+        ]
+    except OSError:
+        return []
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except OSError:
+        return False
+
+
+def wait_for(condition):
+    for _ in range(1200):
+        if found := condition():
+            return found
+        time.sleep(0.05)
+    raise AssertionError("it never happened")

@@ -5,34 +5,41 @@ import os
 import shlex
 import shutil
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
+from harness.artifact import Failure
 from harness.build import NotBuilt
 from harness.campaign.plan import Plan
+from harness.campaign.records import FindingRecord, file_of
 from harness.corpus.entry import CASE_FILE, TOOLCHAIN
 from harness.errors import UsageError
 from harness.faults.catalog import stack_with
-from harness.files import write_atomically
+from harness.files import PARTIAL_FILES, write_atomically
 from harness.judge import Judge
 from harness.reproducers.report import write_report
 from harness.selection import plugins_of
 from harness.subjects import Subject
-from harness.targets import BUILTIN
-from harness.triage.finding import Finding
+from harness.targets import BUILTIN, parse_target
+from harness.triage.finding import Finding, Programs
 from harness.trial import Trial
 from kernel_compiler.stack import CompilerError
 from kernel_language.case import Case
 from kernel_language.errors import CaseError
 from kernel_language.problem import AnyCase
+from kernel_language.text.reader import load_case
 from kernel_language.text.writer import write_case
 from kernel_language.traversal import statements
 
 FORMAT = 1
 FINDING_FILE = "finding.json"
-_PROGRAMS_LISTED = 20
-_SUFFIXES = {"gradient": "gradient", "ir": "ir", "cuda": "cu", "wgsl": "wgsl"}
+FINDINGS = "findings"
+_TOTALS = ("count", "programs", "last_program", "case")  # they change without the finding's folder changing
+SUFFIXES = {"gradient": "gradient", "ir": "ir", "cuda": "cu", "wgsl": "wgsl"}
 
 
 def _launcher() -> list[str]:
@@ -50,39 +57,56 @@ class FolderArchive:
         self.judge = judge
 
     def case_path(self, finding: Finding) -> Path:
-        return self.plan.out / "findings" / finding.id / CASE_FILE
+        return self.plan.out / FINDINGS / finding.id / CASE_FILE
 
     def command(self, finding: Finding) -> str:
         faults = [word for fault in self.plan.faults for word in ("--inject", fault)]
-        targets = ",".join(map(str, finding.targets))
-        path = self.case_path(finding).absolute()
-        used = plugins_of({target: self.plan.installations[target] for target in finding.targets}).values()
+        targets = finding.fails_on or finding.targets
+        path, names = self.case_path(finding).absolute(), ",".join(map(str, targets))
+        used = plugins_of({target: self.plan.installations[target] for target in targets}).values()
         plugins = [word for plugin in used if plugin.option for word in ("--plugin", plugin.option)]
-        return shlex.join([*_launcher(), "run", str(path), "--targets", targets, *faults, *plugins])
+        return shlex.join([*_launcher(), "run", str(path), "--targets", names, *faults, *plugins])
 
-    def record(self, finding: Finding) -> dict[str, Any]:
-        return {
-            "id": finding.id,
-            "kind": finding.failure.kind,
-            "target": str(finding.target),
-            "count": len(finding.programs),
-            "first_program": finding.first_program,
-            "statements": len(statements(finding.case)),
-            "case": self.case_path(finding).relative_to(self.plan.out).as_posix(),
-            "known": finding.known,
-            "programs": sorted(finding.programs)[:_PROGRAMS_LISTED],
-            "stage": finding.stage,
-            "message": finding.failure.message,
-            "targets": list(map(str, finding.targets)),
-            "trigger": finding.traits,
-            "cured_by": finding.cured_by,
-            "flaky": finding.flaky,
-            "reduced": finding.reduced,
-            "candidates": finding.candidates,
-            "seconds_to_find": round(finding.seconds_to_find, 3),
-            "seconds_to_reduce": round(finding.seconds_to_reduce, 3),
-            "command": self.command(finding),
-        }
+    def record(self, finding: Finding) -> FindingRecord:
+        return FindingRecord(
+            id=finding.id,
+            kind=finding.failure.kind,
+            target=str(finding.target),
+            count=finding.programs.count,
+            first_program=finding.first_program,
+            last_program=finding.programs.last,
+            statements=len(statements(finding.case)),
+            case=self.case_path(finding).relative_to(self.plan.out).as_posix(),
+            known=finding.known,
+            seed=self.plan.seed,
+            programs=list(finding.programs.listed),
+            stage=finding.stage,
+            message=finding.failure.message,
+            differences=list(finding.failure.differences),
+            targets=list(map(str, finding.targets)),
+            fails_on={str(target): self.plan.installations[target].device for target in finding.fails_on},
+            trigger=list(finding.traits),
+            cured_by=finding.cured_by,
+            flaky=finding.flaky,
+            reduced=finding.reduced,
+            candidates=finding.candidates,
+            seconds_to_find=round(finding.seconds_to_find, 3),
+            seconds_to_reduce=round(finding.seconds_to_reduce, 3),
+            command=self.command(finding),
+            symptoms=sorted(finding.symptoms, key=repr),
+            merges=finding.merges,
+        )
+
+    def restore(self, records: Sequence[FindingRecord]) -> list[Finding]:
+        """Clears away what was written after these were recorded. The campaign is about to write it again."""
+        out, numbers = self.plan.out, {record.id for record in records}
+        findings = [restored(record, file_of(out, record)) for record in records]
+        for folder in (out / FINDINGS).glob("*"):
+            if folder.name.isdigit() and folder.name not in numbers:
+                shutil.rmtree(folder)
+        for partial in [*out.glob(PARTIAL_FILES), *(out / FINDINGS).rglob(PARTIAL_FILES)]:
+            partial.unlink()
+        return findings
 
     def save_beside(self, finding: Finding, name: str, case: AnyCase) -> None:
         write_atomically(self.case_path(finding).with_stem(name), write_case(case))
@@ -96,22 +120,9 @@ class FolderArchive:
             is_outside = TOOLCHAIN in finding.stage or finding.target.is_plugged
             if finding.known is None and is_outside and not plan.faults:
                 self._save_report(finding, trial)
-        record = {
-            "format": FORMAT,
-            **{
-                key: value
-                for key, value in self.record(finding).items()
-                if key not in ("count", "programs", "case")
-            },
-            "seed": plan.seed,
-            "profile": plan.profile,
-            "faults": list(plan.faults),
-            "toolchains": {
-                str(target): dict(plan.installations[target].toolchain) for target in finding.targets
-            },
-        }
-        write_atomically(path.with_name(FINDING_FILE), json.dumps(record, indent=2) + "\n")
-        write_atomically(path.with_name("reproduce.sh"), f"#!/bin/sh\n{self.command(finding)}\n")
+        toolchains = {str(target): dict(plan.installations[target].toolchain) for target in finding.targets}
+        more = {"profile": plan.profile, "faults": list(plan.faults), "toolchains": toolchains}
+        write_record(path, self.record(finding), more)
 
     def _save_report(self, finding: Finding, trial: Trial) -> None:
         target, folder = finding.target, self.case_path(finding).with_name("report")
@@ -127,17 +138,57 @@ class FolderArchive:
             for stage in (*derived, "ir")
             if finding.target.compiler == BUILTIN
         }
-        stages |= {(target.compiler, target.language): target for target in reversed(finding.targets)}
+        shown = [*finding.fails_on, *finding.targets]
+        stages |= {(target.compiler, target.language): target for target in reversed(shown)}
         for (compiler, stage), target in stages.items():
             # There is no source if the compiler's own failure is the finding, or for a known bug's
             # case that means nothing on this target.
             with suppress(CompilerError, CaseError, NotBuilt):
                 listing = self.judge.audit(trial, target).listing(stage)
                 stem = path.stem if compiler == BUILTIN else compiler
-                write_atomically(path.with_name(f"{stem}.{_SUFFIXES[stage]}"), listing)
+                write_atomically(path.with_name(f"{stem}.{SUFFIXES[stage]}"), listing)
 
     def discard(self, finding: Finding) -> None:
         shutil.rmtree(self.case_path(finding).parent)
+
+
+def write_record(case: Path, record: FindingRecord, more: dict[str, Any]) -> None:
+    """Beside the case. With nothing more, what the folder's own record says beyond a summary is kept."""
+    path, own = case.with_name(FINDING_FILE), msgspec.to_builtins(record)
+    with suppress(OSError, ValueError, TypeError):
+        more = more or dict(json.loads(path.read_text(encoding="utf-8-sig")))
+    stored = {"format": FORMAT, **more} | {key: value for key, value in own.items() if key not in _TOTALS}
+    write_atomically(path, json.dumps(stored, indent=2) + "\n")
+    start = (
+        '#!/bin/sh\ncd "$(dirname "$0")/../.." || exit 2\n'
+        if record.case in shlex.split(record.command)
+        else "#!/bin/sh\n"
+    )
+    write_atomically(case.with_name("reproduce.sh"), f"{start}{record.command}\n")
+
+
+def restored(record: FindingRecord, case: Path) -> Finding:
+    return Finding(
+        id=record.id,
+        target=parse_target(record.target),
+        failure=Failure(record.kind, record.message, differences=tuple(record.differences)),
+        case=load_case(case),
+        first_program=record.first_program,
+        seconds_to_find=record.seconds_to_find,
+        stage=record.stage,
+        programs=Programs(record.count, list(record.programs), record.last_program),
+        targets=list(map(parse_target, record.targets)),
+        fails_on=list(map(parse_target, record.fails_on)),
+        symptoms=set(record.symptoms),
+        traits=list(record.trigger),
+        cured_by=record.cured_by,
+        known=record.known,
+        flaky=record.flaky,
+        reduced=record.reduced,
+        candidates=record.candidates,
+        seconds_to_reduce=record.seconds_to_reduce,
+        merges=record.merges,
+    )
 
 
 def faults_of_finding(folder: Path) -> list[str]:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from harness.campaign.plan import Plan
+from harness.errors import UsageError
 from harness.faults.catalog import stack_with
 from harness.judge import Judge, Verdicts, failures
-from harness.plugins.plugin import ProtocolError
 from harness.subjects import Subject, generated
 from harness.triage.examiner import Evidence, Examiner
 from harness.triage.screening import Screened, screen
@@ -43,12 +43,13 @@ class Job:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
         self.judge = Judge(plan.installations, plan.timeout)
+        self.judge.start()
         self.examiner = Examiner(self.judge, stack_with(plan.faults))
 
-    def run(self, programs: Sequence[int]) -> Batch | ProtocolError:
+    def run(self, programs: Sequence[int]) -> Batch | UsageError:
         try:
             return self._run(programs)
-        except ProtocolError as error:
+        except UsageError as error:
             return error
 
     def _run(self, programs: Sequence[int]) -> Batch:
@@ -75,7 +76,7 @@ class Job:
     def _screen(self, program: int, trial: Trial, verdicts: Verdicts, batch: Batch) -> Screened:
         try:
             return screen(self.examiner, trial, verdicts, self.plan.known)
-        except ProtocolError:
+        except UsageError:
             raise
         except Exception:  # whatever goes wrong in triage, the failure itself must not be lost
             batch.errors[program] = traceback.format_exc()

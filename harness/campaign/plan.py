@@ -1,15 +1,37 @@
 """What a campaign is asked to do."""
 
+import re
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from harness.campaign.records import EarlierFinding
+from harness.errors import UsageError
 from harness.reduction.reducer import DEFAULT_BUDGET
 from harness.runtimes.catalog import Installation
 from harness.selection import absent_in
 from harness.targets import Target
 from harness.triage.screening import KnownBug
 from kernel_language.features import Features
+
+
+@dataclass(frozen=True, slots=True)
+class Shard:
+    """Every `count`th program of a seed."""
+
+    number: int = 1
+    count: int = 1
+
+    def __str__(self) -> str:
+        return f"{self.number}/{self.count}"
+
+
+def parse_shard(text: str) -> Shard:
+    match = re.fullmatch(r"\s*(\d{1,9})\s*/\s*(\d{1,9})\s*", text)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise UsageError(f"--shard takes I/N with I from 1 to N, such as 1/4, not {text!r}")
+    return Shard(int(match[1]), int(match[2]))
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,15 +42,23 @@ class Plan:
     profile: str
     installations: Mapping[Target, Installation]
     out: Path
-    programs: int | None
+    programs: int | None  # over all shards
     seconds: float | None
-    jobs: int
+    jobs: int | None  # None for as many as there are cores, here or on the cluster
     timeout: float
     faults: tuple[str, ...] = ()
     known: tuple[KnownBug, ...] = ()
+    ignores_known: bool = False
     max_findings: int | None = None
     reduce_budget: int = DEFAULT_BUDGET
+    shard: Shard = Shard()
+    scheduler: str | None = None
+    may_fetch: bool = True
+    earlier: tuple[EarlierFinding, ...] | None = None
 
     @property
     def absent(self) -> Features:
         return absent_in(self.installations)
+
+    def programs_from(self, first: int) -> range:
+        return range(first, min(self.programs or sys.maxsize, sys.maxsize), self.shard.count)

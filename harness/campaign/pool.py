@@ -1,86 +1,90 @@
-"""Hands batches of programs to the jobs, and yields their results in program order."""
+"""Hands batches of programs to the slots, and yields their results in program order."""
 
-import itertools
-import queue
+import threading
 import time
 from collections import deque
-from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import ExitStack, closing
 
 from harness.campaign.job import Batch
 from harness.campaign.plan import Plan
-from harness.plugins.plugin import ProtocolError
-from harness.worker import Worker, WorkerLost, WorkerRaised
+from harness.campaign.slots import LocalSlot, Slot
+from harness.cores import available_cores
 
-_BATCH = 8
-_LEAST_JOB_TIMEOUT = 20.0
-
-
-def job_worker(plan: Plan) -> Worker:
-    return Worker("harness.campaign.job:Job", plan)
+_LARGEST_BATCH = 32
+# Past 8 programs, a batch grows only while it stays short: a stopped campaign does it again.
+_USUAL_BATCH, _BATCH_SECONDS = 8, 10.0
+_AHEAD = 8  # batches for each slot, so that one slow batch or one reduction idles none
 
 
-def job_timeout(plan: Plan) -> float:
-    """A job that waits on a toolchain says so, which leaves only its own quick stages to time."""
-    return max(plan.timeout, _LEAST_JOB_TIMEOUT)
+def batch_size(last: int, seconds_each: float, programs_left: int, seconds_left: float, slots: int) -> int:
+    """Large batches save compiler starts. Small ones give an early first verdict and an even finish."""
+    by_time = min(max(_USUAL_BATCH, _BATCH_SECONDS / seconds_each), seconds_left / seconds_each)
+    share = programs_left if slots == 1 else programs_left / (1.5 * slots) + 1
+    return max(1, int(min(_LARGEST_BATCH, 3 * last, by_time, share)))
 
 
 class Pool:
-    def __init__(self, plan: Plan) -> None:
-        self.plan = plan
-        self.deadline = time.monotonic() + (plan.seconds or float("inf"))
-        self.workers = [job_worker(plan) for _ in range(plan.jobs)]
-        self.idle: queue.SimpleQueue[Worker] = queue.SimpleQueue()
-        for worker in self.workers:
-            self.idle.put(worker)
-        self.threads = ThreadPoolExecutor(plan.jobs)
-        self.closing = False
+    def __init__(self, plan: Plan, programs: range, seconds: float, notify: Callable[[str], None]) -> None:
+        self._left = self._all = programs
+        self._deadline = time.monotonic() + seconds
+        self._claimed: deque[tuple[range, Future[Batch]]] = deque()
+        self._changed = threading.Condition()
+        self._resources = ExitStack()
+        self._slots: list[Slot]
+        if plan.scheduler:
+            from harness.campaign.cluster import Cluster
 
-    def batches(self) -> Iterator[Batch]:
-        last = self.plan.programs
-        starts = itertools.count(0, _BATCH) if last is None else iter(range(0, last, _BATCH))
-        pending: deque[Future[Batch | None]] = deque()
-        for done in itertools.count():
-            # Enough ahead that one slow batch idles no job, but not at first: the campaign may stop early.
-            ahead = min(self.plan.jobs + done, 4 * self.plan.jobs)
-            for start in itertools.islice(starts, ahead - len(pending)):
-                pending.append(
-                    self.threads.submit(self._run, range(start, min(start + _BATCH, last or start + _BATCH)))
-                )
-            if not pending or (batch := pending.popleft().result()) is None:
+            self._slots = self._resources.enter_context(closing(Cluster(plan, notify))).slots()
+        else:
+            self._slots = [LocalSlot(plan, number) for number in range(plan.jobs or available_cores())]
+        self._threads = [threading.Thread(target=self._feed, args=[own], daemon=True) for own in self._slots]
+
+    def batches(self) -> Iterator[tuple[range, Batch]]:
+        for thread in self._threads:
+            thread.start()
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: self._claimed or not self._left)
+                if not self._claimed:
+                    return
+                programs, result = self._claimed.popleft()
+                self._changed.notify_all()
+            yield programs, result.result()
+
+    def _claim(self, last: int, seconds_each: float) -> tuple[range, Future[Batch]] | None:
+        with self._changed:
+            self._changed.wait_for(lambda: len(self._claimed) < _AHEAD * len(self._slots) or not self._left)
+            self._changed.notify_all()
+            seconds_left = self._deadline - time.monotonic()
+            if not self._left or (seconds_left <= 0 and self._left != self._all):
+                self._left = range(0)
+                return None
+            size = batch_size(last, seconds_each, len(self._left), seconds_left, len(self._slots))
+            self._claimed.append((self._left[:size], Future()))
+            self._left = self._left[size:]
+            return self._claimed[-1]
+
+    def _feed(self, slot: Slot) -> None:
+        last, seconds_each = 0, 1.0
+        while claim := self._claim(last, seconds_each):
+            (programs, result), started = claim, time.perf_counter()
+            try:
+                result.set_result(slot.run(programs))
+            except BaseException as error:
+                result.set_exception(error)
                 return
-            yield batch
-
-    def _run(self, programs: range) -> Batch | None:
-        if programs.start and time.monotonic() >= self.deadline:
-            return None
-        worker = self.idle.get()
-        try:
-            return self._run_on(worker, programs)
-        finally:
-            self.idle.put(worker)
-
-    def _run_on(self, worker: Worker, programs: range, *, retrying: bool = False) -> Batch:
-        if self.closing:
-            return Batch()
-        try:
-            batch: Batch | ProtocolError = worker.call("run", programs, timeout=job_timeout(self.plan))
-        except (WorkerLost, WorkerRaised) as error:
-            worker.stop()
-            if retrying:
-                return Batch(errors={programs.start: str(error)})
-            batch = Batch(lost_workers=1)
-            for program in programs:
-                batch.absorb(self._run_on(worker, range(program, program + 1), retrying=True))
-        if isinstance(batch, ProtocolError):
-            raise batch
-        return batch
+            last, seconds_each = len(programs), (time.perf_counter() - started) / len(programs)
 
     def close(self) -> None:
-        self.closing = True
-        self.threads.shutdown(wait=False, cancel_futures=True)
-        for worker in self.workers:
-            worker.interrupt()
-        self.threads.shutdown()
-        for worker in self.workers:
-            worker.stop()
+        with self._changed:
+            self._left = range(0)
+            self._changed.notify_all()
+        for thread, slot in zip(self._threads, self._slots, strict=True):
+            slot.interrupt()
+            while thread.is_alive():
+                thread.join(0.1)
+                slot.interrupt()  # it may have been starting a worker
+            slot.close()
+        self._resources.close()

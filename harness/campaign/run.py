@@ -1,69 +1,159 @@
-"""Runs a campaign from its first program to its summary."""
+"""Runs a campaign from its first program, or from where it stopped, to its reports."""
 
 import time
 import traceback
-from contextlib import closing
-from pathlib import Path
+from collections.abc import Callable
+from contextlib import closing, suppress
 
+from harness.campaign import tally
 from harness.campaign.archive import FolderArchive
-from harness.campaign.job import Judged
+from harness.campaign.earlier import rechecked
+from harness.campaign.job import Batch, Judged
 from harness.campaign.plan import Plan
 from harness.campaign.pool import Pool
-from harness.campaign.summary import FILE_NAME, Summary
+from harness.campaign.records import SUMMARY_FILE, store
+from harness.campaign.state import (
+    STATE_FILE,
+    Pending,
+    State,
+    StoredEvidence,
+    identity_of,
+    sole_use,
+    state_for,
+)
 from harness.errors import UsageError
 from harness.faults.catalog import stack_with
 from harness.judge import Judge
-from harness.plugins.plugin import ProtocolError
 from harness.triage.examiner import Examiner
 from harness.triage.grouping import Grouping
-
-_SECONDS_BETWEEN_SAVES = 5
-
-
-def check_folder(out: Path) -> None:
-    if (out / FILE_NAME).exists():
-        raise UsageError(f"{out} already holds a campaign; give --out another folder")
+from harness.triage.screening import Screened
 
 
 class Campaign:
-    def __init__(self, plan: Plan) -> None:
+    """`started` is when the user began to wait, by the monotonic clock."""
+
+    def __init__(
+        self, plan: Plan, notify: Callable[[str], None] = lambda _: None, started: float | None = None
+    ) -> None:
         self.plan = plan
-        self.summary = Summary(plan)
+        self.notify = notify
+        self.state = State(identity=identity_of(plan), summary=tally.empty_summary(plan))
         # Its workers start only if something fails.
         self.judge = Judge(plan.installations, plan.timeout)
         self.archive = FolderArchive(plan, self.judge)
-        examiner = Examiner(self.judge, stack_with(plan.faults))
-        self.grouping = Grouping(examiner, plan.known, self.archive, plan.reduce_budget, plan.max_findings)
-        self._saved = time.monotonic()
+        self.examiner = Examiner(self.judge, stack_with(plan.faults))
+        self.grouping = Grouping(
+            self.examiner, plan.known, self.archive, plan.reduce_budget, plan.max_findings, self.wall_seconds
+        )
+        self._origin = time.monotonic()
+        self._started = started or self._origin
+
+    def wall_seconds(self) -> float:
+        """Over all its runs."""
+        return time.monotonic() - self._origin
 
     def run(self) -> None:
-        """The summary is written however this ends."""
-        check_folder(self.plan.out)
-        self._save()
-        try:
-            with closing(self.judge), closing(Pool(self.plan)) as pool:
-                for batch in pool.batches():
-                    self.summary.add_costs(batch)
-                    for judged in batch.judged:
-                        self._take(judged)
-                        if self.grouping.is_full:
-                            return
-        finally:
-            self._save()
+        """The summary and the reports are written however this ends, if they can be."""
+        with sole_use(self.plan.out), closing(self.judge):
+            if earlier := state_for(self.plan):
+                self._resume(earlier)
+            self._checkpoint()
+            try:
+                self._run_programs()
+                self._finish()
+            except BaseException:
+                with suppress(OSError):  # the first error is the one to tell
+                    self._write_results()
+                raise
+            self._write_results()
+
+    def _resume(self, state: State) -> None:
+        self.state, summary = state, state.summary
+        self.grouping.findings = self.archive.restore(summary.findings)
+        self._origin = time.monotonic() - summary.wall_seconds
+        summary.resumed_from, summary.parts[0].finished = summary.programs, False
+        summary.seconds_to_first_verdict = None
+        self.notify(f"Going on from {summary.programs:,} programs in {self.plan.out}")
+
+    def _run_programs(self) -> None:
+        self._study_pending()
+        plan, part = self.plan, self.state.summary.parts[0]
+        seconds_left = plan.seconds - self.wall_seconds() if plan.seconds else float("inf")
+        if self.grouping.is_full or (seconds_left <= 0 and part.done):
+            return
+        with closing(Pool(plan, plan.programs_from(part.next_program), seconds_left, self.notify)) as pool:
+            for programs, batch in pool.batches():
+                self._take_batch(batch)
+                if self.grouping.is_full:
+                    return
+                part.next_program = programs[-1] + programs.step
+                self._checkpoint()
+
+    def _take_batch(self, batch: Batch) -> None:
+        summary = self.state.summary
+        if summary.seconds_to_first_verdict is None and batch.judged:
+            summary.seconds_to_first_verdict = round(time.monotonic() - self._started, 3)
+            self.notify(f"First verdict after {summary.seconds_to_first_verdict:.1f} s")
+        tally.add_costs(summary, batch)
+        for judged in batch.judged:
+            if not self.grouping.is_full:
+                self._take(judged)
 
     def _take(self, judged: Judged) -> None:
-        self.summary.add_program(judged)
-        if judged.screened:
-            with self.summary.stopwatch.timing("reduce"):
-                try:
-                    self.grouping.add(judged.program, judged.screened)
-                except (OSError, ProtocolError):
-                    raise
-                except Exception:  # a finding is on disk before its reduction starts, so none is lost
-                    self.summary.errors[judged.program] = traceback.format_exc()
-        if time.monotonic() - self._saved > _SECONDS_BETWEEN_SAVES:
-            self._save()
+        summary, screened = self.state.summary, judged.screened
+        tally.add_program(summary, judged)
+        summary.parts[0].next_program = judged.program + self.plan.shard.count
+        if screened is None:
+            return
+        self._triage(judged.program, lambda: self.grouping.count_known(judged.program, screened))
+        if screened.unexplained.symptoms or screened.flaky:
+            flaky = StoredEvidence.of(screened.flaky) if screened.flaky else None
+            self.state.pending = Pending(judged.program, StoredEvidence.of(screened.unexplained), flaky)
+            self._checkpoint()
+            self._study_pending()
 
-    def _save(self) -> None:
-        self.summary.write([self.archive.record(finding) for finding in self.grouping.findings])
-        self._saved = time.monotonic()
+    def _study_pending(self) -> None:
+        """Always from its stored form, so that a run that was stopped here reduces the very same tree."""
+        if (pending := self.state.pending) is None:
+            return
+
+        def study() -> None:
+            flaky = pending.flaky.restored() if pending.flaky else None
+            self.grouping.add(pending.program, Screened(pending.unexplained.restored(), flaky=flaky))
+
+        self._triage(pending.program, study)
+        self.state.pending = None
+        self._checkpoint()
+
+    def _triage(self, program: int, step: Callable[[], None]) -> None:
+        started = time.perf_counter()
+        try:
+            step()
+        except (OSError, UsageError):
+            raise
+        except Exception:  # a finding is on disk before its reduction starts, so none is lost
+            tally.add_error(self.state.summary, program, traceback.format_exc())
+        tally.add_seconds(self.state.summary, {"reduce": time.perf_counter() - started})
+
+    def _finish(self) -> None:
+        summary = self.state.summary
+        if self.plan.earlier is not None:
+            summary.earlier = rechecked(self.plan.earlier, self.examiner)
+        summary.parts[0].finished = True
+        self._checkpoint()
+
+    def _update_summary(self) -> None:
+        self.state.summary.wall_seconds = round(self.wall_seconds(), 3)
+        self.state.summary.findings = list(map(self.archive.record, self.grouping.findings))
+
+    def _checkpoint(self) -> None:
+        """Only between programs, or before a study: an interrupted one is done again from its start."""
+        self._update_summary()
+        store(self.plan.out / STATE_FILE, self.state)
+        store(self.plan.out / SUMMARY_FILE, self.state.summary)
+
+    def _write_results(self) -> None:
+        from harness.report.files import write_results  # slow to load, and not needed for a first verdict
+
+        self._update_summary()
+        write_results(self.plan.out, self.state.summary)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from harness.cli import cases, corpus, doctor, faults, fuzz, plugins, reduce, reproducer
+from harness.cli import bench, cases, corpus, doctor, faults, fuzz, plugins, reduce, report, reproducer
 from harness.cli.output import note, say
 from harness.errors import UsageError
 from harness.version import VERSION
@@ -27,6 +27,8 @@ for command in (
     reduce.reduce,
     reproducer.reproducer,
     corpus.replay,
+    report.report,
+    bench.bench,
     plugins.check_plugin,
     plugins.schema,
     doctor.doctor,

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from harness.cli import options
-from harness.cli.fuzz import available_cores, fresh_seed
+from harness.cli.fuzz import fresh_seed
 from harness.cli.output import note, say_table
 
 app = typer.Typer(
@@ -71,7 +71,7 @@ def score(
             out=out or Path(scratch),
             programs=programs,
             seconds=None,
-            jobs=jobs or available_cores(),
+            jobs=jobs,
             timeout=limit,
             known=known_bugs(None, installations),
         )

@@ -1,6 +1,6 @@
 """`cubesmith fuzz`."""
 
-import os
+import errno
 import secrets
 import time
 from pathlib import Path
@@ -10,6 +10,7 @@ import typer
 
 from harness.cli import options
 from harness.cli.output import counted, note
+from harness.errors import UsageError
 
 _DEFAULT_SECONDS = 60.0
 
@@ -18,17 +19,13 @@ def fresh_seed() -> int:
     return secrets.randbelow(2**32)
 
 
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def fuzz(
     targets: options.Targets = None,
     plugins: options.Plugins = None,
     profile: options.Profile = "default",
     seed: options.Seed = None,
     programs: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Stop after this many programs.")
+        int | None, typer.Option(min=1, metavar="N", help="Stop after this many programs, over all shards.")
     ] = None,
     duration: Annotated[
         str | None,
@@ -39,8 +36,18 @@ def fuzz(
     jobs: options.Jobs = None,
     out: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="Where results go. Default: a new folder in cubesmith-out."),
+        typer.Option(
+            metavar="DIR",
+            help="Where results go, or a campaign to resume. Default: a new folder in cubesmith-out.",
+        ),
     ] = None,
+    shard: Annotated[
+        str, typer.Option(metavar="I/N", help="Run only every Nth of the seed's programs. I is from 1 to N.")
+    ] = "1/1",
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run the jobs on this Dask cluster.")
+    ] = None,
+    since: options.Since = None,
     inject: options.Inject = None,
     max_findings: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Stop once this many new findings are reduced.")
@@ -52,12 +59,17 @@ def fuzz(
     system_toolchains: options.SystemToolchains = False,
 ) -> None:
     """Run a campaign: generate kernels, run them on every target, and compare with the oracle."""
-    from harness.campaign.plan import Plan
-    from harness.campaign.run import Campaign, check_folder
+    started = time.monotonic()
+    from harness.campaign.earlier import findings_before
+    from harness.campaign.plan import Plan, parse_shard
+    from harness.campaign.run import Campaign
+    from harness.campaign.state import seed_in, state_for
     from harness.cli.campaign_report import conclude, status_line
     from harness.cli.progress import live_status
+    from harness.cores import available_cores
     from harness.corpus.collection import known_bugs
     from harness.faults.catalog import stack_with
+    from harness.files import DiskFull
     from harness.reduction.reducer import DEFAULT_BUDGET
     from harness.selection import absent_in, choose_targets
     from harness.subjects import check_profile
@@ -66,9 +78,16 @@ def fuzz(
     stack_with(inject or ())
     seconds = options.seconds_in(duration, "--time") if duration is not None else None
     limit = options.seconds_in(timeout, "--timeout")
+    part, earlier = parse_shard(shard), findings_before(since) if since else None
+    if programs and programs < part.number:
+        raise UsageError(
+            f"shard {part} has none of {counted(programs, 'program')}: --programs counts all shards"
+        )
+    seed = seed_in(out) if seed is None and out else seed
     seed = fresh_seed() if seed is None else seed
-    out = out or Path("cubesmith-out", f"{time.strftime('%Y%m%d-%H%M%S')}-{seed}")
-    check_folder(out)
+    out = out or Path(
+        "cubesmith-out", f"{time.strftime('%Y%m%d-%H%M%S')}-{seed}{f'-{part.number}' * (part.count > 1)}"
+    )
     installations = choose_targets(options.target_names(targets), not system_toolchains, note, plugins or ())
     check_profile(profile, absent_in(installations))
     plan = Plan(
@@ -78,20 +97,32 @@ def fuzz(
         out=out,
         programs=programs,
         seconds=seconds or (None if programs else _DEFAULT_SECONDS),
-        jobs=jobs or available_cores(),
+        jobs=jobs,
         timeout=limit,
         faults=tuple(dict.fromkeys(inject or ())),
         known=() if no_known else known_bugs(corpus, installations),
+        ignores_known=no_known,
+        shard=part,
+        scheduler=scheduler,
+        may_fetch=not system_toolchains,
+        earlier=earlier,
         max_findings=max_findings,
         reduce_budget=DEFAULT_BUDGET if reduce_budget is None else reduce_budget,
     )
-    note(f"Seed {seed}, profile {profile}, {counted(plan.jobs, 'job')}")
+    state_for(plan)
+    where = f"on {scheduler}" if scheduler else counted(jobs or available_cores(), "job")
+    note(f"Seed {seed}, profile {profile}, {f'shard {part}, ' * (part.count > 1)}{where}")
     for target, installation in plan.installations.items():
         note(f"  {target}{'' if target.executes else ' (compile only)'}: {installation.describe()}")
-    campaign = Campaign(plan)
+    campaign = Campaign(plan, note, started)
     try:
         with live_status(lambda: status_line(campaign)):
             campaign.run()
     except KeyboardInterrupt:
-        note("Interrupted.")
+        note(f"Interrupted. To go on, give the same command --out {out}")
+    except (DiskFull, OSError) as error:
+        if isinstance(error, OSError) and error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) else error
+        raise UsageError(f"{cause}. Nothing is lost: to go on, give the same command --out {out}") from None
     raise typer.Exit(conclude(campaign))

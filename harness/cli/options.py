@@ -62,6 +62,14 @@ Budget = Annotated[
 ]
 Jobs = Annotated[int | None, typer.Option(min=1, metavar="N", help="Default: the cores available.")]
 
+Since = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="DIR",
+        help="An earlier campaign or report. Its findings are run again, to see which are fixed.",
+    ),
+]
+
 DEFAULT_TIMEOUT = f"{TIMEOUT_SECONDS:g}s"
 
 _UNITS = {"h": 3600, "m": 60, "s": 1, "": 1}

@@ -13,6 +13,7 @@ from packaging.version import InvalidVersion, Version
 from harness.artifact import Failure
 from harness.errors import UsageError
 from harness.files import write_atomically
+from harness.plugins.plugin import Plugin
 from harness.subjects import load_subject
 from harness.targets import Target, parse_target
 from harness.triage.symptoms import BACK_END, Symptom
@@ -75,6 +76,10 @@ class Entry:
                 for name, wanted in self.versions.items()
             )
         )
+
+    def is_in(self, plugin: Plugin | None) -> bool:
+        """Whether it is that plug-in's bug, and not a runtime's."""
+        return plugin is not None and plugin.product in self.versions
 
     def shows_as(self, target: Target, symptom: Symptom) -> bool:
         if symptom.stage not in (BACK_END, target.compiler) or not (like := self._failing_like(target)):

@@ -34,7 +34,7 @@ class PluginClient:
     def compile(self, case: Json, language: str, *, attachments: bool = False) -> Json | Failure:
         """A death or a timeout counts only if it happens in a fresh worker."""
         self._requests += 1
-        if self._requests % _REQUESTS_PER_WORKER == 0:
+        if self._requests % _REQUESTS_PER_WORKER == 0 or self.worker.is_swollen:
             self.worker.stop()
         request = {
             "request": "compile",

@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 
 NO_HARDWARE = "there is no hardware adapter"
+GPU_TURN = "CUBESMITH_JOB"  # a campaign sets it for each job
 
 # OpenGL is used only when it is named, since a software driver there gets simple shaders wrong.
 _USUAL_BACK_ENDS = ("vulkan", "metal", "d3d12")
@@ -30,6 +31,12 @@ def _allows_lavapipe() -> bool:
     return _setting(_BACK_END) in ("", "vulkan") and (name in "llvmpipe" or "llvm" in name)
 
 
+def in_turn(kinds: Sequence[object], best: int) -> int:
+    """This job's own among the devices of the same kind as the best. Another kind would be another target."""
+    alike = [position for position, kind in enumerate(kinds) if kind == kinds[best]]
+    return alike[int(_setting(GPU_TURN) or 0) % len(alike)]
+
+
 def choose_adapter(adapters: Sequence[AdapterInfo], allow_software: bool) -> int:
     """Its position. The error starts with NO_HARDWARE if the pinned lavapipe is the next thing to try."""
     back_ends = (_setting(_BACK_END),) if _setting(_BACK_END) else _USUAL_BACK_ENDS
@@ -41,7 +48,8 @@ def choose_adapter(adapters: Sequence[AdapterInfo], allow_software: bool) -> int
     if not allow_software and _allows_lavapipe() and all(map(_is_software, allowed)):
         raise RuntimeError(NO_HARDWARE)
     if allowed:
-        return adapters.index(min(allowed, key=_rank))
+        kinds = [(adapter["device"], adapter["backend_type"]) for adapter in adapters]
+        return in_turn(kinds, adapters.index(min(allowed, key=_rank)))
     wishes = " and ".join(f"{name}={os.environ[name]!r}" for name in (_NAME, _BACK_END) if _setting(name))
     listing = "; ".join(f"{adapter['device']} on {adapter['backend_type']}" for adapter in adapters)
     raise RuntimeError(

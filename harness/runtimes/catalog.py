@@ -60,6 +60,10 @@ class Installation:
             self.factory, *self.arguments, environment={**_NO_CACHES, "LC_ALL": "C", **self.environment}
         )
 
+    @property
+    def device(self) -> str:
+        return self.toolchain.get("device", "")
+
     def describe(self) -> str:
         return ", ".join(f"{name} {version}" for name, version in self.toolchain.items())
 

@@ -38,7 +38,7 @@ class RuntimeClient:
         Once a kernel has hung, `never_ends` is asked about each artifact, by its position, so that a
         compiler that makes endless loops does not cost a timeout for every one.
         """
-        if self._served >= _ARTIFACTS_PER_WORKER:
+        if self._served >= _ARTIFACTS_PER_WORKER or self.worker.is_swollen:
             self.worker.stop()
             self._served = 0
         self._served += len(artifacts)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from harness.artifact import Artifact, Dispatch
+from harness.runtimes.adapters import in_turn
 from harness.runtimes.arena import Arena
 from harness.runtimes.base import Runtime, modules_of
 from harness.runtimes.cuda_batch import joined
@@ -29,7 +30,10 @@ class CudaRuntime(Runtime[Any]):
 
         self.features -= missing_features()
         self.cupy = cupy
-        self.device = cupy.cuda.Device()
+        runtime = cupy.cuda.runtime
+        names = [runtime.getDeviceProperties(number)["name"] for number in range(runtime.getDeviceCount())]
+        self.device = cupy.cuda.Device(in_turn(names, 0))
+        self.device.use()
         self.device.synchronize()
         self.architecture = f"sm_{self.device.compute_capability}"
         check_level(self.architecture, level)

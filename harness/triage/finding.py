@@ -8,6 +8,22 @@ from harness.triage.symptoms import BACK_END, Symptom
 from harness.triage.traits import Trigger, untyped
 from kernel_language.problem import AnyCase
 
+PROGRAMS_LISTED = 20
+
+
+@dataclass(slots=True)
+class Programs:
+    """Those that showed a finding. They come in order, so the last is enough to count each only once."""
+
+    count: int = 0
+    listed: list[int] = field(default_factory=list)
+    last: int | None = None
+
+    def add(self, program: int) -> None:
+        if program != self.last:
+            self.count, self.last = self.count + 1, program
+            self.listed += [program][: PROGRAMS_LISTED - len(self.listed)]
+
 
 @dataclass(slots=True, eq=False)
 class Finding:
@@ -18,8 +34,9 @@ class Finding:
     first_program: int
     seconds_to_find: float = 0.0
     stage: str = ""
-    programs: set[int] = field(default_factory=set)
-    targets: list[Target] = field(default_factory=list)  # every target that the case fails on
+    programs: Programs = field(default_factory=Programs)
+    targets: list[Target] = field(default_factory=list)  # every target that it has shown on
+    fails_on: list[Target] = field(default_factory=list)  # those on which `case` itself shows it
     symptoms: set[Symptom] = field(default_factory=set)
     traits: list[str] = field(default_factory=list)  # the essential ones
     cured_by: list[str] = field(default_factory=list)

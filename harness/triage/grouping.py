@@ -1,9 +1,12 @@
 """Groups failures by cause, in program order, and reduces only those that no earlier finding explains."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Protocol
 
+from harness.corpus.entry import PASS, TOOLCHAIN
+from harness.judge import failures
 from harness.subjects import vetted
 from harness.targets import Target
 from harness.triage.examiner import Evidence, Examiner
@@ -29,15 +32,21 @@ class Archive(Protocol):
 def _may_claim_unseen(finding: Finding, symptom: Symptom, program: int) -> bool:
     """Whether a failure may be put down to a finding with no experiment. One symptom of a toolchain can
     have many causes, so there the claim has to be earned."""
-    if program in finding.programs:
+    if program == finding.programs.last:
         return True
     earned = symptom.stage != BACK_END or finding.merges >= _MOST_MERGES
-    return earned and len(finding.programs) + 1 not in _AUDITED_COUNTS
+    return earned and finding.programs.count + 1 not in _AUDITED_COUNTS
 
 
 class Grouping:
     def __init__(
-        self, examiner: Examiner, known: Sequence[KnownBug], archive: Archive, budget: int, limit: int | None
+        self,
+        examiner: Examiner,
+        known: Sequence[KnownBug],
+        archive: Archive,
+        budget: int,
+        limit: int | None,
+        clock: Callable[[], float] = time.monotonic,
     ) -> None:
         self.examiner = examiner
         self.known = known
@@ -45,7 +54,7 @@ class Grouping:
         self.budget = budget
         self.findings: list[Finding] = []
         self.limit = limit  # of new findings
-        self._started = time.monotonic()
+        self.clock = clock
 
     @property
     def new(self) -> list[Finding]:
@@ -56,7 +65,7 @@ class Grouping:
         return self.limit is not None and len(self.new) >= self.limit
 
     def add(self, program: int, screened: Screened) -> None:
-        self._count_known(program, screened)
+        self.count_known(program, screened)
         if screened.flaky:
             self._count_flaky(program, screened.flaky)
         pending = [screened.unexplained]
@@ -69,27 +78,39 @@ class Grouping:
         finding = Finding(
             f"{len(self.findings) + 1:03}", target, evidence.failure(target), evidence.case, program
         )
-        finding.programs, finding.targets = {program}, list(evidence.symptoms)
+        finding.programs.add(program)
+        finding.targets = finding.fails_on = list(evidence.symptoms)
         finding.stage = blamed_stage(evidence.symptoms[target], evidence.symptoms, evidence.verdicts)
-        finding.seconds_to_find = time.monotonic() - self._started
+        finding.seconds_to_find = self.clock()
         self.findings.append(finding)
         return finding
 
-    def _count_known(self, program: int, screened: Screened) -> None:
+    def count_known(self, program: int, screened: Screened) -> None:
         for name, target in screened.known:
-            finding = next((finding for finding in self.findings if finding.known == name), None)
-            if finding is None:
-                entry = next(bug.entry for bug in self.known if bug.entry.name == name)
-                finding = Finding(
-                    f"{len(self.findings) + 1:03}", target, entry.failure(target), entry.case, program
-                )
-                finding.known, finding.stage, finding.reduced = name, "toolchain", True
-                finding.seconds_to_find = time.monotonic() - self._started
-                self.findings.append(finding)
+            found = (finding for finding in self.findings if finding.known == name)
+            finding = next(found, None) or self._open_known(program, target, name)
             finding.programs.add(program)
             if target not in finding.targets:
                 finding.targets.append(target)
                 self.archive.save(finding)
+
+    def _open_known(self, program: int, target: Target, name: str) -> Finding:
+        """It is shown by its corpus entry's case, which may need another target than this program did."""
+        bug = next(bug for bug in self.known if bug.entry.name == name)
+        entry, number = bug.entry, f"{len(self.findings) + 1:03}"
+        finding = Finding(number, target, entry.failure(target), entry.case, program, self.clock())
+        finding.known, finding.reduced = name, True
+        finding.stage = (
+            target.compiler if entry.is_in(self.examiner.judge.installation(target).plugin) else TOOLCHAIN
+        )
+        expected = [own for own in sorted(bug.targets, key=str) if entry.expected.get(str(own), PASS) != PASS]
+        finding.fails_on = sorted(expected, key=lambda own: own != target)
+        if finding.fails_on and entry.expected[str(finding.fails_on[0])] == "wrong-result":
+            verdicts = self.examiner.examine(vetted(entry.case), finding.fails_on[:1]).verdicts
+            for failure in failures(verdicts).values():
+                finding.failure = replace(finding.failure, differences=failure.differences)
+        self.findings.append(finding)
+        return finding
 
     def _count_flaky(self, program: int, evidence: Evidence) -> None:
         for target, symptom in evidence.symptoms.items():
@@ -143,7 +164,7 @@ class Grouping:
         screened = set_known_aside(examiner, witness, self.known)
         if screened.known and target not in screened.unexplained.symptoms:
             self._withdraw(finding)
-            self._count_known(program, screened)
+            self.count_known(program, screened)
             return [rest, *reduced.others]
         self._describe(finding, witness)
         if earlier := next((f for f in self.new[:-1] if not f.flaky and f.has_same_cause(finding)), None):
@@ -165,7 +186,7 @@ class Grouping:
         target = finding.target
         symptom = witness.symptoms[target]
         finding.failure, finding.targets = witness.failure(target), list(witness.symptoms)
-        finding.reduced = True
+        finding.fails_on, finding.reduced = finding.targets, True
         finding.symptoms |= set(witness.symptoms.values())
         finding.stage = self.examiner.blame(witness, target)
         finding.traits = self.examiner.essential_traits(witness.case, target, symptom)
@@ -173,7 +194,7 @@ class Grouping:
 
     def _screened(self, program: int, evidence: Evidence) -> Evidence:
         screened = set_known_aside(self.examiner, evidence, self.known)
-        self._count_known(program, screened)
+        self.count_known(program, screened)
         return screened.unexplained
 
     def _withdraw(self, finding: Finding) -> None:

@@ -10,14 +10,10 @@ from harness.faults.catalog import FAULTS
 from kernel_language.text.reader import load_case
 from kernel_language.traversal import statements
 from programs import PROGRAMS
-from support import case_text, cubesmith
+from support import case_text, cubesmith, summary_in
 
 HOST = ("--targets", "cuda-host")
 NEGATION = ("--inject", "negate-as-not")
-
-
-def summary_in(folder):
-    return json.loads((folder / "summary.json").read_text())
 
 
 def test_a_clean_campaign_writes_its_summary_and_is_not_overwritten(tmp_path):
@@ -160,6 +156,11 @@ def test_an_invalid_case_gets_one_message_and_status_2(command, tmp_path):
         (["fuzz", "--inject", "gremlin"], "unknown fault 'gremlin'"),
         (["fuzz", "--time", "soon"], "--time takes a time"),
         (["fuzz", "--programs", "0"], "--programs"),
+        (["fuzz", "--shard", "0/4"], "I from 1 to N"),
+        (["fuzz", "--shard", "3/4", "--programs", "2"], "counts all shards"),
+        (["fuzz", "--since", "yesterday"], "has no summary.json"),
+        (["report", "."], "holds no campaign"),
+        (["bench", "--jobs", "many"], "--jobs takes numbers"),
         (["corpus", "add", SHIPPED / "negate-as-not", "--name", "../up", "--cause", "x"], "an entry's name"),
     ],
 )

@@ -10,7 +10,7 @@ import pytest
 from harness.artifact import FEATURES, Artifact, Binding, Dispatch, Module, Ran, Unsupported
 from harness.campaign.job import Judged
 from harness.campaign.plan import Plan
-from harness.campaign.summary import Summary
+from harness.campaign.tally import add_program, empty_summary
 from harness.judge import Judge
 from harness.runtimes.client import RuntimeClient
 from harness.runtimes.naga_probes import CONTROL, PROBES
@@ -77,9 +77,10 @@ def test_a_feature_that_a_runtime_lacks_is_unsupported_and_is_counted(judge, tmp
     )
     assert artifact.needs == {"planes", "f16"}
     (outcome,) = judge.clients[HOST.runtime].run([replace(artifact, needs=frozenset(["f128"]))])
-    summary = Summary(Plan(1, "default", judge.installations, tmp_path, 1, None, 1, 30))
-    summary.add_program(Judged(0, 0, frozenset(), {HOST: outcome}, None))
-    assert (summary.verdicts[HOST]["unsupported"], summary.unsupported[HOST]) == (1, {"it lacks f128": 1})
+    summary = empty_summary(Plan(1, "default", judge.installations, tmp_path, 1, None, 1, 30))
+    add_program(summary, Judged(0, 0, frozenset(["type:f16"]), {HOST: outcome}, None))
+    record = summary.targets[str(HOST)]
+    assert (record.unsupported, record.unsupported_because, record.features) == (1, {"it lacks f128": 1}, {})
 
 
 @pytest.fixture(scope="module", params=["wgpu", "dawn"])

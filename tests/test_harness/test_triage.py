@@ -97,7 +97,9 @@ def test_one_bug_is_one_finding_and_is_reduced_once(triage):
     findings, reductions = triage(
         stack_with(TWO_BUGS), [program("-a + b"), program("b", "a * -b"), program("i32(-f32(a))")]
     )
-    assert [(finding.traits, finding.programs) for finding in findings] == [(["negate:i32"], {0, 1, 2})]
+    assert [(finding.traits, finding.programs.listed) for finding in findings] == [
+        (["negate:i32"], [0, 1, 2])
+    ]
     assert reductions == 1
 
 
@@ -109,7 +111,7 @@ def test_a_wrong_value_and_the_crash_that_it_causes_are_one_finding(triage):
         "checked=False",
     )
     findings, _ = triage(stack_with(["floored-remainder-truncates"]), [program("floor_mod(a, b)"), stray])
-    assert [finding.programs for finding in findings] == [{0, 1}]
+    assert [finding.programs.listed for finding in findings] == [[0, 1]]
     assert {symptom.kind for symptom in findings[0].symptoms} == {"wrong-result", "crash"}
 
 
@@ -136,7 +138,7 @@ def known_negation(tmp_path):
 
 def test_a_known_bug_is_counted_and_never_reduced(triage, known_negation):
     findings, reductions = triage(stack_with(TWO_BUGS), [program("-a"), program("-b * a")], known_negation)
-    assert [(finding.known, finding.programs) for finding in findings] == [("negation", {0, 1})]
+    assert [(finding.known, finding.programs.listed) for finding in findings] == [("negation", [0, 1])]
     assert reductions == 0
 
 

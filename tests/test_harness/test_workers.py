@@ -5,16 +5,14 @@ import os
 import signal
 import subprocess
 import tempfile
-import time
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
 from harness.artifact import Artifact, Binding, Dispatch, Module, Ran
 from harness.runtimes.client import RuntimeClient
 from harness.targets import parse_target
-from support import COMMAND, ENVIRONMENT
+from support import COMMAND, ENVIRONMENT, children_of, is_running, wait_for
 
 
 def kernel(body, declarations=""):
@@ -66,32 +64,6 @@ def test_a_stopped_worker_is_no_finding_even_after_a_real_hang(client):
         assert client.run([stalls]) == client.run([GOOD])
 
 
-def children_of(pid):
-    try:
-        return [
-            int(n)
-            for task in Path(f"/proc/{pid}/task").iterdir()
-            for n in (task / "children").read_text().split()
-        ]
-    except OSError:
-        return []
-
-
-def is_running(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
-    except OSError:
-        return False
-
-
-def wait_for(condition):
-    for _ in range(1200):
-        if found := condition():
-            return found
-        time.sleep(0.05)
-    raise AssertionError("it never happened")
-
-
 @pytest.fixture
 def campaign(tmp_path):
     """A running campaign, with its job and that job's runtime worker."""
@@ -137,3 +109,13 @@ def test_a_terminated_campaign_writes_its_summary(campaign, tmp_path):
     assert status == (0 if summary["programs"] else 2)
     assert summary["programs"] < 24
     assert summary["wall_seconds"] > 0
+
+
+def test_a_swollen_worker_is_replaced(client, monkeypatch):
+    monkeypatch.setattr("harness.worker._MOST_BYTES", 0)
+    leak = kernel(
+        "memset(malloc(1 << 28), 1, 1 << 28);",
+        'extern "C" void *malloc(size_t), *memset(void*, int, size_t);',
+    )
+    pids = [client.run([artifact]) and client.worker.pid for artifact in (GOOD, GOOD, leak, GOOD)]
+    assert pids[0] == pids[1] == pids[2] != pids[3]

@@ -1,0 +1,207 @@
+"""Merges campaigns into one summary, with one finding for each cause."""
+
+import shlex
+import shutil
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import combinations
+from pathlib import Path
+from typing import TypeVar
+
+from harness.campaign import tally
+from harness.campaign.archive import FINDINGS, restored, write_record
+from harness.campaign.earlier import combined
+from harness.campaign.records import SUMMARY_FILE, FindingRecord, Part, Summary, TargetRecord, file_of, load
+from harness.corpus.entry import CASE_FILE
+from harness.errors import UsageError
+from harness.triage.finding import PROGRAMS_LISTED, Finding
+from harness.version import VERSION
+
+Value = TypeVar("Value")
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    folder: Path
+    summary: Summary
+
+
+def _folders_under(path: Path, out: Path) -> Iterator[Path]:
+    if (path / SUMMARY_FILE).is_file():
+        yield path
+    else:
+        for child in sorted(path.iterdir()):
+            if child.is_dir() and not child.is_symlink() and child.resolve() != out.resolve():
+                yield from _folders_under(child, out)
+
+
+def sources_in(paths: Iterable[Path], out: Path, notify: Callable[[str], None]) -> list[Source]:
+    """Each path is a campaign, or has some below it. One whose programs another has too is left out."""
+    found = []
+    for path in paths:
+        if not path.is_dir():
+            raise UsageError(f"there is no folder {path}")
+        if not (folders := list(_folders_under(path, out))):
+            raise UsageError(f"{path} holds no campaign: there is no {SUMMARY_FILE} in it or below it")
+        found += [Source(folder, load(folder / SUMMARY_FILE, Summary)) for folder in folders]
+    kept: list[Source] = []
+    for source in sorted(found, key=lambda own: -own.summary.programs):
+        if larger := next((other for other in kept if _repeats(source.summary, other.summary)), None):
+            notify(f"Counting {source.folder} as part of {larger.folder}, which has the same programs")
+            kept.append(Source(source.folder, _only_findings(source.summary)))
+        else:
+            kept.append(source)
+    for first, second in combinations(kept, 2):
+        if any(_overlap(one, other) for one in first.summary.parts for other in second.summary.parts):
+            notify(f"{first.folder} and {second.folder} share some programs, which are counted twice")
+    return kept
+
+
+def _only_findings(summary: Summary) -> Summary:
+    """A second run of the same programs adds nothing to the counts, but may have met a flaky bug."""
+    findings = [replace(finding, count=0) for finding in summary.findings]
+    return Summary(version="", seed=None, profile=None, faults=[], parts=[], targets={}, findings=findings)
+
+
+def _is_same_run(one: Part, other: Part) -> bool:
+    return (one.seed, one.profile, one.faults, one.targets) == (
+        other.seed,
+        other.profile,
+        other.faults,
+        other.targets,
+    )
+
+
+def _overlap(one: Part, other: Part) -> bool:
+    return _is_same_run(one, other) and any(program in other.done for program in one.done[: other.shards])
+
+
+def _repeats(summary: Summary, larger: Summary) -> bool:
+    def is_within(part: Part, other: Part) -> bool:
+        ends = [*part.done[:2], *part.done[-1:]]
+        return _is_same_run(part, other) and all(program in other.done for program in ends)
+
+    versions = [{name: target.versions for name, target in own.targets.items()} for own in (summary, larger)]
+    return versions[0] == versions[1] and all(
+        any(is_within(p, q) for q in larger.parts) for p in summary.parts
+    )
+
+
+def _shared(values: Iterable[Value]) -> Value | None:
+    first, *others = set(values)
+    return None if others else first
+
+
+def _added(counts: Iterable[dict[str, int]]) -> dict[str, int]:
+    return dict(sum(map(Counter, counts), Counter[str]()))
+
+
+def _merged_target(records: Sequence[TargetRecord]) -> TargetRecord:
+    return replace(
+        records[0],
+        toolchain="; ".join(dict.fromkeys(record.toolchain for record in records)),
+        versions={
+            n: v for n, v in records[0].versions.items() if all(r.versions.get(n) == v for r in records)
+        },
+        passed=sum(record.passed for record in records),
+        failed=sum(record.failed for record in records),
+        unsupported=sum(record.unsupported for record in records),
+        unsupported_because=_added(record.unsupported_because for record in records),
+        features=_added(record.features for record in records),
+    )
+
+
+def merged(sources: Sequence[Source], out: Path) -> Summary:
+    """Each finding's files are copied into `out`. The wall time is that of the longest campaign."""
+    summaries = [source.summary for source in sources]
+    parts = [part for summary in summaries for part in summary.parts]
+    names = dict.fromkeys(name for summary in summaries for name in summary.targets)
+    checked = [summary.earlier for summary in summaries if summary.earlier is not None]
+    total = Summary(
+        version=_shared(summary.version for summary in summaries if summary.parts) or VERSION,
+        seed=_shared(part.seed for part in parts),
+        profile=_shared(part.profile for part in parts),
+        faults=list(dict.fromkeys(fault for part in parts for fault in part.faults)),
+        programs=sum(summary.programs for summary in summaries),
+        discarded=sum(summary.discarded for summary in summaries),
+        wall_seconds=max(summary.wall_seconds for summary in summaries),
+        parts=sorted(parts, key=lambda part: (part.seed, part.shards, part.shard)),
+        earlier=combined(finding for findings in checked for finding in findings) if checked else None,
+        targets={n: _merged_target([own.targets[n] for own in summaries if n in own.targets]) for n in names},
+        features=_added(summary.features for summary in summaries),
+        lost_workers=sum(summary.lost_workers for summary in summaries),
+        errors=[error for summary in summaries for error in summary.errors],
+    )
+    for summary in summaries:
+        tally.add_seconds(total, summary.seconds)
+    groups = _grouped(sources)
+    shutil.rmtree(out / FINDINGS, ignore_errors=True)
+    total.findings = [group.copied(out, f"{number:03}") for number, group in enumerate(groups, start=1)]
+    return total
+
+
+@dataclass(slots=True)
+class _Group:
+    """Findings with one cause. The first has the smallest case, and stands for them all."""
+
+    finding: Finding
+    members: list[tuple[Path, FindingRecord]] = field(default_factory=list)  # each with its case
+
+    def takes(self, other: Finding) -> bool:
+        own = self.finding
+        if own.known or other.known:
+            return own.known == other.known
+        if own.flaky or other.flaky:
+            return own.flaky == other.flaky and bool(own.symptoms & other.symptoms)
+        return own.case == other.case or (own.reduced and other.reduced and own.has_same_cause(other))
+
+    def copied(self, out: Path, number: str) -> FindingRecord:
+        (path, first), records = self.members[0], [record for _, record in self.members]
+        case = f"{FINDINGS}/{number}/{CASE_FILE}"
+        shutil.copytree(path.parent, (out / case).parent, symlinks=True)
+        shutil.copyfile(path, out / case)
+        for position, (other, _) in enumerate(self.members[1:], start=1):
+            if other.read_bytes() != path.read_bytes():
+                shutil.copyfile(other, (out / case).with_stem(f"merged-{position}"))
+        same_seed = [record for record in records if record.seed == first.seed]
+        record = replace(
+            first,
+            id=number,
+            case=case,
+            count=sum(record.count for record in records) or first.count,
+            first_program=min(record.first_program for record in same_seed),
+            last_program=max(record.last_program or 0 for record in same_seed),
+            programs=sorted({program for record in same_seed for program in record.programs})[
+                :PROGRAMS_LISTED
+            ],
+            targets=list(dict.fromkeys(target for record in records for target in record.targets)),
+            seconds_to_find=min(record.seconds_to_find for record in records),
+            symptoms=list(dict.fromkeys(symptom for record in records for symptom in record.symptoms)),
+            command=_for_any_machine(first.command, case),
+        )
+        write_record(out / case, record, {})
+        return record
+
+
+def _for_any_machine(command: str, case: str) -> str:
+    """To be run in the report's folder. The campaign's own paths may be those of a CI runner that is gone."""
+    try:
+        words = shlex.split(command)
+        return shlex.join(["cubesmith", "run", case, *words[words.index("--targets") :]])
+    except ValueError:
+        return shlex.join(["cubesmith", "run", case])
+
+
+def _grouped(sources: Sequence[Source]) -> list[_Group]:
+    members = [(file_of(own.folder, record), record) for own in sources for record in own.summary.findings]
+    groups: list[_Group] = []
+    for path, record in sorted(
+        members, key=lambda m: (not m[1].reduced, m[1].statements, m[1].first_program)
+    ):
+        finding = restored(record, path)
+        if (group := next((group for group in groups if group.takes(finding)), None)) is None:
+            groups.append(group := _Group(finding))
+        group.finding.symptoms |= finding.symptoms
+        group.members.append((path, record))
+    return sorted(groups, key=lambda g: (bool(g.finding.known), min(r.first_program for _, r in g.members)))

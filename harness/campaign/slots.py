@@ -1,0 +1,62 @@
+"""A place where a campaign's batches run, one at a time."""
+
+from typing import Protocol
+
+from harness.campaign.job import Batch
+from harness.campaign.plan import Plan
+from harness.errors import UsageError
+from harness.files import check_room
+from harness.runtimes.adapters import GPU_TURN
+from harness.worker import Worker, WorkerLost, WorkerRaised
+
+_LEAST_JOB_TIMEOUT = 20.0
+_PROGRAMS_PER_JOB = 4000  # then it is replaced, with its caches and its temporary files
+
+
+class Slot(Protocol):
+    def run(self, programs: range) -> Batch:
+        """Raises UsageError if the campaign cannot go on."""
+
+    def interrupt(self) -> None:
+        """Safe from another thread. `run` then returns soon, with nothing that counts."""
+
+    def close(self) -> None: ...
+
+
+class LocalSlot:
+    """A job on this machine. Jobs take turns at its GPUs, by their number."""
+
+    def __init__(self, plan: Plan, number: int) -> None:
+        self._worker = Worker("harness.campaign.job:Job", plan, environment={GPU_TURN: str(number)})
+        # A job that waits on a toolchain says so, which leaves only its own quick stages to time.
+        self._timeout = max(plan.timeout, _LEAST_JOB_TIMEOUT)
+        self._served = 0
+        self._is_interrupted = False
+
+    def run(self, programs: range, *, retrying: bool = False) -> Batch:
+        if self._is_interrupted:
+            return Batch()
+        if self._served >= _PROGRAMS_PER_JOB or self._worker.is_swollen:
+            self.close()
+        self._served += len(programs)
+        try:
+            batch: Batch | UsageError = self._worker.call("run", programs, timeout=self._timeout)
+        except (WorkerLost, WorkerRaised) as error:
+            self.close()
+            check_room(str(error))
+            if retrying:
+                return Batch(errors={programs.start: str(error)})
+            batch = Batch(lost_workers=1)
+            for program in programs:
+                batch.absorb(self.run(range(program, program + 1), retrying=True))
+        if isinstance(batch, UsageError):
+            raise batch
+        return batch
+
+    def interrupt(self) -> None:
+        self._is_interrupted = True
+        self._worker.interrupt()
+
+    def close(self) -> None:
+        self._worker.stop()
+        self._served = 0

@@ -1,0 +1,127 @@
+"""`state.json`: all that a campaign needs to go on from the end of some program, however it was stopped."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from harness.artifact import Failure, Unsupported
+from harness.campaign.plan import Plan
+from harness.campaign.records import FORMAT, SUMMARY_FILE, Summary, load
+from harness.errors import UsageError
+from harness.judge import failures
+from harness.targets import parse_target
+from harness.triage.examiner import Evidence
+from harness.triage.symptoms import Symptom
+from harness.version import VERSION
+from kernel_language.text.reader import read_case
+from kernel_language.text.writer import write_case
+
+STATE_FILE = "state.json"
+_ADVICE = "Give --out another folder"
+
+
+@dataclass(frozen=True, slots=True)
+class StoredEvidence:
+    case_text: str
+    verdicts: dict[str, Failure | None]
+    unsupported: list[str]
+    symptoms: dict[str, Symptom]
+
+    @staticmethod
+    def of(evidence: Evidence) -> "StoredEvidence":
+        failed, verdicts = failures(evidence.verdicts), evidence.verdicts
+        return StoredEvidence(
+            write_case(evidence.case),
+            {str(target): failed.get(target) for target in verdicts},
+            [str(target) for target, verdict in verdicts.items() if isinstance(verdict, Unsupported)],
+            {str(target): symptom for target, symptom in evidence.symptoms.items()},
+        )
+
+    def restored(self) -> Evidence:
+        return Evidence(
+            read_case(self.case_text),
+            {
+                parse_target(name): Unsupported("as before") if name in self.unsupported else verdict
+                for name, verdict in self.verdicts.items()
+            },
+            {parse_target(name): symptom for name, symptom in self.symptoms.items()},
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Pending:
+    """A program that is counted, and whose failures have yet to be studied. They may never show again."""
+
+    program: int
+    unexplained: StoredEvidence
+    flaky: StoredEvidence | None
+
+
+@dataclass(slots=True, kw_only=True)
+class State:
+    format: int = FORMAT
+    identity: dict[str, str]
+    pending: Pending | None = None
+    summary: Summary
+
+
+def identity_of(plan: Plan) -> dict[str, str]:
+    """What decides the programs and their verdicts. The limits and the jobs may change on the way."""
+    return {
+        "cubesmith": VERSION,
+        "--seed": str(plan.seed),
+        "--profile": plan.profile,
+        "--shard": str(plan.shard),
+        "--inject": " ".join(sorted(plan.faults)) or "none",
+        "--no-known": "on" if plan.ignores_known else "off",
+        "--targets": ",".join(map(str, plan.installations)),
+        **{f"the toolchain of {target}": found.describe() for target, found in plan.installations.items()},
+        "the features left out": " ".join(sorted(plan.absent)) or "none",
+    }
+
+
+def state_in(out: Path) -> State | None:
+    if (out / STATE_FILE).exists():
+        return load(out / STATE_FILE, State)
+    if (out / SUMMARY_FILE).exists() or (out / "findings").exists():
+        raise UsageError(f"{out} holds results, but no {STATE_FILE} to go on from. {_ADVICE}")
+    return None
+
+
+def seed_in(out: Path) -> int | None:
+    """That of the unfinished campaign in the folder, if it holds one."""
+    if (state := state_in(out)) is None:
+        return None
+    if state.summary.parts[0].finished:
+        seed = state.summary.seed
+        raise UsageError(f"{out} already holds a finished campaign. {_ADVICE}, or --seed {seed} to add to it")
+    return state.summary.seed
+
+
+def state_for(plan: Plan) -> State | None:
+    state = state_in(plan.out)
+    for name, now in identity_of(plan).items():
+        if state and (before := state.identity.get(name)) != now:
+            raise UsageError(
+                f"{plan.out} already holds a different campaign: {name} was {before}, and is now {now}. "
+                f"{_ADVICE}"
+            )
+    return state
+
+
+@contextmanager
+def sole_use(out: Path) -> Iterator[None]:
+    """The system drops the lock when its process ends, so there is never a stale one."""
+    out.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(out / ".lock")
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise UsageError(f"another process is using {out}. {_ADVICE}") from None
+    try:
+        yield
+    finally:
+        lock.release()

@@ -1,0 +1,72 @@
+"""`cubesmith bench`."""
+
+import json
+import re
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from harness.cli import options
+from harness.cli.output import note, say, say_table
+from harness.errors import UsageError
+
+
+def bench(
+    targets: Annotated[
+        str | None,
+        typer.Option(metavar="A,B", help="Default: the built-in compiler on every runtime that works."),
+    ] = None,
+    plugins: options.Plugins = None,
+    profile: options.Profile = "default",
+    seed: Annotated[int, typer.Option(metavar="N")] = 1,
+    programs: Annotated[int, typer.Option(min=1, metavar="N", help="For each target.")] = 200,
+    jobs: Annotated[str, typer.Option(metavar="N,M", help="Also time campaigns with this many jobs.")] = "1",
+    as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
+    timeout: options.Timeout = options.DEFAULT_TIMEOUT,
+    system_toolchains: options.SystemToolchains = False,
+) -> None:
+    """Measure programs a second and time by stage, beside a baseline that only compiles and launches."""
+    from harness.bench import measure
+    from harness.campaign.plan import Plan
+    from harness.corpus.collection import known_bugs
+    from harness.selection import absent_in, choose_targets
+    from harness.stopwatch import STAGES
+    from harness.subjects import check_profile
+    from harness.targets import BUILTIN
+
+    if not re.fullmatch(r"[1-9]\d{0,3}(,[1-9]\d{0,3})*", jobs):
+        raise UsageError(f"--jobs takes numbers such as 2 or 2,16, not {jobs!r}")
+    check_profile(profile)
+    counts, limit = (
+        sorted({int(count) for count in jobs.split(",")} - {1}),
+        options.seconds_in(timeout, "--timeout"),
+    )
+    names = options.target_names(targets) or (None if plugins else [BUILTIN])
+    installations = choose_targets(names, not system_toolchains, note, plugins or ())
+    check_profile(profile, absent_in(installations))
+    known = known_bugs(None, installations)
+    plan = Plan(seed, profile, installations, Path(), programs, None, 1, limit, known=known, reduce_budget=0)
+    speeds = []
+    for target, found in installations.items():
+        note(f"Timing {target}: {found.describe()}")
+        speeds.append(measure(plan, target, counts))
+    if as_json:
+        say(json.dumps({"format": 1, "targets": [asdict(speed) for speed in speeds]}, indent=2))
+        return
+    say(f"Programs a second ({programs} programs; median statements: {speeds[0].median_statements:g}):")
+    rows = [["target", "baseline", "1 job", "of baseline", *(f"{count} jobs" for count in counts)]]
+    for speed in speeds:
+        one = speed.by_jobs[1]
+        more = (f"{speed.by_jobs[count]:.2f} ({speed.by_jobs[count] / one:.2f}x)" for count in counts)
+        rows.append(
+            [speed.target, f"{speed.baseline:.2f}", f"{one:.2f}", f"{one / speed.baseline:.2f}x", *more]
+        )
+    say_table(rows)
+    say("\nMilliseconds a program, with one job:")
+    rows = [["target", *STAGES, "toolchain's share"]]
+    for speed in speeds:
+        times = (f"{1000 * speed.seconds[stage] / speed.programs:.1f}" for stage in STAGES)
+        rows.append([speed.target, *times, f"{speed.toolchain_share:.0%}"])
+    say_table(rows)

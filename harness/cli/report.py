@@ -1,0 +1,102 @@
+"""`cubesmith report`."""
+
+import tempfile
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from harness.cli import options
+from harness.cli.output import note, say
+from harness.errors import UsageError
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from harness.campaign.records import EarlierFinding
+    from harness.runtimes.catalog import Installation
+    from harness.targets import Target
+
+_MARKER = ".merged"  # only a folder that has it is ever overwritten
+
+
+def report(
+    folders: Annotated[
+        list[Path], typer.Argument(metavar="DIR...", help="Campaigns, or folders with campaigns below them.")
+    ],
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", help="Where the results go; or FILE.html for the page alone.")
+    ] = Path("cubesmith-report"),
+    since: options.Since = None,
+    plugins: options.Plugins = None,
+    timeout: options.Timeout = options.DEFAULT_TIMEOUT,
+    system_toolchains: options.SystemToolchains = False,
+) -> None:
+    """Merge campaigns, with one finding for each cause, and write the report."""
+    from harness.campaign.earlier import findings_before
+    from harness.campaign.merging import merged, sources_in
+    from harness.campaign.state import sole_use
+    from harness.files import write_atomically
+    from harness.report import wording
+    from harness.report.files import PAGE_FILE, write_results
+
+    sources, limit = sources_in(folders, out, note), options.seconds_in(timeout, "--timeout")
+    is_page = out.suffix == ".html"
+    if any(source.folder.resolve().is_relative_to(out.resolve()) for source in sources):
+        raise UsageError(f"--out {out} holds a campaign that is being merged; give another folder")
+    if (
+        not is_page
+        and out.exists()
+        and not (out / _MARKER).exists()
+        and (out.is_file() or any(out.iterdir()))
+    ):
+        raise UsageError(f"{out} is neither empty nor an earlier report; give --out another folder")
+    earlier = None
+    if since:
+        faults = [fault for source in sources for fault in source.summary.faults]
+        earlier = _rechecked(findings_before(since), faults, plugins or [], limit, not system_toolchains)
+    with (
+        tempfile.TemporaryDirectory(prefix="cubesmith-") as scratch,
+        sole_use(folder := Path(scratch) if is_page else out),
+    ):
+        (folder / _MARKER).touch()
+        summary = merged(sources, folder)
+        summary.earlier = summary.earlier if earlier is None else earlier
+        write_results(folder, summary)
+        if is_page:
+            write_atomically(out, (folder / PAGE_FILE).read_text(encoding="utf-8"))
+    say(wording.extent(summary))
+    for finding in summary.new:
+        say(f"Finding {finding.id}: {wording.title(finding)}; blamed: {finding.stage}")
+    for fixed in summary.fixed:
+        say(f"Fixed: {wording.earlier_title(fixed)}")
+    for caution in wording.cautions(summary):
+        note(caution)
+    page = out if is_page else out / PAGE_FILE
+    say(f"{wording.verdict(summary)}, {len(summary.known)} known. The report is {page}")
+    raise typer.Exit(summary.exit_status)
+
+
+def _rechecked(
+    findings: "Sequence[EarlierFinding]",
+    faults: list[str],
+    plugins: list[str],
+    timeout: float,
+    may_fetch: bool,
+) -> "list[EarlierFinding]":
+    """On those of their targets that work here."""
+    from harness.campaign.earlier import rechecked
+    from harness.faults.catalog import stack_with
+    from harness.judge import Judge
+    from harness.plugins.catalog import given_plugins
+    from harness.selection import choose_targets
+    from harness.triage.examiner import Examiner
+
+    given_plugins(plugins)
+    installations: dict[Target, Installation] = {}
+    for name in dict.fromkeys(name for finding in findings for name in finding.fails_on):
+        with suppress(UsageError):
+            installations |= choose_targets([name], may_fetch, note, plugins)
+    with closing(Judge(installations, timeout)) as judge:
+        return rechecked(findings, Examiner(judge, stack_with(dict.fromkeys(faults))))

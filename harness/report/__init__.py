@@ -1,0 +1,1 @@
+"""A summary for people and for CI: one HTML page, JUnit XML and Markdown."""

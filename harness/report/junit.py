@@ -1,0 +1,43 @@
+"""JUnit XML: a test for each target, a failed one for each new finding, a skipped one for each known bug."""
+
+from pathlib import Path
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from harness.campaign.records import Summary
+from harness.cli.output import printable
+from harness.report import wording
+
+
+def _add(parent: Element, tag: str, text: str = "", **attributes: str) -> Element:
+    """XML has no way to write most control characters."""
+    element = SubElement(parent, tag, {name: printable(value) for name, value in attributes.items()})
+    element.text = printable(text) or None
+    return element
+
+
+def junit_xml(summary: Summary, folder: Path) -> str:
+    root = Element("testsuites")
+    suite = _add(root, "testsuite", name="cubesmith", time=f"{summary.wall_seconds:.3f}")
+    for name, target in summary.targets.items():
+        case = _add(suite, "testcase", classname="cubesmith.targets", name=name)
+        if not target.passed + target.failed:
+            _add(case, "error" if summary.exit_status == 2 else "skipped", message="nothing was judged")
+        counts = f"{target.passed} passed, {target.failed} failed, {target.unsupported} unsupported"
+        _add(case, "system-out", f"{target.toolchain}: {counts}")
+    for finding in summary.findings:
+        name = finding.known or f"{finding.id}: {wording.title(finding)}"
+        case = _add(
+            suite, "testcase", classname=f"cubesmith.{'known' if finding.known else 'new'}", name=name
+        )
+        first_line = wording.shortened(finding.message.partition("\n")[0], 1, 300)
+        if finding.known:
+            _add(case, "skipped", message=first_line)
+        else:
+            message, kernel = wording.shortened(finding.message, 40), wording.kernel_of(finding, folder)
+            parts = [message, f"Blamed: {finding.stage}", wording.shortened(kernel, 200), finding.command]
+            _add(case, "failure", "\n\n".join(parts), type=finding.kind, message=first_line)
+    tags = {"tests": "testcase", "failures": "*/failure", "errors": "*/error", "skipped": "*/skipped"}
+    for element in (root, suite):
+        element.attrib |= {name: str(len(suite.findall(tag))) for name, tag in tags.items()}
+    indent(root)
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, "unicode")}\n'

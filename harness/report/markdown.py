@@ -1,0 +1,52 @@
+"""A short report in Markdown, for a CI job's step summary."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from harness.campaign.records import Summary
+from harness.cli.output import counted
+from harness.report import wording
+from harness.reproducers.quoting import markdown_block, markdown_line
+
+_MOST_SHOWN = 15  # GitHub drops a summary of more than 1 MiB
+_WIDTH = 400
+
+
+def _table(head: list[str], rows: Iterable[Iterable[object]]) -> str:
+    lines = [
+        head,
+        ["---"] * len(head),
+        *([markdown_line(str(cell)[:_WIDTH]) for cell in row] for row in rows),
+    ]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+
+
+def _paragraphs(summary: Summary, folder: Path) -> Iterator[str]:
+    yield f"## cubesmith: {wording.verdict(summary).lower()}"
+    counts = [f"**{len(summary.new)} new**", f"{len(summary.known)} known"]
+    counts += [f"{len(summary.fixed)} fixed since the earlier run"] * (summary.earlier is not None)
+    yield f"{', '.join(counts)}. {markdown_line(wording.extent(summary))}."
+    yield from (f"> {markdown_line(caution)}" for caution in wording.cautions(summary))
+    for finding in summary.new[:_MOST_SHOWN]:
+        yield f"### {markdown_line(f'{finding.id}: {wording.title(finding)}')}"
+        yield f"Blamed: {markdown_line(finding.stage)}. Seen in {counted(finding.count, 'program')}."
+        yield markdown_block(wording.shortened(finding.message, 12, _WIDTH))
+        yield markdown_block(wording.shortened(wording.kernel_of(finding, folder), 60, _WIDTH), "python")
+        yield markdown_block(finding.command, "sh")
+    if (hidden := len(summary.new) - _MOST_SHOWN) > 0:
+        yield f"report.html has {hidden} more."
+    if summary.fixed:
+        yield _table(["Fixed", "Was"], ((wording.earlier_title(own), own.message) for own in summary.fixed))
+    if summary.known:
+        yield _table(["Known bug", "Programs"], ((finding.known, finding.count) for finding in summary.known))
+    yield _table(
+        ["Target", "Passed", "Failed", "Unsupported"],
+        (
+            (f"{name}{'' if own.executes else ' (compile only)'}", own.passed, own.failed, own.unsupported)
+            for name, own in summary.targets.items()
+        ),
+    )
+
+
+def step_summary(summary: Summary, folder: Path) -> str:
+    return "\n\n".join(_paragraphs(summary, folder)) + "\n"

@@ -1,0 +1,64 @@
+"""The report as one HTML file, with no scripts and nothing to fetch."""
+
+from functools import cache
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
+from markupsafe import Markup
+from pygments import highlight
+from pygments.formatters.html import HtmlFormatter
+from pygments.lexers import get_lexer_by_name
+
+from harness.campaign.archive import SUFFIXES
+from harness.campaign.records import FindingRecord, Summary, file_of
+from harness.cli.output import counted, printable
+from harness.errors import UsageError
+from harness.report import charts, wording
+
+_LANGUAGES = {f".{SUFFIXES[language]}": language for language in ("cuda", "wgsl")}
+_MOST_LINES = 400  # of one listing; the finding's folder has the rest
+
+
+def _highlighted(text: str, language: str) -> Markup:
+    """Pygments escapes every token."""
+    plain = printable(wording.shortened(text, _MOST_LINES))
+    return Markup(highlight(plain, get_lexer_by_name(language), HtmlFormatter(nowrap=True)))
+
+
+def _sources(finding: FindingRecord, folder: Path) -> list[tuple[str, str, str]]:
+    """Each generated file's name, language and text. That of the finding's own target is first."""
+    try:
+        files = sorted(file_of(folder, finding).parent.iterdir())
+    except UsageError:
+        return []
+    compiler, _, runtime = next(iter(finding.fails_on), finding.target).partition(":")
+    stem, language = (
+        "kernel" if compiler == "builtin" else compiler,
+        "wgsl" if runtime in ("wgpu", "dawn") else "cuda",
+    )
+    return [
+        (file.name, _LANGUAGES[file.suffix], file.read_text(encoding="utf-8", errors="replace"))
+        for file in sorted(
+            files, key=lambda file: (file.stem != stem, _LANGUAGES.get(file.suffix) != language)
+        )
+        if file.suffix in _LANGUAGES and not file.is_symlink()
+    ]
+
+
+@cache
+def _template() -> Template:
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+    )
+    environment.filters |= {"highlighted": _highlighted, "counted": counted, "grouped": "{:,}".format}
+    environment.globals |= {"wording": wording, "charts": charts, "sources": _sources}
+    return environment.get_template("report.html.jinja")
+
+
+def page(summary: Summary, folder: Path) -> str:
+    return _template().render(summary=summary, folder=folder)

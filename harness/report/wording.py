@@ -1,0 +1,79 @@
+"""What every form of the report says, as plain text. Each form does its own quoting."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from harness.campaign.records import EarlierFinding, FindingRecord, Summary, file_of
+from harness.cli.output import counted
+from harness.errors import UsageError
+
+
+def verdict(summary: Summary) -> str:
+    if summary.new:
+        return counted(len(summary.new), "new finding")
+    return "No new findings" if summary.exit_status == 0 else "Nothing was judged"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 120:
+        return f"{seconds:.{1 if seconds < 10 else 0}f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
+
+
+def extent(summary: Summary) -> str:
+    seeds = list(dict.fromkeys(str(part.seed) for part in summary.parts))
+    profiles = dict.fromkeys(part.profile for part in summary.parts)
+    parts = [
+        f"{counted(summary.programs, 'program')} on {counted(len(summary.targets), 'target')}"
+        f" in {duration(summary.wall_seconds)}",
+        f"seed {', '.join(seeds)}" if len(seeds) < 4 else counted(len(seeds), "seed"),
+        f"profile {', '.join(profiles)}",
+    ]
+    if len(summary.parts) > 1:
+        parts.append(f"{len(summary.parts)} campaigns merged")
+    elif summary.parts and (part := summary.parts[0]).shards > 1:
+        parts.append(f"shard {part.shard}/{part.shards}")
+    return "; ".join(parts)
+
+
+def cautions(summary: Summary) -> Iterator[str]:
+    """What makes the verdict less than it seems."""
+    if summary.faults:
+        yield f"Seeded faults were injected: {', '.join(summary.faults)}."
+    if unfinished := sum(not part.finished for part in summary.parts):
+        which = "The campaign" if len(summary.parts) == 1 else f"{unfinished} of the campaigns"
+        yield f"{which} stopped early. The same command goes on from there."
+    for seed, shards in dict.fromkeys((part.seed, part.shards) for part in summary.parts):
+        present = {part.shard for part in summary.parts if (part.seed, part.shards) == (seed, shards)}
+        if len(summary.parts) > 1 and len(present) < shards:
+            yield f"Only {len(present)} of the {shards} shards of seed {seed} are here."
+    if idle := [name for name, target in summary.targets.items() if not target.passed + target.failed]:
+        yield f"Nothing was judged on {', '.join(idle)}."
+    if summary.errors:
+        yield f"cubesmith itself failed on {counted(len(summary.errors), 'program')}: see summary.json."
+
+
+def title(finding: FindingRecord) -> str:
+    return finding.known or f"{finding.kind}{' (flaky)' * finding.flaky} on {', '.join(finding.targets)}"
+
+
+def earlier_title(finding: EarlierFinding) -> str:
+    return finding.known or f"{finding.kind} on {', '.join(finding.fails_on)}"
+
+
+def without_header(case_text: str) -> str:
+    first, _, rest = case_text.partition("\n")
+    return (rest if first.startswith("format") else case_text).strip("\n")
+
+
+def kernel_of(finding: FindingRecord, folder: Path) -> str:
+    try:
+        return without_header(file_of(folder, finding).read_text(encoding="utf-8-sig", errors="replace"))
+    except UsageError:
+        return f"# {finding.case} is missing"
+
+
+def shortened(text: str, lines: int, width: int = 2000) -> str:
+    kept = [line if len(line) <= width else f"{line[:width]} ..." for line in text.splitlines()]
+    more = [f"... and {counted(len(kept) - lines, 'more line')}"] if len(kept) > lines else []
+    return "\n".join([*kept[:lines], *more])
