@@ -51,6 +51,7 @@ def serve(connection: Connection) -> None:
         factory, arguments = pickle.loads(Path(os.environ["TMPDIR"], START_FILE).read_bytes())
         served.append(resolve_name(factory)(*arguments))
         gc.freeze()  # what is loaded by now stays, so no collection need look at it again
+        gc.set_threshold(20_000)  # trees and IR are many small objects, with few cycles
 
     _answer(connection, build)
     while True:

@@ -1,6 +1,7 @@
 """Checks that IR is legal: scopes, types, single assignment of immutables, and jumps."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 from kernel_compiler import ir
 from kernel_compiler.ir_text import instruction_text
@@ -9,6 +10,9 @@ from kernel_language.operations import LANEWISE_FORMS, SIGNATURES, result_type
 from kernel_language.types import BOOL, INDICES, U32, Array, Buffer, Line, Scalar, Struct, Type, scalar_of
 
 _LANEWISE = {name for name, signature in SIGNATURES.items() if signature.form in LANEWISE_FORMS}
+_WITH_RESULT = (ir.Compute, ir.Load, ir.Atomic, ir.Query)
+_IMMUTABLE, _MUTABLE = ir.Kind.IMMUTABLE, ir.Kind.MUTABLE
+_ALWAYS_IN_SCOPE = (ir.Constant, ir.Builtin)  # hashing one is slow
 
 
 class IllegalIR(Exception):
@@ -31,7 +35,7 @@ def _verify_block(block: ir.Block, visible: set[ir.Root], jumps: set[str]) -> No
     for instruction in block:
         if rule := _broken_rule(instruction, visible, jumps):
             raise IllegalIR(rule, instruction_text(instruction))
-        if isinstance(instruction, ir.Compute | ir.Load | ir.Atomic | ir.Query):
+        if isinstance(instruction, _WITH_RESULT):
             if instruction.out and instruction.out not in visible:
                 own.append(instruction.out)
                 visible.add(instruction.out)
@@ -50,7 +54,7 @@ def _verify_block(block: ir.Block, visible: set[ir.Root], jumps: set[str]) -> No
 
 def _broken_rule(instruction: ir.Instruction, visible: set[ir.Root], jumps: set[str]) -> str | None:
     for operand in ir.reads(instruction):
-        if operand not in visible and not isinstance(operand, ir.Constant | ir.Builtin):
+        if not isinstance(operand, _ALWAYS_IN_SCOPE) and operand not in visible:
             return "an operand is not in scope"
     match instruction:
         case ir.Compute():
@@ -90,26 +94,26 @@ def _broken_rule(instruction: ir.Instruction, visible: set[ir.Root], jumps: set[
 
 def _broken_write(local: ir.Local, visible: set[ir.Root]) -> str | None:
     if local in visible:
-        return "an immutable local is assigned again" if local.kind is ir.Kind.IMMUTABLE else None
-    return "a mutable slot is not declared" if local.kind is ir.Kind.MUTABLE else None
+        return "an immutable local is assigned again" if local.kind is _IMMUTABLE else None
+    return "a mutable slot is not declared" if local.kind is _MUTABLE else None
 
 
 def _broken_typing(compute: ir.Compute) -> str | None:
-    result, operands = compute.out.type, tuple([operand.type for operand in compute.operands])
-    if compute.operation == "copy":
+    if compute.operation == "swizzle" and len(ir.swizzled_lanes(compute)) < len(compute.operands) - 1:
+        return "a swizzle's lane is not a constant"
+    return _broken_signature(compute.operation, compute.out.type, *[own.type for own in compute.operands])
+
+
+@lru_cache(maxsize=8192)
+def _broken_signature(operation: str, result: Type, *operands: Type) -> str | None:
+    if operation == "copy":
         return None if operands == (result,) else "a copy changes the type"
     try:
-        if result_type(compute.operation, operands, result) != result:
+        if result_type(operation, operands, result) != result:
             return "a result has the wrong type"
     except CaseError:
         return "the operands have the wrong types"
-    if compute.operation == "swizzle" and len(ir.swizzled_lanes(compute)) < len(operands) - 1:
-        return "a swizzle's lane is not a constant"
-    if (
-        isinstance(result, Line)
-        and compute.operation in _LANEWISE
-        and any(isinstance(t, Scalar) for t in operands)
-    ):
+    if isinstance(result, Line) and operation in _LANEWISE and any(isinstance(t, Scalar) for t in operands):
         return "a scalar operand is not broadcast"
     return None
 

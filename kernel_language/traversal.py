@@ -14,8 +14,10 @@ from kernel_language.syntax import (
     Declare,
     For,
     Function,
+    Literal,
     Node,
     Operation,
+    Place,
     Position,
     Statement,
 )
@@ -52,7 +54,13 @@ def walk(root: Node) -> Iterator[Node]:
     while pending:
         node = pending.pop()
         yield node
-        pending.extend(reversed(children(node)))
+        # The commonest kinds need no look at their fields.
+        if type(node) is Operation:
+            pending += node.operands[::-1]
+        elif type(node) is Place:
+            pending += node.path[::-1]
+        elif type(node) is not Literal:
+            pending += children(node)[::-1]
 
 
 def statements(root: Node) -> list[Statement]:

@@ -107,6 +107,7 @@ class Void:
 VOID = Void()
 
 Type = Scalar | Line | Array | Struct | Buffer | Void
+_INDEXED = (Line, Array, Buffer)
 
 
 def is_value(type_: Type) -> bool:
@@ -115,14 +116,14 @@ def is_value(type_: Type) -> bool:
 
 def scalar_of(type_: Type) -> Scalar:
     """The scalar type at the bottom of `type_`, which holds no struct."""
-    while not isinstance(type_, Scalar):
+    while type(type_) is not Scalar:
         type_ = element_of(type_)
     return type_
 
 
 def element_of(type_: Type) -> Type:
     """What one index into `type_` gives."""
-    if isinstance(type_, Scalar | Struct | Void):
+    if not isinstance(type_, _INDEXED):
         raise TypeError(f"{type_} has no elements")
     return type_.element
 

@@ -26,6 +26,15 @@ COOPERATING = {
         units=3,
         cubes=2,
     ),
+    "a shared array of a type with a constructor in C++": _program(
+        [3],
+        """
+        tile: Shared[f16x4, 2]
+        tile[0] = f16x4(3.0)
+        out[0] = i32(tile[0][1])
+        """,
+        units=1,
+    ),
     "a load is not reused across a barrier": _program(
         [101, 1100],
         """

@@ -28,7 +28,10 @@ _TRAPS = (
     "-fsanitize=signed-integer-overflow,shift-exponent,integer-divide-by-zero,float-cast-overflow,bounds",
     "-fsanitize-undefined-trap-on-error",
 )
-_FLAGS = ("-std=c++17", "-w", "-shared", "-fPIC", "-pipe", "-fno-exceptions", "-fno-strict-aliasing")
+_FLAGS = (
+    *("-std=c++17", "-w", "-shared", "-fPIC", "-pipe", "-fno-strict-aliasing"),
+    *("-fno-exceptions", "-fno-threadsafe-statics"),  # nothing may need the C++ library, which is not linked
+)
 
 # Other fibers run inside each barrier's call, and reach the same shared arrays and buffers. So an optimizer
 # must not take a static for the private property of its function, nor a buffer for that of one pointer.
@@ -112,6 +115,10 @@ class CudaHostRuntime(Runtime[Any]):
             )
         try:
             return ctypes.CDLL(str(path), mode)
+        except OSError as error:
+            if "undefined symbol" not in str(error):
+                raise
+            raise Rejected(f"error: {str(error).removeprefix(f'{path}: ')}") from None
         finally:
             path.unlink()
 

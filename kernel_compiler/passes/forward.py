@@ -1,18 +1,20 @@
 """The walk that the propagating passes share: facts flow forward until what they rest on is written."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Hashable, Iterable
 
 from kernel_compiler import ir
 
 _Fact = tuple[ir.Operand, list[tuple[ir.Root, int]]]
+# A union would be built anew at each test.
+_ROOTS, _LOOPS, _VALUES = (ir.Local, ir.Binding), (ir.Loop, ir.RangeLoop), (ir.Compute, ir.Load)
 
 
 class ForwardPass:
     """Each write raises its root's version. A fact holds in its block while the versions it saw stand."""
 
     def __init__(self) -> None:
-        self._versions: Counter[ir.Root] = Counter()
+        self._versions: defaultdict[ir.Root, int] = defaultdict(int)
         self._facts: dict[Hashable, _Fact] = {}
         self._writable: set[ir.Binding] = set()  # those that some fact has rested on
 
@@ -24,7 +26,7 @@ class ForwardPass:
         """Called after the instruction's own write has been noted."""
 
     def remember(self, key: Hashable, value: ir.Operand, rests_on: Iterable[ir.Operand | ir.Binding]) -> None:
-        roots = [item for item in rests_on if isinstance(item, ir.Local | ir.Binding)]
+        roots = [item for item in rests_on if isinstance(item, _ROOTS)]
         self._writable.update(root for root in roots if isinstance(root, ir.Binding) and root.type.writable)
         self._facts[key] = value, [(root, self._versions[root]) for root in roots]
 
@@ -55,7 +57,7 @@ class ForwardPass:
         for instruction in block:
             if result and isinstance(result[-1], ir.Jump):
                 return
-            if isinstance(instruction, ir.Loop | ir.RangeLoop):
+            if isinstance(instruction, _LOOPS):
                 # The second pass starts after every write of the first.
                 for inner in ir.walk(instruction.body):
                     self.note_write(inner)
@@ -64,7 +66,7 @@ class ForwardPass:
                 self._visit(simplified, result)
                 continue
             self.note_write(simplified)
-            if isinstance(simplified, ir.Compute | ir.Load):
+            if isinstance(simplified, _VALUES):
                 self.learn(simplified)
                 result.append(simplified)
             else:

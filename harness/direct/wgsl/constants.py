@@ -4,7 +4,7 @@ The oracle computes the values. They only choose among spellings, and never stan
 """
 
 from collections.abc import Sequence
-from functools import cache
+from functools import lru_cache
 
 import numpy as np
 
@@ -51,7 +51,7 @@ def _values(operands: Sequence[Code]) -> list[tuple[Type, Values]]:
     return [(operand.type, operand.value) for operand in operands if operand.value is not None]
 
 
-@cache
+@lru_cache(maxsize=1024)
 def zero_of(type_: Type) -> Values:
     if isinstance(type_, Scalar):
         return from_numbers(type_, [0])
