@@ -78,8 +78,8 @@ class Entry:
         )
 
     def is_in(self, plugin: Plugin | None) -> bool:
-        """Whether it is that plug-in's bug, and not a runtime's."""
-        return plugin is not None and plugin.product in self.versions
+        """Whether it is that plug-in's bug, and not a runtime's. The first component is the one at fault."""
+        return plugin is not None and list(self.versions)[:1] == [plugin.product]
 
     def shows_as(self, target: Target, symptom: Symptom) -> bool:
         if symptom.stage not in (BACK_END, target.compiler) or not (like := self._failing_like(target)):
@@ -88,7 +88,11 @@ class Entry:
             return any(part in symptom.detail for part in message.split("|"))
         # A wrong value may also end as a stray index or an endless loop. With no trigger to test, the
         # entry would claim every such failure.
-        return bool(self.trigger) and symptom.kind != "rejected" and symptom.stage == BACK_END
+        # A compiler that folds a constant wrongly may itself trip over the result.
+        is_own_crash = symptom.kind == "crash" and like.startswith(f"{symptom.stage}:")
+        return (
+            bool(self.trigger) and symptom.kind != "rejected" and (symptom.stage == BACK_END or is_own_crash)
+        )
 
     def failure(self, target: Target) -> Failure:
         return Failure(self.expected[self._failing_like(target) or str(target)], self.cause)

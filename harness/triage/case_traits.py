@@ -16,7 +16,7 @@ from kernel_language.types import BOOL, U32, Array, Buffer, Type, is_value, scal
 @dataclass(frozen=True, slots=True)
 class CaseTrait:
     shows_in: Callable[[Case], bool]
-    taken_out: Callable[[Case], Case]  # the result computes the same
+    taken_out: Callable[[Case], Case]  # the result computes the same, where that can be done
 
 
 def _is_shared_bool(type_: Type) -> bool:
@@ -167,7 +167,18 @@ def _jump_trait(jump: s.Statement) -> CaseTrait:
     return CaseTrait(shows_in, lambda case: rewrite(case, change, top_down=True))
 
 
+def _returns_in_loops(case: Case) -> set[int]:
+    loops = (node for node in walk(case) if isinstance(node, s.For | s.While))
+    return {id(node) for loop in loops for node in walk(loop) if node == s.Return()}
+
+
+def _without_returns_in_loops(case: Case) -> Case:
+    doomed = _returns_in_loops(case)
+    return rewrite(case, lambda node: () if id(node) in doomed else node, top_down=True)
+
+
 CASE_TRAITS = {
+    "return-in-loop": CaseTrait(lambda case: bool(_returns_in_loops(case)), _without_returns_in_loops),
     "break": _jump_trait(s.Break()),
     "return": _jump_trait(s.Return()),
     "shared-bool": CaseTrait(_has_shared_bools, _with_shared_bools_as_words),
