@@ -40,10 +40,11 @@ def judge(installations):
 @pytest.fixture(
     scope="session", params=[pytest.param(n, marks=[pytest.mark.gpu] * (n == "cuda")) for n in RUNTIMES]
 )
-def runtime(request, with_dawn):
+def runtime(request):
     """A judge for each runtime in turn, with its target."""
     target = Target("builtin", request.param)
-    found = with_dawn.get(target) or survey([target], True, print)[target]
+    is_gpu = request.param == "cuda"  # a machine with one may have no network, and so no Dawn
+    found = (survey([target], True, print) if is_gpu else request.getfixturevalue("with_dawn"))[target]
     if not isinstance(found, Installation):
         pytest.skip(f"needs an NVIDIA GPU: {found}")
     with closing(Judge({target: found})) as judge:
