@@ -5,7 +5,9 @@ Names are taken to mean one thing throughout, as they do in generated and in red
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
+from harness.triage import jumps
 from harness.triage.copying import Copier, is_copy
 from kernel_language import syntax as s
 from kernel_language.case import Case
@@ -16,7 +18,7 @@ from kernel_language.types import BOOL, U32, Array, Buffer, Type, is_value, scal
 @dataclass(frozen=True, slots=True)
 class CaseTrait:
     shows_in: Callable[[Case], bool]
-    taken_out: Callable[[Case], Case]  # the result computes the same, where that can be done
+    taken_out: Callable[[Case], Case]  # the result computes the same
 
 
 def _is_shared_bool(type_: Type) -> bool:
@@ -108,7 +110,15 @@ def _changed_in(case: Case, statement: s.Statement) -> set[str]:
 
 
 def _reads_before_changes(case: Case) -> list[s.Place]:
-    return [place for statement, place in _reads(case) if place.root in _changed_in(case, statement)]
+    """A helper's result may be its very argument, which is then used long after the statement."""
+    mutable = {node.name for node in walk(case) if isinstance(node, s.Declare) and node.mutable}
+    passed = {id(own) for node in walk(case) if isinstance(node, s.Call) for own in node.arguments}
+    return [
+        place
+        for statement, place in _reads(case)
+        if (id(place) in passed and place.root in mutable and not place.path)
+        or place.root in _changed_in(case, statement)
+    ]
 
 
 def _reads_of_references(case: Case) -> list[s.Place]:
@@ -136,56 +146,17 @@ def _reading_trait(reads_in: Callable[[Case], list[s.Place]]) -> CaseTrait:
     return CaseTrait(lambda case: bool(bare_reads(_unshared(case))), taken_out)
 
 
-def _tests_with_effects(node: s.Node) -> bool:
-    return isinstance(node, s.While) and any(
-        isinstance(own, s.Call | s.Atomic) for own in walk(node.condition)
-    )
-
-
-def _tested_inside(node: s.Node) -> s.Node:
-    if not (isinstance(node, s.While) and _tests_with_effects(node)):
-        return node
-    leave = s.If(s.operation("not", node.condition), (_at_run_time(s.Break()),))
-    return s.While(s.Literal(BOOL, True), (leave, *node.body))
-
-
-def _at_run_time(jump: s.Statement) -> s.If:
-    """Under a condition that always holds, for all units alike, and that no compiler can fold."""
-    return s.If(s.operation("not_equal", s.Position("CUBE_COUNT_X"), s.Literal(U32, 0)), (jump,))
-
-
 def _jump_trait(jump: s.Statement) -> CaseTrait:
-    guarded = _at_run_time(jump)
-
-    def shows_in(case: Case) -> bool:
-        nodes = list(walk(case))
-        return nodes.count(jump) > nodes.count(guarded)
-
-    def change(node: s.Node) -> s.Node | s.Block:
-        return (guarded,) if node in (jump, guarded) else node
-
-    return CaseTrait(shows_in, lambda case: rewrite(case, change, top_down=True))
-
-
-def _returns_in_loops(case: Case) -> set[int]:
-    loops = (node for node in walk(case) if isinstance(node, s.For | s.While))
-    return {id(node) for loop in loops for node in walk(loop) if node == s.Return()}
-
-
-def _without_returns_in_loops(case: Case) -> Case:
-    doomed = _returns_in_loops(case)
-    return rewrite(case, lambda node: () if id(node) in doomed else node, top_down=True)
+    return CaseTrait(partial(jumps.has_bare, jump), partial(jumps.with_guarded, jump))
 
 
 CASE_TRAITS = {
-    "return-in-loop": CaseTrait(lambda case: bool(_returns_in_loops(case)), _without_returns_in_loops),
+    "return-in-loop": CaseTrait(jumps.returns_in_a_loop, jumps.with_returns_after_loops),
     "break": _jump_trait(s.Break()),
     "return": _jump_trait(s.Return()),
     "shared-bool": CaseTrait(_has_shared_bools, _with_shared_bools_as_words),
     "array-copy": CaseTrait(lambda case: bool(_array_copies(_unshared(case))), _with_arrays_by_element),
     "change-after-read": _reading_trait(_reads_before_changes),
     "read-of-reference": _reading_trait(_reads_of_references),
-    "while-with-effects": CaseTrait(
-        lambda case: any(map(_tests_with_effects, walk(case))), lambda case: rewrite(case, _tested_inside)
-    ),
+    "while-with-effects": CaseTrait(jumps.tests_with_effects, jumps.with_tests_inside),
 }

@@ -291,6 +291,12 @@ BUMP += "def twice(r: Ref[i32]) -> i32:\n    old: i32 = r\n    r = 9\n    return
         ("break", "out[0] = 0\nfor k in range(3):\n    out[0] += 1\n    break", True),
         ("read-of-reference", "v: Mut[i32] = 1\nout[0] = twice(v)", True),
         ("while-with-effects", "v: Mut[i32] = 0\nwhile bump(v) > v:\n    pass\nout[0] = v", True),
+        (
+            "return-in-loop",
+            "out[0] = 0\nwhile True:\n    for k in range(3):\n        out[0] += 1\n        if k == 1:\n"
+            "            return\nout[0] = 9",
+            True,
+        ),
         ("shared-bool", "m: Shared[bool, 1]\nm[0] = True\nout[0] = i32(m[0])", True),
     ],
 )

@@ -108,6 +108,7 @@ pub enum Step {
     Lane { index: Expression },
 }
 
+#[expect(clippy::large_enum_variant, reason = "a case has some hundreds of statements at most")]
 #[derive(Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Statement {

@@ -117,6 +117,7 @@ pub enum Lane {
     Dynamic(Box<Expression>),
 }
 
+#[expect(clippy::large_enum_variant, reason = "a case has some hundreds of statements at most")]
 #[derive(Clone)]
 pub enum Statement {
     Let(Variable, Expression),
