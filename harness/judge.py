@@ -8,6 +8,7 @@ from harness.build import Build, NotBuilt
 from harness.defaults import POSSIBLE_PLANE_SIZES, TIMEOUT_SECONDS
 from harness.files import check_room
 from harness.plugins.client import PluginClient
+from harness.plugins.plugin import ProtocolError
 from harness.runtimes.catalog import Installation
 from harness.runtimes.client import RuntimeClient
 from harness.selection import plugins_of
@@ -17,6 +18,7 @@ from harness.targets import Target
 from harness.trial import Trial
 from kernel_compiler.stack import CompilerError
 from kernel_language.errors import TooLarge
+from kernel_language.text.writer import write_case
 from oracles.comparison import mismatches
 from oracles.invalid import InvalidCase
 from oracles.outputs import Refusal
@@ -104,6 +106,9 @@ class Judge:
             return Unsupported("the kernel that the compiler makes is past a size limit", error.cause)
         except CompilerError as error:
             return Failure("crash", str(error), error.stage)
+        except ProtocolError as error:
+            error.case_text = write_case(trial.case)
+            raise
         except NotBuilt as error:
             return error.verdict
 

@@ -19,6 +19,7 @@ from typing import Any
 from harness import heartbeat
 from harness.worker_main import START_FILE
 
+USERS_PATH = "CUBESMITH_USERS_PYTHONPATH"  # as it was before the first worker was given ours
 _START_SECONDS = 120
 _MOST_BYTES = 700 << 20
 _LAST_WORDS = 2000  # characters
@@ -59,6 +60,7 @@ class Worker:
         self._environment = environment or {}
         self._process: subprocess.Popen[bytes] | None = None
         self._is_starting = False
+        self.has_served = False  # until then, all of its log may explain a death
         self._bytes_at_start = 0
         self.busy_seconds = 0.0  # spent inside calls, as the worker measured it
         self.peak_bytes = 0  # of resident memory
@@ -89,6 +91,7 @@ class Worker:
         (self._scratch / START_FILE).write_bytes(pickle.dumps((self._factory, self._arguments)))
         ours, theirs = socket.socketpair()
         environment = {
+            USERS_PATH: os.environ.get("PYTHONPATH", ""),
             **os.environ,
             "PYTHONPATH": os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path),
             "TMPDIR": str(self._scratch),
@@ -119,7 +122,8 @@ class Worker:
 
     def _exchange(self, request: object, timeout: float) -> tuple[Any, float]:
         """With no request, it only waits: for the first answer, which says that the object is built."""
-        log_start = (self._scratch / "log").stat().st_size if request else 0
+        log_start = (self._scratch / "log").stat().st_size if self.has_served else 0
+        self.has_served = bool(request)
         try:
             # A stopped worker reads nothing, so sending needs the time limit too.
             if request:
@@ -174,7 +178,8 @@ class Worker:
         if self._process is None:
             return
         self.interrupt()
-        process, self._process, self.peak_bytes = self._process, None, 0
+        process, self._process = self._process, None
+        self.peak_bytes, self.has_served = 0, False
         process.communicate()
         self._connection.close()
         shutil.rmtree(self._scratch, ignore_errors=True)

@@ -5,7 +5,7 @@ import os
 import shlex
 import shutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -52,8 +52,9 @@ def _launcher() -> list[str]:
 
 
 class FolderArchive:
-    def __init__(self, plan: Plan, judge: Judge) -> None:
+    def __init__(self, plan: Plan, judge: Judge, on_change: Callable[[], None] = lambda: None) -> None:
         self.plan = plan
+        self.on_change = on_change
         self.judge = judge
 
     def case_path(self, finding: Finding) -> Path:
@@ -123,6 +124,8 @@ class FolderArchive:
         toolchains = {str(target): dict(plan.installations[target].toolchain) for target in finding.targets}
         more = {"profile": plan.profile, "faults": list(plan.faults), "toolchains": toolchains}
         write_record(path, self.record(finding), more)
+        if not finding.known:
+            self.on_change()
 
     def _save_report(self, finding: Finding, trial: Trial) -> None:
         target, folder = finding.target, self.case_path(finding).with_name("report")
@@ -149,6 +152,7 @@ class FolderArchive:
                 write_atomically(path.with_name(f"{stem}.{SUFFIXES[stage]}"), listing)
 
     def discard(self, finding: Finding) -> None:
+        self.on_change()
         shutil.rmtree(self.case_path(finding).parent)
 
 

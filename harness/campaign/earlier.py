@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from harness.artifact import Failure
 from harness.campaign.records import (
     FIXED,
     NOT_CHECKED,
@@ -16,12 +15,11 @@ from harness.campaign.records import (
     load,
 )
 from harness.errors import UsageError
+from harness.judge import failures
 from harness.subjects import vetted
 from harness.triage.examiner import Examiner
 from kernel_language.errors import CaseError
 from kernel_language.text.reader import read_case
-
-_BY_WEIGHT = (NOT_CHECKED, FIXED, STILL_FAILS)
 
 
 def findings_before(folder: Path) -> tuple[EarlierFinding, ...]:
@@ -35,6 +33,7 @@ def findings_before(folder: Path) -> tuple[EarlierFinding, ...]:
         EarlierFinding(
             status=NOT_CHECKED,
             reason="",
+            unchecked=[],
             kind=finding.kind,
             known=finding.known,
             stage=finding.stage,
@@ -43,39 +42,57 @@ def findings_before(folder: Path) -> tuple[EarlierFinding, ...]:
             case_text=file_of(folder, finding).read_text(encoding="utf-8-sig", errors="replace"),
         )
         for finding in summary.findings
-        if not finding.flaky  # one pass would say nothing
+        if finding.fails_on and not finding.flaky  # one pass would say nothing
     ]
-    unfixed = [finding for finding in summary.earlier or () if finding.status != FIXED]
-    return tuple({finding.case_text: finding for finding in [*unfixed, *own]}.values())
+    carried: dict[tuple[str, str], EarlierFinding] = {}
+    for finding in [*(old for old in summary.earlier or () if old.status != FIXED), *own]:
+        fails_on = finding.fails_on | carried.get(_key(finding), finding).fails_on
+        carried[_key(finding)] = replace(
+            finding,
+            status=NOT_CHECKED,
+            reason="the run ended before its turn",
+            fails_on=fails_on,
+            unchecked=list(fails_on),
+        )
+    return tuple(carried.values())
+
+
+def _key(finding: EarlierFinding) -> tuple[str, str]:
+    return finding.known or finding.kind, finding.case_text
+
+
+def _with_unchecked(finding: EarlierFinding, unchecked: list[str]) -> EarlierFinding:
+    reason = f"its case could not be run on {', '.join(unchecked)} with the same device" if unchecked else ""
+    return replace(finding, status=NOT_CHECKED if unchecked else FIXED, reason=reason, unchecked=unchecked)
 
 
 def rechecked(findings: Iterable[EarlierFinding], examiner: Examiner) -> list[EarlierFinding]:
-    outcomes = [(finding, *_outcome(finding, examiner)) for finding in findings]
-    return [replace(finding, status=status, reason=reason) for finding, status, reason in outcomes]
+    return [_rechecked(finding, examiner) for finding in findings]
 
 
-def _outcome(finding: EarlierFinding, examiner: Examiner) -> tuple[str, str]:
+def _rechecked(finding: EarlierFinding, examiner: Examiner) -> EarlierFinding:
     alike = [
-        target
-        for target, found in examiner.judge.installations.items()
-        if finding.fails_on.get(str(target)) == found.device
+        t for t, found in examiner.judge.installations.items() if finding.fails_on.get(str(t)) == found.device
     ]
-    if not alike:
-        return NOT_CHECKED, "no target that its case failed on runs here with the same device"
     try:
         verdicts = examiner.examine(vetted(read_case(finding.case_text)), alike).verdicts
     except CaseError as error:
-        return NOT_CHECKED, f"its case is not valid: {error.cause}"
-    if any(isinstance(verdict, Failure) for verdict in verdicts.values()):
-        return STILL_FAILS, ""
-    if unsupported := next(filter(None, verdicts.values()), None):
-        return NOT_CHECKED, f"its case is unsupported here: {unsupported}"
-    return FIXED, ""
+        return replace(finding, status=NOT_CHECKED, reason=f"its case is not valid: {error.cause}")
+    if failures(verdicts):
+        return replace(finding, status=STILL_FAILS, reason="")
+    passed = [str(target) for target, verdict in verdicts.items() if verdict is None]
+    return _with_unchecked(finding, [name for name in finding.fails_on if name not in passed])
 
 
 def combined(findings: Iterable[EarlierFinding]) -> list[EarlierFinding]:
-    """Where shards disagree about a case, a failure outweighs a pass."""
-    ordered = sorted(
-        findings, key=lambda own: _BY_WEIGHT.index(own.status) if own.status in _BY_WEIGHT else 0
-    )
-    return list({finding.case_text: finding for finding in ordered}.values())
+    """Several machines' views of the same cases. Each may check other targets, and a failure counts most."""
+    views: dict[tuple[str, str], list[EarlierFinding]] = {}
+    for finding in findings:
+        views.setdefault(_key(finding), []).append(finding)
+    return [
+        next((view for view in own if view.status == STILL_FAILS), None)
+        or _with_unchecked(
+            own[0], [name for name in own[0].unchecked if all(name in v.unchecked for v in own)]
+        )
+        for own in views.values()
+    ]

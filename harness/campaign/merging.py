@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import combinations
+from operator import attrgetter
 from pathlib import Path
 from typing import TypeVar
 
@@ -61,16 +62,13 @@ def sources_in(paths: Iterable[Path], out: Path, notify: Callable[[str], None]) 
 def _only_findings(summary: Summary) -> Summary:
     """A second run of the same programs adds nothing to the counts, but may have met a flaky bug."""
     findings = [replace(finding, count=0) for finding in summary.findings]
-    return Summary(version="", seed=None, profile=None, faults=[], parts=[], targets={}, findings=findings)
+    kept = Summary(version="", seed=None, profile=None, faults=[], parts=[], targets={})
+    return replace(kept, findings=findings, earlier=summary.earlier)
 
 
 def _is_same_run(one: Part, other: Part) -> bool:
-    return (one.seed, one.profile, one.faults, one.targets) == (
-        other.seed,
-        other.profile,
-        other.faults,
-        other.targets,
-    )
+    run = attrgetter("version", "seed", "profile", "faults", "features_left_out", "targets")
+    return bool(run(one) == run(other))
 
 
 def _overlap(one: Part, other: Part) -> bool:
@@ -119,6 +117,7 @@ def merged(sources: Sequence[Source], out: Path) -> Summary:
     names = dict.fromkeys(name for summary in summaries for name in summary.targets)
     checked = [summary.earlier for summary in summaries if summary.earlier is not None]
     total = Summary(
+        merged=True,
         version=_shared(summary.version for summary in summaries if summary.parts) or VERSION,
         seed=_shared(part.seed for part in parts),
         profile=_shared(part.profile for part in parts),
@@ -159,11 +158,15 @@ class _Group:
     def copied(self, out: Path, number: str) -> FindingRecord:
         (path, first), records = self.members[0], [record for _, record in self.members]
         case = f"{FINDINGS}/{number}/{CASE_FILE}"
-        shutil.copytree(path.parent, (out / case).parent, symlinks=True)
+        shutil.copytree(path.parent, (out / case).parent, ignore=_links)
         shutil.copyfile(path, out / case)
-        for position, (other, _) in enumerate(self.members[1:], start=1):
-            if other.read_bytes() != path.read_bytes():
-                shutil.copyfile(other, (out / case).with_stem(f"merged-{position}"))
+        cases = (
+            own for other, _ in self.members for own in [other, *sorted(other.parent.glob("merged-*.case"))]
+        )
+        texts = dict.fromkeys(own.read_bytes() for own in cases if not own.is_symlink())
+        for position, text in enumerate(list(texts)[1:], start=1):
+            (out / case).with_stem(f"merged-{position}").write_bytes(text)
+        same_case = [record for other, record in self.members if other.read_bytes() == path.read_bytes()]
         same_seed = [record for record in records if record.seed == first.seed]
         record = replace(
             first,
@@ -176,12 +179,18 @@ class _Group:
                 :PROGRAMS_LISTED
             ],
             targets=list(dict.fromkeys(target for record in records for target in record.targets)),
+            fails_on={name: device for record in same_case[::-1] for name, device in record.fails_on.items()},
             seconds_to_find=min(record.seconds_to_find for record in records),
             symptoms=list(dict.fromkeys(symptom for record in records for symptom in record.symptoms)),
             command=_for_any_machine(first.command, case),
         )
         write_record(out / case, record, {})
         return record
+
+
+def _links(folder: str, names: list[str]) -> list[str]:
+    """A downloaded campaign must not bring files from elsewhere into a report that is then uploaded."""
+    return [name for name in names if Path(folder, name).is_symlink()]
 
 
 def _for_any_machine(command: str, case: str) -> str:

@@ -73,6 +73,7 @@ class EarlierFinding:
     stage: str
     message: str
     fails_on: dict[str, str]
+    unchecked: list[str]  # those of these targets on which it has not been seen to pass
     case_text: str
 
 
@@ -80,14 +81,17 @@ class EarlierFinding:
 class Part:
     """One campaign's programs. A merged summary has several."""
 
+    version: str
     seed: int
     profile: str
     faults: list[str]
+    features_left_out: list[str]
     targets: list[str]
     shard: int
     shards: int
     next_program: int
     finished: bool = False
+    unstudied: int | None = None  # a program that failed, by no known bug, and is not yet among the findings
 
     @property
     def done(self) -> range:
@@ -113,6 +117,7 @@ class Summary:
     resumed_from: int = 0
     seconds_to_first_verdict: float | None = None
     seconds: dict[str, float] = field(default_factory=lambda: dict.fromkeys(STAGES, 0.0))
+    merged: bool = False
     parts: list[Part]
     findings: list[FindingRecord] = field(default_factory=list)
     earlier: list[EarlierFinding] | None = None
@@ -136,7 +141,9 @@ class Summary:
     @property
     def exit_status(self) -> int:
         """Judging nothing is no pass."""
-        return 1 if self.new else 0 if any(own.passed or own.failed for own in self.targets.values()) else 2
+        if self.new or any(part.unstudied is not None for part in self.parts):
+            return 1
+        return 0 if any(own.passed or own.failed for own in self.targets.values()) else 2
 
 
 @dataclass(slots=True)

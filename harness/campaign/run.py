@@ -40,7 +40,7 @@ class Campaign:
         self.state = State(identity=identity_of(plan), summary=tally.empty_summary(plan))
         # Its workers start only if something fails.
         self.judge = Judge(plan.installations, plan.timeout)
-        self.archive = FolderArchive(plan, self.judge)
+        self.archive = FolderArchive(plan, self.judge, self._store_summary)
         self.examiner = Examiner(self.judge, stack_with(plan.faults))
         self.grouping = Grouping(
             self.examiner, plan.known, self.archive, plan.reduce_budget, plan.max_findings, self.wall_seconds
@@ -57,6 +57,10 @@ class Campaign:
         with sole_use(self.plan.out), closing(self.judge):
             if earlier := state_for(self.plan):
                 self._resume(earlier)
+            if self.plan.earlier is not None and self.state.summary.earlier is None:
+                self.state.summary.earlier = list(
+                    self.plan.earlier
+                )  # so that a stopped run still passes them on
             self._checkpoint()
             try:
                 self._run_programs()
@@ -144,7 +148,12 @@ class Campaign:
 
     def _update_summary(self) -> None:
         self.state.summary.wall_seconds = round(self.wall_seconds(), 3)
+        self.state.summary.parts[0].unstudied = self.state.pending.program if self.state.pending else None
         self.state.summary.findings = list(map(self.archive.record, self.grouping.findings))
+
+    def _store_summary(self) -> None:
+        self._update_summary()
+        store(self.plan.out / SUMMARY_FILE, self.state.summary)
 
     def _checkpoint(self) -> None:
         """Only between programs, or before a study: an interrupted one is done again from its start."""

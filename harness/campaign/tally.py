@@ -22,6 +22,8 @@ def empty_summary(plan: Plan) -> Summary:
         for target, found in plan.installations.items()
     }
     part = Part(
+        version=VERSION,
+        features_left_out=sorted(plan.absent),
         seed=plan.seed,
         profile=plan.profile,
         faults=list(plan.faults),

@@ -69,7 +69,8 @@ def fuzz(
     from harness.cores import available_cores
     from harness.corpus.collection import known_bugs
     from harness.faults.catalog import stack_with
-    from harness.files import DiskFull
+    from harness.files import DiskFull, write_atomically
+    from harness.plugins.plugin import ProtocolError
     from harness.reduction.reducer import DEFAULT_BUDGET
     from harness.selection import absent_in, choose_targets
     from harness.subjects import check_profile
@@ -120,6 +121,9 @@ def fuzz(
             campaign.run()
     except KeyboardInterrupt:
         note(f"Interrupted. To go on, give the same command --out {out}")
+    except ProtocolError as error:
+        write_atomically(path := out / "protocol-error.case", error.case_text)
+        raise UsageError(f"{error}. The case is {path}") from None
     except (DiskFull, OSError) as error:
         if isinstance(error, OSError) and error.errno not in (errno.ENOSPC, errno.EDQUOT):
             raise

@@ -1,7 +1,7 @@
 """`cubesmith report`."""
 
 import tempfile
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -34,7 +34,7 @@ def report(
     system_toolchains: options.SystemToolchains = False,
 ) -> None:
     """Merge campaigns, with one finding for each cause, and write the report."""
-    from harness.campaign.earlier import findings_before
+    from harness.campaign.earlier import combined, findings_before
     from harness.campaign.merging import merged, sources_in
     from harness.campaign.state import sole_use
     from harness.files import write_atomically
@@ -62,7 +62,8 @@ def report(
     ):
         (folder / _MARKER).touch()
         summary = merged(sources, folder)
-        summary.earlier = summary.earlier if earlier is None else earlier
+        if earlier is not None:
+            summary.earlier = combined([*earlier, *(summary.earlier or ())])
         write_results(folder, summary)
         if is_page:
             write_atomically(out, (folder / PAGE_FILE).read_text(encoding="utf-8"))
@@ -96,7 +97,9 @@ def _rechecked(
     given_plugins(plugins)
     installations: dict[Target, Installation] = {}
     for name in dict.fromkeys(name for finding in findings for name in finding.fails_on):
-        with suppress(UsageError):
+        try:
             installations |= choose_targets([name], may_fetch, note, plugins)
+        except UsageError as error:
+            note(f"Not checking what failed on {name}: {error}")
     with closing(Judge(installations, timeout)) as judge:
         return rechecked(findings, Examiner(judge, stack_with(dict.fromkeys(faults))))

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from packaging.version import Version
+
 from harness.corpus.entry import OWN, PASS, SEEDED, TOOLCHAIN, Entry, is_version
 from harness.corpus.replay import outcome_of
 from harness.errors import UsageError
@@ -74,7 +76,9 @@ def entry_for(
         origin=TOOLCHAIN,
         expected=expected,
         upstream=description.upstream,
-        versions={name: f">={version}" for name, version in toolchain.items() if is_version(version)}
+        versions={
+            name: f">={Version(version).public}" for name, version in toolchain.items() if is_version(version)
+        }
         or dict.fromkeys(toolchain, "*"),
         trigger=tuple(
             frozenset([trait]) for trait in examiner.essential_traits(subject.case, target, symptom)

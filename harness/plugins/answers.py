@@ -32,12 +32,21 @@ def validator(message: str) -> Callable[[object], object]:
     return check
 
 
+def _encodable(fields: Json) -> Json:
+    """JSON can hold half of a surrogate pair, and no file of ours can."""
+    return {
+        name: value.encode(errors="backslashreplace").decode() if isinstance(value, str) else value
+        for name, value in fields.items()
+    }
+
+
 def _parsed(line: bytes) -> Any:
     try:
-        return json.loads(line)
+        return json.loads(line, object_hook=_encodable)
     except (ValueError, RecursionError):
         start = line.decode(errors="replace").rstrip("\n")[:_QUOTED]
-        raise ValueError(f"it wrote a line that is not JSON: {start!r}. Logs go to standard error") from None
+        advice = "An answer takes one line" if start.startswith("{") else "Logs go to standard error"
+        raise ValueError(f"it wrote a line that is not JSON: {start!r}. {advice}") from None
 
 
 def _valid(answer: Any, message: str) -> Json:

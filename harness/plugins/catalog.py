@@ -4,6 +4,7 @@ import re
 import shlex
 import shutil
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -11,16 +12,15 @@ from pathlib import Path
 from harness.errors import UsageError
 from harness.plugins import cubecl
 from harness.plugins.answers import description_in
-from harness.plugins.client import reading_answers
-from harness.plugins.plugin import PROTOCOL, Plugin, Source
+from harness.plugins.client import description_from, reading_answers
+from harness.plugins.plugin import Plugin, Source
 from harness.runtimes.catalog import RUNTIMES, Notify
 from harness.targets import COMPILER_NAME, COMPILERS
-from harness.worker import WorkerLost, WorkerRaised
+from harness.worker import WorkerLost, WorkerRaised, WorkerTimedOut
 from kernel_language.features import absent_beside
 
 ENTRY_POINTS = "cubesmith.compilers"
 _CLASS = re.compile(r"(.+\.py|[\w.]+):[A-Za-z_]\w*")
-_DESCRIBE_SECONDS = 60
 
 
 @cache
@@ -52,7 +52,10 @@ def find_plugin(name: str, given: dict[str, str], notify: Notify) -> Plugin:
     if name in cubecl.RELEASES and (name not in given or Path(given[name]).expanduser().is_dir()):
         checkout = Path(given[name]).expanduser().resolve() if name in given else None
         driver = cubecl.built_driver(name, checkout, notify)
-        return _described(name, Source(command=(str(driver),)), f"{name}={checkout}" if checkout else "")
+        plugin = _described(name, Source(command=(str(driver),)), f"{name}={checkout}" if checkout else "")
+        # A checkout changes without its version changing, and a campaign must not go on across that.
+        build = driver.name.rpartition("-")[2][:8]
+        return replace(plugin, version=f"{plugin.version}+{build}") if checkout else plugin
     if name in given:
         source = _source_of(name, given[name])
         return _described(name, source, f"{name}={source.python_class or shlex.join(source.command)}")
@@ -83,12 +86,13 @@ def _source_of(name: str, what: str) -> Source:
 def _described(name: str, source: Source, option: str) -> Plugin:
     worker = source.worker()
     try:
-        line = worker.call("ask", {"request": "describe", "protocol": PROTOCOL}, timeout=_DESCRIBE_SECONDS)
+        line = description_from(worker)
     except WorkerRaised as error:
         cause = str(error).strip().splitlines()[-1].removeprefix("RuntimeError: ")
         raise UsageError(f"the plug-in {name} does not start: {cause}") from None
     except WorkerLost as error:
         cause = str(error).replace("the worker process", "it")
+        cause += ". Does it flush its output?" * isinstance(error, WorkerTimedOut)
         raise UsageError(f"the plug-in {name} does not describe itself: {cause}") from None
     finally:
         worker.stop()

@@ -5,12 +5,14 @@ from contextlib import contextmanager
 
 from harness.artifact import Failure
 from harness.plugins.answers import answer_in
-from harness.plugins.plugin import Plugin, ProtocolError
+from harness.plugins.plugin import PROTOCOL, SILENT_DEATH, Plugin, ProtocolError
 from harness.plugins.requests import Json
-from harness.worker import WorkerLost, WorkerRaised, WorkerTimedOut
+from harness.worker import Worker, WorkerLost, WorkerRaised, WorkerTimedOut
+from kernel_language.features import FEATURES
 
 # Compilers leak, so a worker is replaced after this many requests.
 _REQUESTS_PER_WORKER = 2000
+_DESCRIBE_SECONDS = 60
 
 
 @contextmanager
@@ -22,6 +24,20 @@ def reading_answers(name: str) -> Iterator[None]:
         raise ProtocolError(f"the plug-in {name} broke the protocol: {cause}") from None
 
 
+def description_from(worker: Worker) -> bytes:
+    """Every copy is asked this first, so that its start does not count as one case's time."""
+    request = {"request": "describe", "protocol": PROTOCOL, "features": list(FEATURES)}
+    line: bytes = worker.call("ask", request, timeout=_DESCRIBE_SECONDS)
+    return line
+
+
+def _death(report: str) -> str:
+    """Findings are grouped by their first line. Last words explain only an exit or an abort."""
+    how, *words = report.replace("the worker process", SILENT_DEATH, 1).splitlines()
+    is_explained = words and ("SIG" not in how or "SIGABRT" in how)
+    return "\n".join([words[-1].strip(), how, *words] if is_explained else [how, *words])
+
+
 class PluginClient:
     def __init__(self, plugin: Plugin, timeout: float) -> None:
         self.plugin = plugin
@@ -31,17 +47,21 @@ class PluginClient:
         self._toolchain_seconds = 0.0
         self._requests = 0
 
-    def compile(self, case: Json, language: str, *, attachments: bool = False) -> Json | Failure:
+    def compile(
+        self, case: Json, language: str, *, attachments: bool = False, **more: object
+    ) -> Json | Failure:
         """A death or a timeout counts only if it happens in a fresh worker."""
         self._requests += 1
         if self._requests % _REQUESTS_PER_WORKER == 0 or self.worker.is_swollen:
             self.worker.stop()
         request = {
             "request": "compile",
+            "protocol": PROTOCOL,
             "id": self._requests,
             "language": language,
             "attachments": attachments,
             "case": case,
+            **more,
         }
         outcome = self._ask(request)
         if isinstance(outcome, Failure):
@@ -52,10 +72,12 @@ class PluginClient:
     def _ask(self, request: Json) -> Json | Failure:
         try:
             with reading_answers(self.plugin.name):
+                if not self.worker.has_served:
+                    description_from(self.worker)
                 answer = answer_in(self.worker.call("ask", request, timeout=self.timeout), request["id"])
         except WorkerLost as error:
             kind = "timeout" if isinstance(error, WorkerTimedOut) else "crash"
-            return Failure(kind, str(error).replace("the worker process", "the compiler"), self.plugin.name)
+            return Failure(kind, _death(str(error)), self.plugin.name)
         self._toolchain_seconds += answer.get("toolchain_seconds", 0.0)
         return answer
 

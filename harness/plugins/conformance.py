@@ -52,10 +52,13 @@ class Conformance:
         subjects = {text: vetted(read_case(text)) for text in written}
         subjects = {t: own for t, own in subjects.items() if not own.needed_of(plugin.absent, own.plane_size)}
         verdicts = self._judged(list(subjects.values()))
-        wrong = [(text, own) for text, own in zip(subjects, verdicts, strict=True) if self._problems(own)]
-        for text, own in wrong:
-            yield Check(FAILED, written[text], [*self._problems(own), text.partition("\n\n")[2]])
-        if passed := len(subjects) - len(wrong):
+        outcomes = list(zip(subjects, verdicts, strict=True))
+        for text, own in outcomes:
+            if failed := [f"{target}: {v.kind}: {v.message}" for target, v in failures(own).items()]:
+                yield Check(FAILED, written[text], [*failed, text.partition("\n\n")[2]])
+        if declined := [written[text] for text, own in outcomes if self._declined(own)]:
+            yield Check(FAILED, "answers `unsupported` to plain cases", [", ".join(declined)])
+        if passed := sum(not (failures(own) or self._declined(own)) for own in verdicts):
             yield Check(OK, f"binds and launches {passed} plain cases rightly")
         yield self._later_requests(next(iter(subjects.values())))
         yield from self._generated(programs)
@@ -68,16 +71,13 @@ class Conformance:
         reasons = (verdict.reason for verdict in verdicts.values() if isinstance(verdict, Unsupported))
         return {reason for reason in reasons if reason.startswith(f"{self.plugin.name} says")}
 
-    def _problems(self, verdicts: Verdicts) -> list[str]:
-        failed = [f"{target}: {own.kind}: {own.message}" for target, own in failures(verdicts).items()]
-        return [*failed, *sorted(self._declined(verdicts))]
-
     def _later_requests(self, subject: Subject) -> Check:
         assert isinstance(subject.case, Case)
         case, language = case_json(subject.case), self.plugin.languages[0]
         extra = {"from_a_later_release": 1}
         longer = case | extra | {"launches": [launch | extra for launch in case["launches"]]}
-        first, second = (self.client.compile(own, language, attachments=True) for own in (case, longer))
+        first = self.client.compile(case, language)
+        second = self.client.compile(longer, language, attachments=True, **extra)
         before, after = (own.kind if isinstance(own, Failure) else own["status"] for own in (first, second))
         problems = [f"with an unknown field, the outcome is `{after}` and not `{before}`"] * (before != after)
         return _check("ignores fields that a later cubesmith may add", problems)

@@ -52,11 +52,17 @@ def built_driver(name: str, checkout: Path | None, notify: Notify) -> Path:
         with FileLock(f"{target}.lock"):
             if not kept.exists():
                 notify(f"Building the driver for CubeCL {series} in {target}. The first time takes minutes.")
-                shutil.copy(_cargo_build(folder, target, ["--locked"], {}), partial := target / "driver")
-                partial.replace(kept)
-                drivers = sorted(kept.parent.glob(f"driver-{series}-*"), key=lambda own: own.stat().st_mtime)
-                for outdated in drivers[:-_DRIVERS_KEPT]:
-                    outdated.unlink()
+                _keep(_cargo_build(folder, target, ["--locked"], {}), kept)
+    return kept
+
+
+def _keep(built: Path, kept: Path) -> Path:
+    """Out of cargo's reach, which would otherwise rebuild it under a running campaign."""
+    shutil.copy(built, partial := built.with_name("partial"))
+    partial.replace(kept)
+    alike = kept.parent.glob(f"{kept.name.rpartition('-')[0]}-*")
+    for outdated in sorted(alike, key=lambda own: own.stat().st_mtime)[:-_DRIVERS_KEPT]:
+        outdated.unlink()
     return kept
 
 
@@ -108,7 +114,8 @@ def _built_against(checkout: Path, notify: Notify) -> Path:
         if not (project / "Cargo.lock").exists():
             shutil.copy(folder / "Cargo.lock", project)
         notify(f"Building the driver against CubeCL {version} from {checkout}, in {project}")
-        return _cargo_build(project, project / "target", [], {"CUBESMITH_CUBECL_VERSION": version})
+        built = _cargo_build(project, project / "target", [], {"CUBESMITH_CUBECL_VERSION": version})
+        return _keep(built, project / f"driver-{hashlib.sha256(built.read_bytes()).hexdigest()[:16]}")
 
 
 def _cargo_build(project: Path, target: Path, options: list[str], environment: dict[str, str]) -> Path:

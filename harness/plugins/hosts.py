@@ -2,6 +2,7 @@
 
 import base64
 import json
+import os
 import runpy
 import shlex
 import signal
@@ -14,6 +15,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from harness.plugins.plugin import PROTOCOL
+from harness.worker import USERS_PATH
 
 _EXIT_SECONDS = 5
 
@@ -25,7 +27,9 @@ class ClassHost:
         home, _, class_name = name.rpartition(":")
         if home.endswith(".py"):
             sys.path.insert(0, str(Path(home).parent))
-            self._compiler = runpy.run_path(home)[class_name]()
+            if class_name not in (names := runpy.run_path(home)):
+                raise RuntimeError(f"{home} has no class {class_name}")
+            self._compiler = names[class_name]()
         else:
             sys.path.insert(0, "")
             self._compiler = resolve_name(name)()
@@ -58,8 +62,13 @@ class ProgramHost:
     """The program writes its errors to the worker's log, and is killed with the worker."""
 
     def __init__(self, command: tuple[str, ...]) -> None:
+        environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+        if users_path := environment.pop(USERS_PATH, ""):
+            environment["PYTHONPATH"] = users_path
         try:
-            self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+            self._process = subprocess.Popen(
+                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment
+            )
         except OSError as error:
             raise RuntimeError(f"{shlex.join(command)}: {error.strerror}") from None
 

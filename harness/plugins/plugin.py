@@ -7,10 +7,13 @@ from harness.worker import Worker
 from kernel_language.features import Features
 
 PROTOCOL = 1
+SILENT_DEATH = "the compiler's process"  # a message that starts so names no cause
 
 
 class ProtocolError(UsageError):
     """A plug-in's answer cannot be read. That is a mistake in the plug-in, and no finding."""
+
+    case_text = ""  # of the case that it was answering
 
 
 @dataclass(frozen=True, slots=True)

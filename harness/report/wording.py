@@ -11,7 +11,7 @@ from harness.errors import UsageError
 def verdict(summary: Summary) -> str:
     if summary.new:
         return counted(len(summary.new), "new finding")
-    return "No new findings" if summary.exit_status == 0 else "Nothing was judged"
+    return ("No new findings", "A failure has yet to be studied", "Nothing was judged")[summary.exit_status]
 
 
 def duration(seconds: float) -> str:
@@ -45,7 +45,7 @@ def cautions(summary: Summary) -> Iterator[str]:
         yield f"{which} stopped early. The same command goes on from there."
     for seed, shards in dict.fromkeys((part.seed, part.shards) for part in summary.parts):
         present = {part.shard for part in summary.parts if (part.seed, part.shards) == (seed, shards)}
-        if len(summary.parts) > 1 and len(present) < shards:
+        if summary.merged and len(present) < shards:
             yield f"Only {len(present)} of the {shards} shards of seed {seed} are here."
     if idle := [name for name, target in summary.targets.items() if not target.passed + target.failed]:
         yield f"Nothing was judged on {', '.join(idle)}."

@@ -7,6 +7,7 @@ from harness.artifact import Failure
 from harness.build import Build
 from harness.direct.build import DIRECT_PRINTER
 from harness.judge import Verdicts
+from harness.plugins.plugin import SILENT_DEATH
 from harness.targets import BUILTIN, Target
 from harness.triage.messages import gist
 
@@ -25,7 +26,7 @@ class Symptom:
     def names_its_cause(self) -> bool:
         """A refusal or a verifier's complaint says what is wrong. A wrong value or a signal does not."""
         return self.kind in ("rejected", "accepted-invalid", "race") or (
-            self.kind == "crash" and self.stage != BACK_END
+            self.kind == "crash" and self.stage != BACK_END and not self.detail.startswith(SILENT_DEATH)
         )
 
 

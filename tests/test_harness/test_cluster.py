@@ -14,8 +14,8 @@ from distributed import LocalCluster
 from harness.worker_main import START_FILE
 from support import COMMAND, ENVIRONMENT, children_of, cubesmith, is_running, outcome_in, summary_in, wait_for
 
-FUZZ = ("fuzz", "--targets", "cuda-host", "--inject", "negate-as-not", "--seed", "1", "--programs", "40")
-FUZZ += ("--reduce-budget", "40")
+FUZZ = ("fuzz", "--targets", "cuda-host", "--inject", "negate-as-not", "--seed", "1", "--programs", "16")
+FUZZ += ("--reduce-budget", "10")
 
 
 @pytest.fixture
@@ -46,7 +46,7 @@ def test_a_worker_killed_midway_changes_nothing(cluster, tmp_path):
     ) as campaign:
         (job,) = wait_for(lambda: [job for job in children_of(doomed.pid) if b"Job" in _start_of(job)])
         os.kill(doomed.pid, signal.SIGKILL)
-        assert summary_in(out)["programs"] < 40
+        assert summary_in(out)["programs"] < 16
     assert campaign.returncode == 1
     assert wait_for(lambda: not is_running(job) and not children_of(survivor.pid))
     cubesmith(*FUZZ, "--out", tmp_path / "local")

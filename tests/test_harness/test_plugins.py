@@ -13,11 +13,14 @@ import cubesmith as api
 from harness.errors import UsageError
 from harness.judge import Judge
 from harness.plugins.answers import validator
+from harness.plugins.client import PluginClient
 from harness.plugins.plugin import ProtocolError
 from harness.plugins.requests import case_json
 from harness.runtimes.host_source import for_the_host, has_other_ptx
 from harness.selection import choose_targets, plugin_named
 from harness.subjects import generated
+from harness.targets import parse_target
+from harness.triage.symptoms import symptom_of
 from harness.trial import Trial
 from kernel_compiler.stack import Stack
 from kernel_language.features import CONSTRUCTS, EDGES, FEATURES, SETTINGS, TYPES, absent_beside
@@ -141,6 +144,36 @@ def test_a_broken_protocol_ends_a_campaign_with_no_finding(changed, tmp_path):
     done = cubesmith("fuzz", "--plugin", option, *HOST, "--programs", 2, "--out", tmp_path / "out")
     assert (done.returncode, "Traceback" in done.stderr) == (2, False)
     assert json.loads((tmp_path / "out/summary.json").read_text())["findings"] == []
+    assert cubesmith("run", tmp_path / "out/protocol-error.case", "--plugin", option, *HOST).returncode == 2
+
+
+def test_deaths_are_told_apart_by_their_last_words_and_a_silent_one_names_no_cause(changed):
+    deaths = {
+        "11": "raise KeyError(1)",
+        "22": "1 / 0",
+        "33": "import os; os.write(2, b'hi'); os.kill(os.getpid(), 11)",
+    }
+    option = changed(
+        START, f"        exec({deaths}[str(case['kernel']['body'][0]['value']['value'])])\n{START}"
+    )
+    failures = verdicts_of(option, *(subject_of(f"out[0] = {n}") for n in (11, 22, 33)))
+    symptoms = [symptom_of(None, parse_target("tiny:cuda-host"), failure) for failure in failures]
+    assert [symptom.detail.split()[0] for symptom in symptoms] == ["KeyError:", "ZeroDivisionError:", "the"]
+    assert [symptom.names_its_cause for symptom in symptoms] == [True, True, False]
+
+
+def test_a_program_gets_the_users_python_path_and_time_to_start(changed, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", "/mine")
+    slow = "import os, time\nassert os.environ['PYTHONPATH'] == '/mine'\ntime.sleep(3)\nJson = "
+    with closing(
+        PluginClient(plugin_named("tiny", print, [changed("Json = ", slow)]), timeout=2.5)
+    ) as client:
+        assert client.compile(case_json(subject_of("out[0] = 1").case), "cuda")["status"] == "compiled"
+
+
+def test_half_a_surrogate_pair_becomes_text(changed):
+    option = changed(START, f"        return dict(status='rejected', message='a \\udcff')\n{START}")
+    assert verdicts_of(option, subject_of("out[0] = 1"))[0].message == "a \\udcff"
 
 
 @pytest.mark.parametrize(
@@ -150,7 +183,8 @@ def test_a_broken_protocol_ends_a_campaign_with_no_finding(changed, tmp_path):
         ("direct=a:B", "is taken"),
         ("tiny=no_such_module:Compiler", "No module named"),
         ("tiny=no-such-program", "no-such-program: No such file"),
-        ("tiny=true", "does not describe itself"),
+        ("tiny=sh -c 'echo why >&2; exit 1'", "does not describe itself: it exited with status 1\nwhy"),
+        (f"tiny={EXAMPLE}:Tiny", "has no class Tiny"),
         ("tiny=a 'b", "cannot be read"),
     ],
 )
@@ -182,7 +216,8 @@ def test_the_api_keeps_within_a_plugins_features():
 def test_every_request_fits_the_published_schema():
     for program in range(40):
         case = case_json(generated(2, "default", program, absent=absent_beside(FEATURES))[0].case)
-        request = {"request": "compile", "id": 1, "language": "cuda", "attachments": False, "case": case}
+        request = {"request": "compile", "protocol": 1, "id": 1, "language": "cuda", "case": case}
+        request["attachments"] = False
         validator("request")(json.loads(json.dumps(request, allow_nan=False)))
     with pytest.raises(ValueError, match="kernel"):
         validator("request")(request | {"case": case | {"kernel": {}}})

@@ -13,7 +13,8 @@ import pytest
 from markdown_it import MarkdownIt
 from playwright.sync_api import sync_playwright
 
-from harness.campaign.records import Summary, load
+from harness.campaign.earlier import combined
+from harness.campaign.records import EarlierFinding, Summary, load
 from harness.campaign.state import State
 from harness.report.files import write_results
 from harness.subjects import generated
@@ -56,6 +57,22 @@ def test_shards_split_the_programs_and_merge_into_the_whole(runs, tmp_path):
     path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
     again = subprocess.run(["sh", tmp_path / "findings/001/reproduce.sh"], env=ENVIRONMENT | {"PATH": path})
     assert again.returncode == 1
+
+
+def test_a_missing_shard_is_named(runs, tmp_path):
+    assert "Only 1 of the 2 shards" in cubesmith("report", runs / "shards/1", "--out", tmp_path).stderr
+
+
+def test_a_case_is_fixed_once_it_has_passed_on_each_of_its_targets():
+    def view(status, *unchecked):
+        words = dict.fromkeys(("reason", "kind", "stage", "message", "case_text"), "")
+        return EarlierFinding(
+            status=status, known=None, fails_on={"a": "", "b": ""}, unchecked=[*unchecked], **words
+        )
+
+    cpu, gpu, failing = view("not-checked", "b"), view("not-checked", "a"), view("still-fails", "a", "b")
+    statuses = [combined(views)[0].status for views in ([cpu, cpu], [cpu, gpu], [cpu, gpu, failing])]
+    assert statuses == ["not-checked", "fixed", "still-fails"]
 
 
 def test_no_program_is_counted_twice(runs, tmp_path):

@@ -55,9 +55,10 @@ def test_blows_at_each_phase_change_nothing(whole, tmp_path):
 
 def test_a_failure_that_never_shows_again_is_not_lost(tmp_path):
     with started(*FAULTY, "--out", tmp_path) as process:
-        wait_for(lambda: state_in(tmp_path)["pending"])
+        wait_for((tmp_path / "findings/001/original.case").exists)
         process.kill()
     state = state_in(tmp_path)
+    assert cubesmith("report", tmp_path, "--out", tmp_path / "page.html").returncode == 1
     state["pending"]["unexplained"]["case_text"] = case_text("out[0] = 1")
     (tmp_path / "state.json").write_text(json.dumps(state))
     cubesmith(*FAULTY, "--max-findings", 1, "--out", tmp_path)
