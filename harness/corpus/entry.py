@@ -64,7 +64,9 @@ class Entry:
             lambda other: other.family == target.family,
             lambda other: other.language == target.language and bool(self.versions),
         ]
-        return next((name for alike in likenesses for name, t in failing.items() if t and alike(t)), None)
+        known = [(name, t) for name, t in failing.items() if t]
+        known.sort(key=lambda pair: pair[1].compiler != target.compiler)
+        return next((name for alike in likenesses for name, t in known if alike(t)), None)
 
     def affects(self, target: Target, toolchain: Mapping[str, str]) -> bool:
         """Whether this toolchain bug can show on a target with these versions."""
