@@ -63,18 +63,6 @@ def summary_in(folder):
     return json.loads((folder / "summary.json").read_text())
 
 
-def outcome_in(folder):
-    """All of a campaign's results that must not depend on how it was run."""
-    summary, kept = summary_in(folder), ("id", "kind", "count", "programs", "stage", "trigger", "known")
-    findings = [
-        {key: own[key] for key in kept} | {"text": (folder / own["case"]).read_text()}
-        for own in summary["findings"]
-    ]
-    return {key: summary[key] for key in ("programs", "targets", "features", "errors")} | {
-        "findings": findings
-    }
-
-
 def children_of(pid):
     try:
         return [

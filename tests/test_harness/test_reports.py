@@ -13,13 +13,14 @@ import pytest
 from markdown_it import MarkdownIt
 from playwright.sync_api import sync_playwright
 
+from benchmarks.survival import outcome_in
 from harness.campaign.earlier import combined
 from harness.campaign.records import EarlierFinding, Summary, load
 from harness.campaign.state import State
 from harness.report.files import write_results
 from harness.subjects import generated
 from oracles.coverage import EXERCISABLE
-from support import ENVIRONMENT, ROOT, cubesmith, outcome_in, summary_in
+from support import ENVIRONMENT, ROOT, cubesmith, summary_in
 
 SOUND = ("fuzz", "--targets", "cuda-host", "--profile", "arithmetic", "--jobs", 1, "--seed", 1)
 FAULTY = (*SOUND, "--inject", "negate-as-not", "--inject", "logical-right-shift", "--programs", 30)

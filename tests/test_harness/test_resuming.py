@@ -7,10 +7,11 @@ import sys
 
 import pytest
 
+from benchmarks.survival import outcome_in
 from harness.campaign.pool import batch_size
 from harness.cores import quota_in
 from harness.runtimes.adapters import GPU_TURN, choose_adapter
-from support import COMMAND, ENVIRONMENT, case_text, cubesmith, outcome_in, summary_in, wait_for
+from support import COMMAND, ENVIRONMENT, case_text, cubesmith, summary_in, wait_for
 
 HOST = ("fuzz", "--targets", "cuda-host", "--profile", "arithmetic", "--jobs", "1")
 FAULTY = (*HOST, "--inject", "negate-as-not", "--seed", "1", "--programs", "16", "--reduce-budget", "30")
