@@ -96,16 +96,19 @@ def _renumbered(text: str) -> str:
     return re.sub(r"v\d+", lambda name: f"v{numbers.setdefault(name[0], len(numbers))}", text)
 
 
+def _words(message: str) -> str:
+    return " ".join(re.findall(r"\w+", re.sub(r"v\d+", "v", message)))
+
+
 def _agrees(sample: Sample, done: subprocess.CompletedProcess[str]) -> bool:
     if isinstance(sample.outcome, Failure):
-        words = re.sub(r"v\d+", "v", sample.outcome.message.splitlines()[0])
-        return done.returncode != 0 and words in re.sub(r"v\d+", "v", done.stderr)
+        return done.returncode != 0 and _words(sample.outcome.message.splitlines()[0]) in _words(done.stderr)
     return _lines(done.stdout) == _lines(sample.outcome)
 
 
 def _lines(source: str) -> list[str]:
-    """CubeCL declares its vector types in the order of a hash table."""
-    return sorted(_renumbered(source).splitlines())
+    """CubeCL declares its vector types, and 0.10 places its shared arrays, in the order of a hash table."""
+    return sorted(re.sub(r"(?<=dynamic_shared_mem)\[\d+\]", "", _renumbered(source)).splitlines())
 
 
 def disagreements(compiler: str, programs: int, seed: int, project: Path) -> tuple[int, list[str]]:
