@@ -109,15 +109,24 @@ def _changed_in(case: Case, statement: s.Statement) -> set[str]:
     return {place.root for place in [*assigned, *(p for part in own for p in _borrowed_in(case, part))]}
 
 
+def _arguments_returned(case: Case) -> set[int]:
+    """Those that a helper gives back as they are, and that are then used long after their statement."""
+    helpers = {helper.name: helper for helper in case.helpers}
+    calls = ((helpers[node.function], node) for node in walk(case) if isinstance(node, s.Call))
+    return {
+        id(argument)
+        for helper, call in calls
+        for parameter, argument in zip(helper.parameters, call.arguments, strict=True)
+        if s.Return(s.Place(parameter.type, parameter.name)) in walk(helper)
+    }
+
+
 def _reads_before_changes(case: Case) -> list[s.Place]:
-    """A helper's result may be its very argument, which is then used long after the statement."""
-    mutable = {node.name for node in walk(case) if isinstance(node, s.Declare) and node.mutable}
-    passed = {id(own) for node in walk(case) if isinstance(node, s.Call) for own in node.arguments}
+    returned = _arguments_returned(case)
     return [
         place
         for statement, place in _reads(case)
-        if (id(place) in passed and place.root in mutable and not place.path)
-        or place.root in _changed_in(case, statement)
+        if id(place) in returned or place.root in _changed_in(case, statement)
     ]
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from harness.artifact import Failure
 from harness.targets import Target
+from harness.triage.constant_traits import CONSTANT
 from harness.triage.symptoms import BACK_END, Symptom
 from harness.triage.traits import Trigger, untyped
 from kernel_language.problem import AnyCase
@@ -52,13 +53,15 @@ class Finding:
         return tuple(frozenset([name]) for name in dict.fromkeys(map(untyped, self.traits)))
 
     def shared_traits(self, other: "Finding") -> list[str]:
+        """An operation covers that operation on constants."""
         theirs = set(map(untyped, other.traits))
-        return [trait for trait in self.traits if untyped(trait) in theirs]
+        own = [trait for trait in self.traits if theirs & {untyped(trait), f"{CONSTANT}:{untyped(trait)}"}]
+        return [*own, *(trait for trait in other.traits if f"{CONSTANT}:{untyped(trait)}" in self.traits)]
 
     def has_same_cause(self, other: "Finding") -> bool:
         """Both are reduced."""
         common = self.symptoms & other.symptoms
-        if any(symptom.names_its_cause for symptom in common):
+        if any(symptom.names_its_cause for symptom in common) or (common and self.case == other.case):
             return True
         if self.shared_traits(other):
             # One wrong value can also end as a stray index or an endless loop, and one bad line of source

@@ -50,6 +50,9 @@ _FORMS = {
     ),
     "floor": ("0.0 - ceil(0.0 - a)",),
     "ceil": ("0.0 - floor(0.0 - a)",),
+    "round": (
+        "floor(a) + {T}((a > floor(a) + 0.5) | ((a == floor(a) + 0.5) & (floor(a * 0.5) * 2.0 != floor(a))))",
+    ),
     "trunc": ("sign(a) * floor(abs(a))",),
     # Not its expansion, which is what the compilers print for CUDA. Flipping a byte's top bit adds 128.
     "dot4_i8": (

@@ -14,6 +14,7 @@ from harness.faults.catalog import FAULTS, stack_with
 from harness.subjects import load_subject, vetted
 from harness.targets import parse_target
 from harness.triage.examiner import Examiner
+from harness.triage.finding import Finding
 from harness.triage.grouping import Grouping
 from harness.triage.messages import gist
 from harness.triage.screening import KnownBug, screen
@@ -306,3 +307,13 @@ def test_a_trait_of_a_whole_case_is_taken_out_exactly(trait, body, has_it):
     variant = next(variants_without(subject.case, {trait}))
     assert trait not in traits_of(variant.case)
     assert variant.expectation.launches[0]["out"].values == subject.expectation.launches[0]["out"].values
+
+
+def test_an_operation_and_that_operation_on_constants_are_one_cause():
+    narrow, wide = (
+        Finding("001", HOST, Failure("wrong-result", ""), program(value).case, 0, traits=[trait])
+        for value, trait in (("i32(-1) >> 1", "constant:shift_right"), ("a >> 1", "shift_right:i32"))
+    )
+    narrow.symptoms = wide.symptoms = {Symptom("wrong-result", BACK_END, target=HOST)}
+    assert narrow.has_same_cause(wide)
+    assert narrow.shared_traits(wide) == wide.shared_traits(narrow) == ["shift_right:i32"]
