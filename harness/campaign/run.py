@@ -58,9 +58,8 @@ class Campaign:
             if earlier := state_for(self.plan):
                 self._resume(earlier)
             if self.plan.earlier is not None and self.state.summary.earlier is None:
-                self.state.summary.earlier = list(
-                    self.plan.earlier
-                )  # so that a stopped run still passes them on
+                # A run that is stopped must still pass them on.
+                self.state.summary.earlier = list(self.plan.earlier)
             self._checkpoint()
             try:
                 self._run_programs()
