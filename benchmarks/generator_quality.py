@@ -8,7 +8,7 @@ import numpy as np
 import typer
 
 from generators.choices import SeededChoices
-from generators.kernels import seeded_case
+from generators.kernels import seeded_draw
 from generators.profiles import DEFAULT
 from kernel_language import syntax as s
 from kernel_language.case import Case
@@ -45,7 +45,7 @@ def measure(profile: str, programs: int, deletions: int, seed: int) -> dict[str,
     choices, sizes = SeededChoices(str(seed)), []
     tally: Counter[str] = Counter()
     for program in range(programs):
-        case = seeded_case(seed, profile, program)
+        case = seeded_draw(seed, profile, program).case
         sizes.append(len(found := statements(case)))
         if not isinstance(case, Case) or case.is_gradient:
             tally["derived"] += 1  # their outputs are not what their statements write

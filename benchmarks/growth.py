@@ -12,7 +12,7 @@ import typer
 
 from generators.choices import SeededChoices
 from generators.draft import DeadEnd
-from generators.kernels import STATEMENTS, draw_case
+from generators.kernels import STATEMENTS, draw_kernel
 from generators.profiles import PROFILES
 from harness.subjects import vetted
 from harness.trial import Trial
@@ -61,12 +61,12 @@ def size(cases: int = 30, profile: str = "control-flow") -> None:
         for factor in seconds:
             started = time.process_time()
             with suppress(CaseError, DeadEnd):  # a large one may be past a limit
-                case = draw_case(SeededChoices(str(number)), PROFILES[profile], STATEMENTS * factor)
-                compilation = Trial(vetted(case), Stack()).compilation
+                drawn = draw_kernel(SeededChoices(str(number)), PROFILES[profile], STATEMENTS * factor)
+                compilation = Trial(vetted(drawn.case, drawn.meanings), Stack()).compilation
                 for language in ("cuda", "wgsl"):
                     compilation.artifact(language)
                 seconds[factor] += time.process_time() - started
-                sizes[factor] += len(statements(case))
+                sizes[factor] += len(statements(drawn.case))
                 counts[factor] += 1
     times, larger = (own[10] / counts[10] / (own[1] / counts[1]) for own in (seconds, sizes))
     print(f"{counts[10]:.0f} of {cases} large cases were valid: {larger:.1f} times the statements")

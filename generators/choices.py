@@ -4,7 +4,6 @@ import random
 from abc import ABC, abstractmethod
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Sequence
-from itertools import accumulate
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
@@ -16,9 +15,13 @@ class Table(Generic[T]):
     """Options with whole-number weights. Those of weight zero are left out."""
 
     def __init__(self, weighted: Iterable[tuple[T, int]]) -> None:
-        kept = [(option, weight) for option, weight in weighted if weight]
-        self.options = [option for option, _ in kept]
-        self.limits = list(accumulate(weight for _, weight in kept))
+        self.options: list[T] = []
+        self.limits: list[int] = []
+        total = 0
+        for option, weight in weighted:
+            if weight:
+                self.options.append(option)
+                self.limits.append(total := total + weight)
 
     def __bool__(self) -> bool:
         return bool(self.options)

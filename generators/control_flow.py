@@ -12,7 +12,7 @@ from generators.samples import Sample
 from generators.scope import Variable
 from kernel_language import syntax as s
 from kernel_language.types import BOOL, I32, INDICES, INTEGER_RANGE, U32, VOID, Scalar
-from oracles.values import Mask
+from oracles.masks import Mask
 
 Filler = Callable[[Draft], object]
 

@@ -22,7 +22,7 @@ from kernel_language.traversal import children, walk
 from kernel_language.types import VOID, Buffer, Line, Number, Scalar, Type, scalar_count
 from oracles.interpreter import Checkpoint, Interpreter
 from oracles.invalid import InvalidCase, Race
-from oracles.values import Mask
+from oracles.masks import Mask, some
 
 _STEPS_PER_STATEMENT = 2500
 _REPAIRS = 4
@@ -112,7 +112,8 @@ class Draft:
 
     def pick(self, wanted: Callable[[Variable], object], *, unread: int = 8) -> Variable:
         """`unread` weighs a variable whose value nothing has used yet against the 2 of any other."""
-        table = Table((v, unread if v.unread else 2) for v in reversed(self.visible()) if wanted(v))
+        variables = reversed(self.block.variables.values())
+        table = Table([(v, unread if v.unread else 2) for v in variables if not v.hidden and wanted(v)])
         if not table:
             raise DeadEnd
         return self.choices.weighted(table)
@@ -168,7 +169,7 @@ class Draft:
             self.rewind()
             try:
                 interpreter.execute(statement)
-                if not interpreter.active.any() and not isinstance(
+                if not some(interpreter.active) and not isinstance(
                     statement, s.Break | s.Continue | s.Return
                 ):
                     raise DeadEnd  # everything after it would be dead
@@ -190,7 +191,7 @@ class Draft:
         try:
             for twin, _ in checkpoints:
                 twin.helpers, twin.step_limit = self.interpreter.helpers, twin.steps + _STEPS_PER_STATEMENT
-                if twin.active.any():
+                if some(twin.active):
                     twin.execute(statement)
         except InvalidCase:
             for twin, checkpoint in checkpoints:
@@ -281,7 +282,7 @@ class Draft:
         """Opens a block to rehearse for the `active` units, or for all present if there are none."""
         outer, interpreter = self.block, self.interpreter
         entry = interpreter.checkpoint()
-        if active.any():
+        if some(active):
             interpreter.active = active
         self.block = OpenBlock(
             dict(outer.variables),

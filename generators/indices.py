@@ -1,5 +1,7 @@
 """Indices into lines, arrays and buffers. Most are in bounds; in checked mode some are meant to stray."""
 
+from functools import lru_cache
+
 from generators.draft import DeadEnd, Draft
 from generators.samples import Sample
 from generators.scope import Variable
@@ -61,6 +63,7 @@ def _stray(draft: Draft, length: int, depth: int) -> Sample:
     return draft.apply("remainder", draft.expression(U32, depth - 1), draft.constant(U32, length + 2))
 
 
+@lru_cache(maxsize=4096)
 def has_part(container: Type, wanted: Type) -> bool:
     """Whether one step or more lead from `container` to a part of type `wanted`."""
     return container != wanted and wanted in types_in(container)

@@ -1,8 +1,8 @@
 """Draws a whole case."""
 
 import math
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -27,40 +27,49 @@ from generators.weights import ATOMICS, PLANES, SHARED_MEMORY, TAPES, TENSORS
 from kernel_language import limits
 from kernel_language import syntax as s
 from kernel_language.case import DEFAULT_SLAB_SIZE, Case, Launch
-from kernel_language.checks import check_case
 from kernel_language.errors import CaseError
 from kernel_language.features import EDGES, Features, features_of
+from kernel_language.launch_checks import check_launches
 from kernel_language.problem import AnyCase
 from kernel_language.traversal import used_helpers
 from kernel_language.types import INDICES, VOID, Buffer, Type, byte_count
+from kernel_language.uniformity import check_uniformity
 from oracles.duals import DualInterpreter
-from oracles.expectation import PLANE_SIZES, expect
+from oracles.expectation import PLANE_SIZES, Expectation, expect, joined, left_by
 from oracles.interpreter import Interpreter
 
 STATEMENTS = 37
 _ROOMY_TAPE = 512  # elements for each unit, where the depth is not known beforehand
 
 
-def seeded_case(
+@dataclass(frozen=True, slots=True)
+class Drawn:
+    """A kernel is run as it is written, so its meaning is mostly known without another run."""
+
+    case: AnyCase
+    meanings: Mapping[int, Expectation] = field(default_factory=dict)  # by plane size
+
+
+def seeded_draw(
     seed: int, profile: str, program: int = 0, attempt: int = 0, absent: Features = frozenset()
-) -> AnyCase:
+) -> Drawn:
     """Program number `program` of the campaign with this seed."""
     choices = SeededChoices(f"{seed}/{program}/{attempt}")
-    return draw_case(
+    return draw_kernel(
         choices, profile_named(profile, absent), choices.between(STATEMENTS // 2, STATEMENTS * 3 // 2)
     )
 
 
-def draw_case(choices: Choices, profile: Profile, statements: int) -> AnyCase:
+def draw_kernel(choices: Choices, profile: Profile, statements: int) -> Drawn:
     """About `statements` statements, and then the stores that make their results visible.
 
     It nearly always keeps within the profile's features. Where it cannot, it may raise DeadEnd or CaseError.
     """
     profile = choices.pick(profile.mix) if profile.mix else profile
     if profile.name == REDUCE:
-        return draw_problem(choices)
+        return Drawn(draw_problem(choices))
     if profile.name == INJECTIVE:
-        return _spelled(draw_injective_case(choices), choices, profile)
+        return Drawn(_spelled(draw_injective_case(choices), choices, profile))
     swarm, statements = Swarm(choices, profile), round(statements * profile.size)
     variables, launch = draw_signature(choices, swarm, statements)
     tensors = draw_tensors(choices, swarm) if TENSORS in swarm.families else []
@@ -90,11 +99,19 @@ def draw_case(choices: Choices, profile: Profile, statements: int) -> AnyCase:
         needed = math.ceil(max(tape.deepest for tape in interpreter.tapes.values()) / launch.slab_size)
         launch = replace(launch, tape_slabs=max(needed + choices.pick((0, 0, 0, 0, 1, 1, 5, -1)), 1))
     case = Case(used_helpers(kernel, interpreter.helpers.values()), kernel, (launch,), profile.is_gradient)
+    further = []
     for _ in range(choices.between(1, 4) if tensors else choices.chance(0.25)):
         another = varied(variations, choices.pick(case.launches))
-        if another not in case.launches and _has_meaning(case, another, plane_sizes, profile.absent):
+        if another not in case.launches and (found := _meanings(case, another, plane_sizes, profile.absent)):
             case = replace(case, launches=(*case.launches, another))
-    return _spelled(case, choices, profile)
+            further.append(found)
+    case = _spelled(case, choices, profile)
+    if profile.is_gradient:  # its inputs were pooled
+        return Drawn(case)
+    with np.errstate(all="ignore"):
+        first = [left_by(each, case, launch) for each in (interpreter, *twins)]
+    whole = zip(plane_sizes, map(joined, zip(first, *further, strict=True)), strict=True)
+    return Drawn(case, {size: meaning for size, meaning in whole if meaning.steps <= limits.STEPS})
 
 
 def _spelled(case: Case, choices: Choices, profile: Profile) -> Case:
@@ -102,16 +119,18 @@ def _spelled(case: Case, choices: Choices, profile: Profile) -> Case:
     return case if profile.absent else replace(case, spellings=draw_spellings(choices))
 
 
-def _has_meaning(case: Case, launch: Launch, plane_sizes: tuple[int, ...], absent: Features) -> bool:
-    """The kernel was written for the first launch's values, so another has to earn its place."""
+def _meanings(
+    case: Case, launch: Launch, plane_sizes: tuple[int, ...], absent: Features
+) -> list[Expectation]:
+    """For each size, or none: the kernel was written for the first launch, and may not suit another."""
     alone = replace(case, launches=(launch,))
     try:
-        check_case(alone)
-        for size in plane_sizes:
-            expect(alone, size, absent=absent)
+        check_launches(alone)
+        check_uniformity(alone)  # the one check of the code that depends on a launch
+        meanings = [expect(alone, size, absent=absent) for size in plane_sizes]
     except CaseError:
-        return False
-    return not absent or absent.isdisjoint(features_of(alone))
+        return []
+    return meanings if not absent or absent.isdisjoint(features_of(alone)) else []
 
 
 def _write_body(draft: Draft, tensors: list[Variable], statements: int) -> None:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import lru_cache
 
 import numpy as np
 
@@ -59,6 +60,11 @@ def can_give(signature: Signature, type_: Type) -> bool:
     )
 
 
+@lru_cache(maxsize=256)
+def _operations_giving(type_: Type) -> list[str]:
+    return [name for name, signature in SIGNATURES.items() if can_give(signature, type_)]
+
+
 def convertible(signature: Signature, scalar: Scalar) -> tuple[Scalar, ...]:
     """What a conversion can make of `scalar`, or make `scalar` from."""
     return tuple(
@@ -69,8 +75,7 @@ def convertible(signature: Signature, scalar: Scalar) -> tuple[Scalar, ...]:
 def draw_operation(draft: Draft, type_: Type, depth: int) -> Sample:
     if type_ not in draft.operation_tables:
         weights = draft.swarm.weights["operation"]
-        fitting = (name for name, signature in SIGNATURES.items() if can_give(signature, type_))
-        draft.operation_tables[type_] = Table((name, weights[name]) for name in fitting)
+        draft.operation_tables[type_] = Table((name, weights[name]) for name in _operations_giving(type_))
     if not (table := draft.operation_tables[type_]):
         raise DeadEnd
     signature = SIGNATURES[draft.choices.weighted(table)]

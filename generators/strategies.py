@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from generators.choices import Choices
 from generators.draft import DeadEnd
-from generators.kernels import draw_case
+from generators.kernels import draw_kernel
 from generators.profiles import profile_named
 from kernel_language.errors import CaseError
 from kernel_language.features import Features
@@ -48,7 +48,7 @@ def case_strategy(
     @st.composite
     def cases(draw: st.DrawFn) -> AnyCase:
         try:
-            return draw_case(HypothesisChoices(draw), chosen, statements)
+            return draw_kernel(HypothesisChoices(draw), chosen, statements).case
         except (DeadEnd, CaseError):
             reject()
 

@@ -9,7 +9,6 @@ from harness.errors import UsageError
 from kernel_compiler.emitters.printer import ENTRY_POINT
 from kernel_compiler.front_end import GRADIENT, Compiled, FrontEnd
 from kernel_compiler.ir_text import definition_text
-from kernel_compiler.needs import needs_of
 from kernel_compiler.stack import SWITCHES, Kernel, Stack, running
 from kernel_compiler.validation import Refused
 from kernel_language.case import Case, Launch
@@ -88,9 +87,13 @@ class Compilation:
         """The text of each distinct kernel, in "ir", "cuda" or "wgsl"."""
         if language == "ir":
             return [definition_text(kernel.definition) for kernel in self.kernels]
+        return [source for source, _ in self._printed(language)]
+
+    def _printed(self, language: str) -> list[tuple[str, frozenset[str]]]:
+        """Each kernel's text, and what it needs of a target."""
         definitions = [kernel.definition for kernel in self.kernels]
         with running(f"{language} emitter"):
-            return [self.stack.emitters[language](definition).source() for definition in definitions]
+            return [(own.source(), own.needs) for own in map(self.stack.emitters[language], definitions)]
 
     def listing(self, language: str) -> str:
         """All the kernels in one text, for a reader. Of several, each says which launches use it.
@@ -113,7 +116,8 @@ class Compilation:
 
     def artifact(self, language: str) -> Artifact:
         if language not in self._artifacts:
-            modules = tuple(Module(source, ENTRY_POINT) for source in self.sources(language))
-            needs = frozenset().union(*(needs_of(kernel.definition) for kernel in self.kernels))
+            printed = self._printed(language)
+            modules = tuple(Module(source, ENTRY_POINT) for source, _ in printed)
+            needs = frozenset().union(*(own for _, own in printed))
             self._artifacts[language] = Artifact(modules, self.dispatches, needs)
         return self._artifacts[language]

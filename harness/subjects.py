@@ -1,10 +1,11 @@
 """Where valid cases come from: a seed, or a file."""
 
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 
 from generators.draft import DeadEnd
-from generators.kernels import seeded_case
+from generators.kernels import seeded_draw
 from generators.profiles import profile_named
 from harness.errors import UsageError
 from harness.stopwatch import Stopwatch
@@ -23,10 +24,12 @@ _ATTEMPTS = 20
 class Subject:
     """A well-formed case that the oracle finds valid for one of the usual plane sizes, or InvalidCase."""
 
-    def __init__(self, case: AnyCase) -> None:
+    def __init__(self, case: AnyCase, meanings: Mapping[int, Expectation] = {}) -> None:
+        """`meanings` are those that are known already, by plane size."""
         self.case = case
+        self._given = meanings
         self.minds_plane_size = isinstance(case, Problem) or uses_planes(case)
-        self._by_plane_size: dict[int, Expectation | InvalidCase] = {}
+        self._by_plane_size: dict[int, Expectation | InvalidCase] = dict(meanings)
         self._needed: dict[tuple[Features, int], str] = {}
         valid = (size for size in PLANE_SIZES if isinstance(self.on(size), Expectation))
         self.plane_size = next(valid, PLANE_SIZES[0])
@@ -42,6 +45,13 @@ class Subject:
             except InvalidCase as invalid:
                 self._by_plane_size[size] = invalid
         return self._by_plane_size[size]
+
+    def stands_a_fresh_run(self) -> bool:
+        """Whether the meanings that it was given are those of the case."""
+        try:
+            return all(expect(self.case, size).is_like(given) for size, given in self._given.items())
+        except InvalidCase:
+            return False
 
     @cached_property
     def features(self) -> Features:
@@ -67,13 +77,13 @@ def within(subject: Subject, absent: Features) -> Subject:
     return subject
 
 
-def vetted(case: AnyCase) -> Subject:
+def vetted(case: AnyCase, meanings: Mapping[int, Expectation] = {}) -> Subject:
     """Raises CaseError unless the case is well formed and valid."""
     if isinstance(case, Problem):
         check_problem(case)
     else:
         check_case(case)
-    return Subject(case)
+    return Subject(case, meanings)
 
 
 def load_subject(path: Path) -> Subject:
@@ -100,9 +110,9 @@ def generated(
     for attempt in range(_ATTEMPTS):
         try:
             with stopwatch.timing("generate"):
-                case = seeded_case(seed, profile, program, attempt, absent)
+                drawn = seeded_draw(seed, profile, program, attempt, absent)
             with stopwatch.timing("oracle"):
-                return within(vetted(case), absent), attempt
+                return within(vetted(drawn.case, drawn.meanings), absent), attempt
         except (CaseError, DeadEnd) as error:
             cause = error
     raise RuntimeError(f"the generator made {_ATTEMPTS} bad cases in a row, the last because {cause}")

@@ -22,7 +22,7 @@ class Allocator:
     def allocate(self, definition: ir.Definition) -> ir.Definition:
         for local, lifetime in lifetimes(definition.body).items():
             kind = self.kind(lifetime)
-            if kind is ir.Kind.MUTABLE:
+            if kind is ir.MUTABLE:
                 self.homes[local] = self.slot(local, lifetime)
             else:
                 self.homes[local] = self.fresh(local, kind, lifetime.depth)
@@ -31,7 +31,7 @@ class Allocator:
     def kind(self, lifetime: Lifetime) -> ir.Kind:
         if lifetime.is_counter:
             return ir.Kind.RESTRICTED
-        return ir.Kind.MUTABLE if lifetime.writes > 1 else ir.Kind.IMMUTABLE
+        return ir.MUTABLE if lifetime.writes > 1 else ir.IMMUTABLE
 
     def last_position(self, lifetime: Lifetime) -> int:
         """A value from outside a loop is needed again on the next pass, so it lives to the loop's end."""
@@ -41,7 +41,7 @@ class Allocator:
         pool = self.pools.setdefault(local.type, [])
         slot = next((slot for slot in pool if self.busy_until[slot] < lifetime.start), None)
         if slot is None:
-            slot = self.fresh(local, ir.Kind.MUTABLE, depth=0)
+            slot = self.fresh(local, ir.MUTABLE, depth=0)
             pool.append(slot)
         self.busy_until[slot] = self.last_position(lifetime)
         return slot
@@ -61,7 +61,9 @@ class Allocator:
             operands = tuple(map(self.home, instruction.operands))
             return ir.Compute(self.homes[instruction.out], instruction.operation, operands)
         match moved := ir.map_blocks(ir.map_reads(instruction, self.home), self.block):
-            case ir.Load(out) | ir.Atomic(ir.Local() as out):
+            case ir.Load(out, root, path):
+                return ir.Load(self.homes[out], root, path)
+            case ir.Atomic(ir.Local() as out):
                 return replace(moved, out=self.homes[out])
             case ir.Store(ir.Local() as root):
                 return replace(moved, root=self.homes[root])

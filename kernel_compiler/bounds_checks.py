@@ -19,7 +19,7 @@ class BoundsChecks:
     def block(self, block: ir.Block) -> ir.Block:
         with self.builder.block() as guarded:
             for instruction in block:
-                if isinstance(instruction, ir.Load | ir.Store | ir.Atomic):
+                if isinstance(instruction, (ir.Load, ir.Store, ir.Atomic)):
                     self.access(instruction)
                 else:
                     self.builder.emit(ir.map_blocks(instruction, self.block))

@@ -73,6 +73,8 @@ class Integrator:
         with self.builder.block() as bound:
             for original in block:
                 match instruction := ir.map_reads(original, self.specialize):
+                    case ir.Compute():
+                        self.builder.emit(instruction)
                     case ir.Load(out, ir.Binding() as buffer, path) if buffer in self.bound:
                         self.load(out, buffer, path)
                     case ir.Store(ir.Binding() as buffer, path, value) if buffer in self.bound:

@@ -5,12 +5,13 @@ have one shape, and every index is a u32: into a struct, a constant. Operations 
 plus `copy`.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
 from typing import ClassVar
 
 from kernel_language.case import Extent
+from kernel_language.records import record
 from kernel_language.types import U32, Buffer, Number, Scalar, Struct, Type, element_of
 
 
@@ -19,6 +20,9 @@ class Kind(Enum):
     IMMUTABLE = "immutable"
     MUTABLE = "mutable"
     RESTRICTED = "restricted"
+
+
+IMMUTABLE, MUTABLE = Kind.IMMUTABLE, Kind.MUTABLE  # an Enum is slow to look into
 
 
 @dataclass(slots=True, eq=False)
@@ -30,9 +34,9 @@ class Local:
 
     @property
     def name(self) -> str:
-        if self.kind is Kind.VIRTUAL:
-            return f"v{self.number}"
-        return f"l_{'' if self.kind is Kind.IMMUTABLE else 'mut_'}{self.depth}_{self.number}"
+        if self.kind is IMMUTABLE:
+            return f"l_{self.depth}_{self.number}"
+        return f"v{self.number}" if self.kind is Kind.VIRTUAL else f"l_mut_{self.depth}_{self.number}"
 
 
 @dataclass(slots=True, eq=False)
@@ -43,13 +47,13 @@ class Binding:
     name: str
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Constant:
     type: Scalar
     value: Number
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Builtin:
     name: str
     type: ClassVar[Scalar] = U32
@@ -60,28 +64,28 @@ Root = Local | Binding
 Path = tuple[Operand, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Compute:
     out: Local
     operation: str
     operands: tuple[Operand, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Load:
     out: Local
     root: Root
     path: Path
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Store:
     root: Root
     path: Path
     value: Operand
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Atomic:
     """`out` gets the old value, where the source uses it."""
 
@@ -92,7 +96,7 @@ class Atomic:
     operands: tuple[Operand, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Query:
     """One of the language's tensor queries. The integrator turns them all into loads."""
 
@@ -102,19 +106,19 @@ class Query:
     operands: tuple[Operand, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Barrier:
     pass
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class If:
     condition: Operand
     then: "Block"
     otherwise: "Block" = ()
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Switch:
     """One body for each group of labels, then the default. As in C, a Break inside leaves the switch."""
 
@@ -123,12 +127,12 @@ class Switch:
     bodies: tuple["Block", ...]
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Loop:
     body: "Block"
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class RangeLoop:
     """Reads `stop` and `step` again on every pass."""
 
@@ -140,7 +144,7 @@ class RangeLoop:
     body: "Block"
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Jump:
     keyword: str
 
@@ -149,9 +153,10 @@ BREAK, CONTINUE, RETURN = Jump("break"), Jump("continue"), Jump("return")
 
 Instruction = Compute | Load | Store | Atomic | Query | Barrier | If | Switch | Loop | RangeLoop | Jump
 Block = tuple[Instruction, ...]
+_PLAIN = (Compute, Load, Store)  # nearly all instructions, and none of them has a block
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Definition:
     """A whole kernel. `slots` are the mutable locals that the allocator declares in the root scope."""
 
@@ -176,9 +181,9 @@ def swizzled_lanes(swizzle: Compute) -> list[int]:
 
 def reads(instruction: Instruction) -> tuple[Operand | Binding, ...]:
     """What the instruction itself reads, not counting its blocks."""
+    if type(instruction) is Compute:  # by far the most common, and quicker to test than a pattern
+        return instruction.operands
     match instruction:
-        case Compute():
-            return instruction.operands
         case Load():
             return (instruction.root, *instruction.path)
         case Store():
@@ -197,8 +202,10 @@ def reads(instruction: Instruction) -> tuple[Operand | Binding, ...]:
 
 
 def writes(instruction: Instruction) -> tuple[Root, ...]:
+    if type(instruction) is Compute:
+        return (instruction.out,)
     match instruction:
-        case Compute() | Load() | Query():
+        case Load() | Query():
             return (instruction.out,)
         case Store():
             return (instruction.root,)
@@ -210,9 +217,9 @@ def writes(instruction: Instruction) -> tuple[Root, ...]:
 
 
 def blocks(instruction: Instruction) -> tuple[Block, ...]:
+    if type(instruction) in _PLAIN:
+        return ()
     match instruction:
-        case Compute():
-            return ()  # by far the most common, so it is asked first
         case If():
             return (instruction.then, instruction.otherwise)
         case Switch():
@@ -222,17 +229,20 @@ def blocks(instruction: Instruction) -> tuple[Block, ...]:
     return ()
 
 
-def walk(block: Block) -> Iterator[Instruction]:
+def walk(block: Block) -> list[Instruction]:
+    found = []
     for instruction in block:
-        yield instruction
-        for inner in blocks(instruction):
-            yield from walk(inner)
+        found.append(instruction)
+        if type(instruction) not in _PLAIN:
+            for inner in blocks(instruction):
+                found += walk(inner)
+    return found
 
 
 def map_blocks(instruction: Instruction, change: Callable[[Block], Block]) -> Instruction:
+    if type(instruction) in _PLAIN:
+        return instruction
     match instruction:
-        case Compute():
-            return instruction
         case If(condition, then, otherwise):
             return If(condition, change(then), change(otherwise))
         case Switch(selector, labels, bodies):
@@ -245,14 +255,12 @@ def map_blocks(instruction: Instruction, change: Callable[[Block], Block]) -> In
 
 
 def map_reads(instruction: Instruction, change: Callable[[Operand], Operand]) -> Instruction:
+    if type(instruction) is Compute:
+        return Compute(instruction.out, instruction.operation, (*map(change, instruction.operands),))
     match instruction:
-        case Compute():
-            operands = tuple(map(change, instruction.operands))
-            if operands != instruction.operands:
-                return Compute(instruction.out, instruction.operation, operands)
         case Load(out, root, path):
             source = change(root) if isinstance(root, Local) else root
-            assert isinstance(source, Local | Binding)  # only scalars are constants, and they have no parts
+            assert isinstance(source, (Local, Binding))  # only scalars are constants, and they have no parts
             return Load(out, source, tuple(map(change, path)))
         case Store(root, path, value):
             return Store(root, tuple(map(change, path)), change(value))

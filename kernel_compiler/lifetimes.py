@@ -32,7 +32,7 @@ class _Scan:
     def block(self, block: ir.Block, depth: int) -> None:
         for instruction in block:
             self.position += 1
-            if isinstance(instruction, ir.Loop | ir.RangeLoop):
+            if isinstance(instruction, (ir.Loop, ir.RangeLoop)):
                 self.loop(instruction, depth)
             else:
                 self.instruction(instruction, depth)

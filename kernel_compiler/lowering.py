@@ -1,7 +1,6 @@
 """Lowers a kernel's syntax tree to IR, inlining its helpers. The result does not depend on any launch."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from kernel_compiler import ir
 from kernel_compiler.builder import Builder
@@ -10,11 +9,12 @@ from kernel_compiler.jumps import Jumps
 from kernel_language import syntax as s
 from kernel_language.case import Case
 from kernel_language.operations import LANEWISE_FORMS, SIGNATURES
+from kernel_language.records import record
 from kernel_language.traversal import statements, uses_planes
 from kernel_language.types import BOOL, U32, VOID, Buffer, Line, Scalar, Type
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Expansion:
     """A body, and what it expects the integrator to define. The dictionaries are keyed by parameter."""
 
@@ -31,7 +31,7 @@ class Expansion:
         return [name for name, buffer in self.buffers.items() if buffer.type.writable == writable]
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Address:
     root: ir.Root
     path: ir.Path = ()

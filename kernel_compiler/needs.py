@@ -10,13 +10,15 @@ PLANES = "planes"
 
 def needs_of(definition: ir.Definition) -> frozenset[str]:
     """PLANES, and the names of optional scalar types."""
-    values: set[ir.Operand | ir.Binding] = {*definition.bindings, *definition.shared, *definition.slots}
-    operations = set()
+    declared: tuple[ir.Root, ...] = (*definition.bindings, *definition.shared, *definition.slots)
+    types = {root.type for root in declared}
+    has_planes = False
     for instruction in ir.walk(definition.body):
-        values.update(ir.reads(instruction), ir.writes(instruction))
-        operations.add(getattr(instruction, "operation", ""))
-    scalars = {scalar for type_ in {value.type for value in values} for scalar in scalars_in(type_)}
-    has_planes = operations & PLANE_OPERATIONS or values & set(map(ir.Builtin, PLANE_POSITIONS))
+        for value in (*ir.reads(instruction), *ir.writes(instruction)):
+            types.add(value.type)
+            has_planes |= type(value) is ir.Builtin and value.name in PLANE_POSITIONS
+        has_planes |= type(instruction) is ir.Compute and instruction.operation in PLANE_OPERATIONS
+    scalars = {scalar for type_ in types for scalar in scalars_in(type_)}
     return frozenset(
-        [*(str(scalar) for scalar in OPTIONAL_SCALARS if scalar in scalars), *[PLANES] * bool(has_planes)]
+        [*(str(scalar) for scalar in OPTIONAL_SCALARS if scalar in scalars), *[PLANES] * has_planes]
     )

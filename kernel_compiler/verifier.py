@@ -11,8 +11,8 @@ from kernel_language.types import BOOL, INDICES, U32, Array, Buffer, Line, Scala
 
 _LANEWISE = {name for name, signature in SIGNATURES.items() if signature.form in LANEWISE_FORMS}
 _WITH_RESULT = (ir.Compute, ir.Load, ir.Atomic, ir.Query)
-_IMMUTABLE, _MUTABLE = ir.Kind.IMMUTABLE, ir.Kind.MUTABLE
 _ALWAYS_IN_SCOPE = (ir.Constant, ir.Builtin)  # hashing one is slow
+_OUT_OF_SCOPE = "an operand is not in scope"
 
 
 class IllegalIR(Exception):
@@ -33,7 +33,11 @@ def verify(body: ir.Block, declared: Iterable[ir.Root]) -> None:
 def _verify_block(block: ir.Block, visible: set[ir.Root], jumps: set[str]) -> None:
     own: list[ir.Root] = []
     for instruction in block:
-        if rule := _broken_rule(instruction, visible, jumps):
+        if type(instruction) is ir.Compute:  # most are, and every stage is verified
+            rule = _broken_compute(instruction, visible)
+        else:
+            rule = _broken_rule(instruction, visible, jumps)
+        if rule:
             raise IllegalIR(rule, instruction_text(instruction))
         if isinstance(instruction, _WITH_RESULT):
             if instruction.out and instruction.out not in visible:
@@ -55,14 +59,12 @@ def _verify_block(block: ir.Block, visible: set[ir.Root], jumps: set[str]) -> No
 def _broken_rule(instruction: ir.Instruction, visible: set[ir.Root], jumps: set[str]) -> str | None:
     for operand in ir.reads(instruction):
         if not isinstance(operand, _ALWAYS_IN_SCOPE) and operand not in visible:
-            return "an operand is not in scope"
+            return _OUT_OF_SCOPE
     match instruction:
-        case ir.Compute():
-            return _broken_write(instruction.out, visible) or _broken_typing(instruction)
-        case ir.Load(out, root, path):
-            if _type_at(root.type, path) != out.type:
+        case ir.Load():
+            if _type_at(instruction.root.type, instruction.path) != instruction.out.type:
                 return "a load's result has the wrong type"
-            return _broken_write(out, visible)
+            return _broken_write(instruction.out, visible)
         case ir.Store(root, path, value):
             if root not in visible:
                 return "a store's root is not in scope"
@@ -94,14 +96,19 @@ def _broken_rule(instruction: ir.Instruction, visible: set[ir.Root], jumps: set[
 
 def _broken_write(local: ir.Local, visible: set[ir.Root]) -> str | None:
     if local in visible:
-        return "an immutable local is assigned again" if local.kind is _IMMUTABLE else None
-    return "a mutable slot is not declared" if local.kind is _MUTABLE else None
+        return "an immutable local is assigned again" if local.kind is ir.IMMUTABLE else None
+    return "a mutable slot is not declared" if local.kind is ir.MUTABLE else None
 
 
-def _broken_typing(compute: ir.Compute) -> str | None:
+def _broken_compute(compute: ir.Compute, visible: set[ir.Root]) -> str | None:
+    out, types = compute.out, []
+    for operand in compute.operands:
+        if type(operand) is ir.Local and operand not in visible:
+            return _OUT_OF_SCOPE
+        types.append(operand.type)
     if compute.operation == "swizzle" and len(ir.swizzled_lanes(compute)) < len(compute.operands) - 1:
         return "a swizzle's lane is not a constant"
-    return _broken_signature(compute.operation, compute.out.type, *[own.type for own in compute.operands])
+    return _broken_write(out, visible) or _broken_signature(compute.operation, out.type, *types)
 
 
 @lru_cache(maxsize=8192)
@@ -120,7 +127,7 @@ def _broken_signature(operation: str, result: Type, *operands: Type) -> str | No
 
 def _type_at(container: Type, path: ir.Path) -> Type | None:
     for index in path:
-        if index.type is not U32 or not isinstance(container, Line | Array | Struct | Buffer):
+        if index.type is not U32 or not isinstance(container, (Buffer, Line, Array, Struct)):
             return None
         if isinstance(container, Struct) and not (
             isinstance(index, ir.Constant) and index.value < len(container.fields)

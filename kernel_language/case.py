@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
+from kernel_language.records import record
 from kernel_language.spellings import Spellings
 from kernel_language.syntax import Function, Node, Parameter
 from kernel_language.types import Buffer, Number
@@ -90,7 +91,7 @@ class Launch:
         return argument
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Case(Node):
     """A helper calls only helpers before it, so nothing recurses."""
 

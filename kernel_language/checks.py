@@ -1,6 +1,5 @@
 """Static checks of a kernel and its helpers: names, types, mutability, jumps, aliasing and size."""
 
-from collections import ChainMap
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -128,7 +127,7 @@ class _FunctionChecker:
     def __init__(self, function: s.Function, helpers: dict[str, tuple[s.Function, _Size]]) -> None:
         self.function = function
         self.helpers = helpers
-        self.names: ChainMap[str, tuple[Type, bool]] = ChainMap()  # type, and whether it can be written
+        self.names: dict[str, tuple[Type, bool]] = {}  # type, and whether it can be written
         self.size = _Size()
         self.depth = 0
         self.loops = 0
@@ -167,9 +166,9 @@ class _FunctionChecker:
 
     @contextmanager
     def scope(self) -> Iterator[None]:
-        self.names = self.names.new_child()
+        outer, self.names = self.names, dict(self.names)
         yield
-        self.names = self.names.parents
+        self.names = outer
 
     def block(self, block: s.Block) -> None:
         self.depth += 1
@@ -265,7 +264,7 @@ class _FunctionChecker:
 
     def expression(self, expression: s.Expression) -> Type:
         self.depth += 1
-        is_aggregate = isinstance(expression.type, Array | Struct)
+        is_aggregate = isinstance(expression.type, (Array, Struct))
         self.grow(array_bytes=byte_count(expression.type) if is_aggregate else 0)
         if is_aggregate:
             _check_nesting(expression.type)

@@ -49,6 +49,8 @@ class Form(Enum):
     SHUFFLE = auto()  # (T, u32) -> T, from the value of another unit in the plane
     BALLOT = auto()  # bool -> u32x4, a bit for each unit in the plane
 
+    __hash__ = object.__hash__  # Enum's own is slow
+
 
 PLANE_FORMS = (Form.PLANE, Form.SHUFFLE, Form.BALLOT)
 LANEWISE_FORMS = (Form.UNIFORM, Form.COMPARE, Form.SHIFT, Form.SELECT)
@@ -197,6 +199,7 @@ TENSOR_QUERIES = {"rank": 0, "shape": 1, "stride": 1, "read": 1}
 
 
 @lru_cache(maxsize=16384)
+@lru_cache(maxsize=8192)
 def result_type(name: str, operands: tuple[Type, ...], stated: Type | None = None) -> Type:
     """The type of an operation. `stated` is read only by the forms that state their result."""
     signature = SIGNATURES[name]

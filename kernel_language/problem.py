@@ -7,6 +7,7 @@ from kernel_language import limits
 from kernel_language.case import Case, Extent
 from kernel_language.errors import CaseError
 from kernel_language.launch_checks import check_cube_dim
+from kernel_language.records import record
 from kernel_language.syntax import Located
 from kernel_language.types import FLOATS, LINE_SIZES, NUMBERS, SIGNED, U32, U64, Number, Scalar, holds
 
@@ -46,7 +47,7 @@ class Forced:
     cube_dim: Extent
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Problem(Located):
     """Reduces one axis of a tensor. In memory, the last axis is padded to whole input lines."""
 

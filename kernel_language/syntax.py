@@ -1,10 +1,11 @@
 """The syntax tree. Nodes are immutable, every expression knows its type, and names are block-scoped."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import ClassVar
 
 from kernel_language.errors import CaseError
 from kernel_language.operations import result_type
+from kernel_language.records import record
 from kernel_language.types import (
     BOOL,
     U32,
@@ -29,44 +30,44 @@ POSITIONS = tuple(
 PLANE_POSITIONS = ("UNIT_POS_PLANE", "PLANE_DIM")
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Node:
     pass
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Literal(Node):
     type: Scalar
     value: Number
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Position(Node):
     name: str
     type: ClassVar[Scalar] = U32
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Length(Node):
     buffer: str
     type: ClassVar[Scalar] = U32
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Element(Node):
     """A step into an array or a buffer."""
 
     index: "Expression"
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Lane(Node):
     """A step into a line."""
 
     index: "Expression"
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Field(Node):
     """A step into a struct, by the field's position as a u32."""
 
@@ -76,7 +77,7 @@ class Field(Node):
 Step = Element | Lane | Field
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Place(Node):
     """A named root and a path into it. As an expression it evaluates the path, then reads."""
 
@@ -85,14 +86,14 @@ class Place(Node):
     path: tuple[Step, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Operation(Node):
     type: Type
     name: str
     operands: tuple["Expression", ...]
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class ShortCircuit(Node):
     operator: str  # "and" or "or"
     left: "Expression"
@@ -100,7 +101,7 @@ class ShortCircuit(Node):
     type: ClassVar[Scalar] = BOOL
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Conditional(Node):
     """`if` as a value: only the chosen side is evaluated."""
 
@@ -110,14 +111,14 @@ class Conditional(Node):
     otherwise: "Expression"
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Call(Node):
     type: Type
     function: str
     arguments: tuple["Expression", ...]
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Atomic(Node):
     """Changes an element of an atomic buffer in one step, and gives its old value."""
 
@@ -127,7 +128,7 @@ class Atomic(Node):
     operands: tuple["Expression", ...]
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class TensorQuery(Node):
     """A tensor's rank, shape or stride, or a read by the strategy that the launch sets."""
 
@@ -137,7 +138,7 @@ class TensorQuery(Node):
     operands: tuple["Expression", ...]
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class TapeOperation(Node):
     """A `handle` stands only as the value of a declaration, whose name then refers to the top element."""
 
@@ -147,7 +148,7 @@ class TapeOperation(Node):
     operands: tuple["Expression", ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Allocation(Node):
     """A new shared array or tape. It stands only as the value of a declaration."""
 
@@ -170,21 +171,21 @@ Expression = (
 )
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Located(Node):
     """A node that remembers its line in a case file, or 0. Lines play no part in equality."""
 
     line: int = field(default=0, compare=False, kw_only=True, repr=False)
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Declare(Located):
     name: str
     mutable: bool
     value: Expression
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Assign(Located):
     """Evaluates the path, then reads the place if there is an operator, then evaluates the value."""
 
@@ -193,14 +194,14 @@ class Assign(Located):
     operator: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class If(Located):
     condition: Expression
     then: "Block"
     otherwise: "Block" = ()
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class For(Located):
     """A loop over `range(start, stop, step)`, whose three values are evaluated once."""
 
@@ -215,19 +216,19 @@ class For(Located):
         return isinstance(self.step, Literal) and self.step.value < 0
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class While(Located):
     condition: Expression
     body: "Block"
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Arm(Node):
     labels: tuple[int, ...]
     body: "Block"
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Switch(Located):
     """Arms do not fall through, and a `break` in one leaves the enclosing loop."""
 
@@ -236,29 +237,29 @@ class Switch(Located):
     default: "Block" = ()
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Break(Located):
     pass
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Continue(Located):
     pass
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Return(Located):
     value: Expression | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Evaluate(Located):
     """A call made for its side effects."""
 
     call: Call | Atomic | TapeOperation
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Barrier(Located):
     """Waits for every unit of the cube, and orders their accesses to all memory."""
 
@@ -267,14 +268,14 @@ Statement = Declare | Assign | If | For | While | Switch | Break | Continue | Re
 Block = tuple[Statement, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Parameter:
     name: str
     type: Type
     by_reference: bool = False
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Function(Located):
     name: str
     parameters: tuple[Parameter, ...]

@@ -3,17 +3,21 @@
 import dataclasses
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 from kernel_language.operations import PLANE_OPERATIONS
 from kernel_language.syntax import (
     PLANE_POSITIONS,
     Allocation,
+    Assign,
     Barrier,
     Call,
     Declare,
+    Element,
+    Expression,
     For,
     Function,
+    Lane,
     Literal,
     Node,
     Operation,
@@ -26,6 +30,7 @@ from kernel_language.types import Struct, Type, types_in
 AnyNode = TypeVar("AnyNode", bound=Node)
 
 
+_HOLD_NO_STATEMENT = {*get_args(Expression), Declare, Assign}
 _FIELD_NAMES: dict[type, tuple[str, ...]] = {}
 
 
@@ -59,18 +64,28 @@ def walk(root: Node) -> Iterator[Node]:
             pending += node.operands[::-1]
         elif type(node) is Place:
             pending += node.path[::-1]
-        elif type(node) is not Literal:
+        elif type(node) is Element or type(node) is Lane:
+            pending.append(node.index)
+        elif type(node) is Assign:
+            pending += node.value, node.place
+        elif type(node) is not Literal and type(node) is not Position:
             pending += children(node)[::-1]
 
 
 def statements(root: Node) -> list[Statement]:
     """Every statement under `root`. A compound statement counts once, and so does each one inside it."""
-    return [node for node in walk(root) if isinstance(node, Statement)]
+    found, pending = [], [root]
+    while pending:
+        if isinstance(node := pending.pop(), Statement):
+            found.append(node)
+        if type(node) not in _HOLD_NO_STATEMENT:
+            pending += children(node)[::-1]
+    return found
 
 
 def uses_planes(root: Node) -> bool:
     return any(
-        isinstance(node, Operation | Position)
+        isinstance(node, (Operation, Position))
         and (node.name in PLANE_OPERATIONS or node.name in PLANE_POSITIONS)
         for node in walk(root)
     )

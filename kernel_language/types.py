@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from enum import Enum
+from functools import lru_cache
 
 
 class Scalar(Enum):
@@ -49,13 +50,29 @@ _FLOAT_CODES = {F16: "<e", F32: "<f", F64: "<d"}
 Number = bool | int | float
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, init=False, eq=False)
 class Line:
+    """There is one object for each, so lines compare and hash as quickly as scalars."""
+
     element: Scalar
     size: int
 
+    def __new__(cls, element: Scalar, size: int) -> "Line":
+        if (line := _LINES.get((element, size))) is None:
+            line = object.__new__(cls)
+            object.__setattr__(line, "element", element)
+            object.__setattr__(line, "size", size)
+            line = _LINES.setdefault((element, size), line)
+        return line
+
+    def __reduce__(self) -> tuple[type, tuple[Scalar, int]]:
+        return Line, (self.element, self.size)
+
     def __str__(self) -> str:
         return f"{self.element}x{self.size}"
+
+
+_LINES: dict[tuple[Scalar, int], Line] = {}
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,17 +124,18 @@ class Void:
 VOID = Void()
 
 Type = Scalar | Line | Array | Struct | Buffer | Void
-_INDEXED = (Line, Array, Buffer)
+# A union would be built anew at each test.
+_INDEXED, _SIZED, _VALUES = (Line, Array, Buffer), (Line, Array), (Scalar, Line, Array, Struct)
 
 
 def is_value(type_: Type) -> bool:
-    return isinstance(type_, Scalar | Line | Array | Struct)
+    return isinstance(type_, _VALUES)
 
 
 def scalar_of(type_: Type) -> Scalar:
     """The scalar type at the bottom of `type_`, which holds no struct."""
     while type(type_) is not Scalar:
-        type_ = element_of(type_)
+        type_ = type_.element if type(type_) is Line else element_of(type_)
     return type_
 
 
@@ -132,7 +150,7 @@ def parts_of(type_: Type) -> tuple[Type, ...]:
     """The type of each lane, element or field of a value, in order."""
     if isinstance(type_, Struct):
         return tuple([own for _, own in type_.fields])
-    return (type_.element,) * type_.size if isinstance(type_, Line | Array) else ()
+    return (type_.element,) * type_.size if isinstance(type_, _SIZED) else ()
 
 
 def types_in(type_: Type) -> Iterator[Type]:
@@ -140,7 +158,7 @@ def types_in(type_: Type) -> Iterator[Type]:
     if isinstance(type_, Struct):
         for _, own in type_.fields:
             yield from types_in(own)
-    elif isinstance(type_, Line | Array | Buffer):
+    elif isinstance(type_, _INDEXED):
         yield from types_in(type_.element)
     yield type_
 
@@ -159,7 +177,7 @@ def map_parts(type_: Type, change: Callable[[Type], Type]) -> Type:
     """With `change` applied to the type of its elements, or of each field."""
     if isinstance(type_, Struct):
         return Struct(type_.name, tuple((name, change(own)) for name, own in type_.fields))
-    if isinstance(type_, Line | Array | Buffer):
+    if isinstance(type_, _INDEXED):
         return replace(type_, element=change(type_.element))  # type: ignore[arg-type]
     return type_
 
@@ -170,13 +188,14 @@ def nesting_of(type_: Type) -> int:
 
 def shape_of(type_: Type) -> tuple[int, ...]:
     """The sizes of a value type, outermost first. A scalar has none, nor has a struct."""
-    if isinstance(type_, Line | Array):
+    if isinstance(type_, _SIZED):
         return (type_.size, *shape_of(type_.element))
     return ()
 
 
+@lru_cache(maxsize=1024)
 def scalar_count(type_: Type) -> int:
-    if isinstance(type_, Line | Array):
+    if isinstance(type_, _SIZED):
         return type_.size * scalar_count(type_.element)
     return sum(map(scalar_count, parts_of(type_))) if isinstance(type_, Struct) else 1
 
@@ -190,7 +209,7 @@ def byte_count(type_: Type) -> int:
     """The room that a local or a shared value takes. WGSL gives a line of 3 that of 4."""
     if isinstance(type_, Struct):
         return sum(map(byte_count, parts_of(type_)))
-    if isinstance(type_, Line | Array):
+    if isinstance(type_, _SIZED):
         return (4 if isinstance(type_, Line) and type_.size == 3 else type_.size) * byte_count(type_.element)
     return BITS[scalar_of(type_)] // 8
 

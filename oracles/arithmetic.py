@@ -1,19 +1,21 @@
 """One row for each operation: what it computes on all units at once."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 
 from kernel_language.operations import LANEWISE_FORMS, SIGNATURES, Form
 from kernel_language.syntax import Operation
-from kernel_language.types import FLOATS, SCALARS, Line, Scalar, Struct, scalar_of, shape_of
+from kernel_language.types import FLOATS, SCALARS, Line, Scalar, Struct, Type, scalar_of, shape_of
 from oracles import conversions, integers, packed_bytes
 from oracles import float_bounds as floats
 from oracles.invalid import Undecided
-from oracles.values import Mask, Values, choose, from_fields, some
+from oracles.masks import Mask, every, some
+from oracles.values import Values, choose, from_fields
 
 Rule = Callable[..., Values]
+_Computation = Callable[[Sequence[Values], Mask], Values]
 
 # Integers and bools.
 EXACT_RULES: dict[str, Rule] = {
@@ -112,30 +114,60 @@ _CONVERSIONS = {"cast": conversions.cast, "bitcast": conversions.bitcast}
 
 def apply(operation: Operation, values: Sequence[Values], active: Mask) -> Values:
     """The result of an operation within one unit, but for `lane`. Inactive units hold no meaning."""
-    name, result, operands = operation.name, operation.type, operation.operands
+    return _computation(operation.name, operation.type, *[own.type for own in operation.operands])(
+        values, active
+    )
+
+
+@lru_cache(maxsize=8192)
+def _computation(name: str, result: Type, *operands: Type) -> _Computation:
+    """All that the types decide is decided once."""
     form = SIGNATURES[name].form
     if form is Form.FILL:
-        return _spread(values[0], shape_of(result)[0])
+        size = shape_of(result)[0]
+        return lambda values, _: _spread(values[0], size)
+    if form is Form.COMPOSE and isinstance(result, Struct):
+        return lambda values, _: from_fields(values)
     if form is Form.COMPOSE:
-        return from_fields(values) if isinstance(result, Struct) else np.stack(values, axis=1)
+        return lambda values, _: np.concatenate([value[:, None] for value in values], axis=1)
     if form is Form.SWIZZLE:
-        return values[0][:, [lane[0] for lane in values[1:]]]
+        return lambda values, _: values[0][:, [lane[0] for lane in values[1:]]]
     if form is Form.CONVERT:
-        converted, certain = _CONVERSIONS[name](values[0], scalar_of(operands[0].type), scalar_of(result))
-        if certain is not None:
-            _require(certain, active, f"a {name} to {result}")
-        return converted
-    if (form in LANEWISE_FORMS or form is Form.BITS) and isinstance(result, Line):
-        values = [
-            _spread(value, result.size) if isinstance(operand.type, Scalar) else value
-            for operand, value in zip(operands, values, strict=True)
-        ]
-    scalar = scalar_of(operands[-1].type)
+        return partial(_convert, name, scalar_of(operands[0]), result)
+    scalar = scalar_of(operands[-1])
     if form is Form.COMPARE and scalar in FLOATS:
-        gap, certain = floats.BOUNDS[scalar].order(*values)
+        computation: _Computation = partial(_compare, name, floats.BOUNDS[scalar])
+    else:
+        computation = partial(_by_rule, RULES[scalar][name])
+    scalars = [isinstance(operand, Scalar) for operand in operands]
+    if (form in LANEWISE_FORMS or form is Form.BITS) and isinstance(result, Line) and any(scalars):
+        return partial(_with_scalars_spread, computation, scalars, result.size)
+    return computation
+
+
+def _by_rule(rule: Rule, values: Sequence[Values], active: Mask) -> Values:
+    return rule(*values)
+
+
+def _convert(name: str, source: Scalar, result: Type, values: Sequence[Values], active: Mask) -> Values:
+    converted, certain = _CONVERSIONS[name](values[0], source, scalar_of(result))
+    if certain is not None and not every(certain):
+        _require(certain, active, f"a {name} to {result}")
+    return converted
+
+
+def _compare(name: str, bounds: floats.Bounds, values: Sequence[Values], active: Mask) -> Values:
+    gap, certain = bounds.order(*values)
+    if not every(certain):
         _require(certain, active, f"the comparison `{SIGNATURES[name].symbol}`")
-        return EXACT_RULES[name](gap, 0)
-    return RULES[scalar][name](*values)
+    return EXACT_RULES[name](gap, 0)
+
+
+def _with_scalars_spread(
+    computation: _Computation, scalars: list[bool], size: int, values: Sequence[Values], active: Mask
+) -> Values:
+    pairs = zip(values, scalars, strict=True)
+    return computation([_spread(value, size) if is_scalar else value for value, is_scalar in pairs], active)
 
 
 def _spread(value: Values, size: int) -> Values:

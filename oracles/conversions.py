@@ -3,9 +3,10 @@
 import numpy as np
 
 from kernel_language.types import BOOL, FLOATS, INTEGER_RANGE, Scalar
-from oracles.float_bounds import BOUNDS, VALUE
+from oracles.float_bounds import BOUNDS, VALUE, exact
 from oracles.float_formats import FORMATS
-from oracles.values import DTYPES, Mask, Values, from_numbers
+from oracles.masks import Mask, every
+from oracles.values import DTYPES, Values, from_numbers
 
 
 def _saturation(source: Scalar, target: Scalar) -> tuple[float, float]:
@@ -21,6 +22,8 @@ def cast(value: Values, source: Scalar, target: Scalar) -> tuple[Values, Mask | 
         if target not in FLOATS:
             return value.astype(DTYPES[target]), None
         whole = value.astype(np.float64)
+        if every(np.abs(whole) <= FORMATS[target].exact_span):
+            return exact(whole), None
         # A float64 cannot hold every 64-bit integer either.
         lost = (whole.astype(value.dtype) != value) | (whole >= INTEGER_RANGE.get(source, range(2)).stop)
         return BOUNDS[target].converted(whole, np.where(lost, np.spacing(np.abs(whole)), 0.0)), None
@@ -31,6 +34,8 @@ def cast(value: Values, source: Scalar, target: Scalar) -> tuple[Values, Mask | 
         nonzero = (low > 0) | (high < 0)
         return nonzero, nonzero | (low == high)
     least, most = _saturation(source, target)
+    if low is high:
+        return np.minimum(np.maximum(low, least), most).astype(DTYPES[target]), None
     low, high = (np.trunc(np.minimum(np.maximum(end, least), most)) for end in (low, high))
     certain = low == high
     return np.where(certain, low, 0).astype(DTYPES[target]), certain

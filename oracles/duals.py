@@ -24,9 +24,10 @@ from oracles import float_bounds as floats
 from oracles.derivatives import PARTIALS
 from oracles.interpreter import Interpreter
 from oracles.invalid import TooLong, Undecided
+from oracles.masks import some
 from oracles.outputs import ExpectedOutput, Outputs
 from oracles.storage import Location, Memory
-from oracles.values import Values, some
+from oracles.values import Values
 
 SLOPE, ERROR, MASS, REACH = range(4)
 

@@ -7,8 +7,9 @@ import numpy as np
 
 from kernel_language.syntax import Operation
 from kernel_language.types import BITS, FLOATS, I32, I64, INTEGER_RANGE, INTEGERS, scalar_of
+from oracles.masks import Mask
 from oracles.planes import Planes
-from oracles.values import Mask, Values, numbers_of, radius_of
+from oracles.values import Values, numbers_of, radius_of
 
 _ARITHMETIC: dict[str, Callable[..., Values]] = {
     "add": np.add,

@@ -24,13 +24,14 @@ from kernel_language.types import (
 from oracles import arithmetic, atomics, tensors
 from oracles.edges import edges_of
 from oracles.invalid import InvalidCase, OutOfBounds, TooLong
-from oracles.journal import Journal
+from oracles.journal import Journal, Notes
+from oracles.masks import Mask, some
 from oracles.planes import Planes
 from oracles.positions import positions
 from oracles.races import Timeline
 from oracles.storage import Cell, Location, Member, Memory
 from oracles.tapes import Tape
-from oracles.values import Mask, Values, choose, field_key, from_fields, from_numbers, number_count, some
+from oracles.values import Values, choose, field_key, from_fields, number_count, one_number
 
 # A step is one node on up to this many numbers. Wider work counts as several, so steps track time.
 _NUMBERS_PER_STEP = 4096
@@ -47,20 +48,22 @@ class Evaluator(ABC):
         self.layouts: dict[str, Contents] = {}  # for each input that is read in an output's layout
         self.journal = Journal()
         self.timeline = Timeline(launch, self.journal)
-        self.features: set[str] = set()
+        self.features = Notes[str]()
+        self.types = Notes[Type]()
         self.open_edges: frozenset[str] = frozenset()  # meeting one of these makes the case invalid
         self.steps = 0
         self.step_limit = limits.STEPS
-        self._types: dict[int, Type] = {}  # by identity, since hashing a type is slow
         self._constants: dict[tuple[Scalar, Number], Values] = {}
 
     @abstractmethod
     def call(self, call: s.Call) -> Values: ...
 
     def constant(self, scalar: Scalar, number: Number) -> Values:
-        if (scalar, number) not in self._constants:
-            self._constants[scalar, number] = from_numbers(scalar, [number]).repeat(len(self.active), axis=0)
-        return self._constants[scalar, number]
+        if (value := self._constants.get((scalar, number))) is None:
+            value = self._constants[scalar, number] = one_number(scalar, number).repeat(
+                len(self.active), axis=0
+            )
+        return value
 
     def zero(self, type_: Type) -> Values:
         if isinstance(type_, Struct):
@@ -77,22 +80,23 @@ class Evaluator(ABC):
     def evaluate(self, expression: s.Expression) -> Values:
         """At least one unit must be active. What the others hold means nothing."""
         try:
-            value = self._evaluate(expression)
-            self._types[id(expression.type)] = expression.type
+            if type(expression) is s.Place:
+                value = self.read(self.locate(expression), expression.type)
+            elif type(expression) is s.Operation:
+                value = self.operate(expression, [*map(self.evaluate, expression.operands)])
+            elif type(expression) is s.Literal:
+                value = self.constant(expression.type, expression.value)
+            else:
+                value = self._evaluate_rarer(expression)
+            self.types.add(expression.type)
             self.count_step(number_count(value))
         except InvalidCase as invalid:
             invalid.trail.append(expression)
             raise
         return value
 
-    def _evaluate(self, expression: s.Expression) -> Values:
+    def _evaluate_rarer(self, expression: s.Expression) -> Values:
         match expression:
-            case s.Place():
-                return self.read(self.locate(expression), expression.type)
-            case s.Operation():
-                return self.operate(expression, [self.evaluate(operand) for operand in expression.operands])
-            case s.Literal():
-                return self.constant(expression.type, expression.value)
             case s.Position():
                 return self.positions[expression.name]
             case s.Length(name) if name not in self.names:
@@ -121,8 +125,7 @@ class Evaluator(ABC):
                     return self.tapes[tape.root].pop(self.active, self.journal)
                 self.tapes[tape.root].push(pushed := self.evaluate(operands[0]), self.active, self.journal)
                 return pushed
-            case s.Allocation():
-                raise AssertionError("memory is declared, never evaluated")
+        raise AssertionError("memory is declared, never evaluated")
 
     def memory(self, name: str) -> Memory:
         memory = self.names[name].storage
@@ -133,7 +136,8 @@ class Evaluator(ABC):
         """An old value that is used shows the order of units, so that access counts as a plain write."""
         memory, location = self.memory(atomic.place.root), self.locate(atomic.place)
         operands = [self.evaluate(operand) for operand in atomic.operands]
-        self.features |= {f"atomic:{atomic.name}", "atomic:shared" if memory.type.shared else "atomic:global"}
+        self.features.add(f"atomic:{atomic.name}")
+        self.features.add("atomic:shared" if memory.type.shared else "atomic:global")
         if not is_used and atomic.name in atomics.COMMUTING:
             combine, operand = atomics.as_commuting(atomic.name, operands[0])
             memory.accumulate(combine, location.path, operand, self._reaching(location), self.journal)
@@ -183,7 +187,7 @@ class Evaluator(ABC):
             self.count_step(4 * values[0].size)
             self.features.add("plane:full" if self.planes.are_full else "plane:partial")
             return self.planes.apply(operation, values)
-        if values[-1].dtype == np.float64:
+        if values[-1].dtype.kind == "f":
             self.count_step(2 * values[-1].size)  # bounds cost several times what integers do
         return arithmetic.apply(operation, values, self.active)
 
@@ -208,11 +212,13 @@ class Evaluator(ABC):
             else:
                 length, kind = storage.value.shape[depth + 1], "array"
             kind = "lane" if isinstance(step, s.Lane) else kind
-            self.features.add(
-                f"index:{kind}:{'constant' if isinstance(step.index, s.Literal) else 'run-time'}"
-            )
+            index = step.index
+            self.features.add(f"index:{kind}:{'constant' if type(index) is s.Literal else 'run-time'}")
             try:
-                location = self.step_into(location, self.evaluate(step.index), length, f"`{place.root}`")
+                if type(index) is s.Literal and 0 <= index.value < length:
+                    location = Location(storage, (*location.path, self.evaluate(index)), location.inside)
+                else:
+                    location = self.step_into(location, self.evaluate(index), length, f"`{place.root}`")
             except InvalidCase as invalid:
                 invalid.trail.append(step)
                 raise
@@ -249,7 +255,7 @@ class Evaluator(ABC):
 
     def write(self, location: Location, value: Values) -> None:
         storage = location.storage
-        self.count_step(number_count(storage.value if isinstance(storage, Cell | Member) else value))
+        self.count_step(number_count(storage.value if isinstance(storage, (Cell, Member)) else value))
         storage.write(location.path, value, self._reaching(location), self.journal)
 
     def _reaching(self, location: Location) -> Mask:
@@ -267,8 +273,5 @@ class Evaluator(ABC):
         return names
 
     def type_features(self) -> set[str]:
-        kinds = (
-            type(own).__name__.lower() if isinstance(own, Array | Struct) else own
-            for own in self._types.values()
-        )
+        kinds = (type(own).__name__.lower() if isinstance(own, Array | Struct) else own for own in self.types)
         return {f"type:{kind}" for kind in kinds if isinstance(kind, str | Scalar | Line)}

@@ -1,6 +1,6 @@
 """What the oracle expects of a case, on a target with a given plane size."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
@@ -31,6 +31,19 @@ class Expectation:
     steps: int
     deepest_tape: int = 0
 
+    def is_like(self, other: "Expectation") -> bool:
+        """Whether both accept just the same outputs."""
+        return list(map(_demands, self.launches)) == list(map(_demands, other.launches))
+
+
+def _demands(outcome: Outputs | Refusal) -> object:
+    if isinstance(outcome, Refusal):
+        return outcome
+    return {
+        name: [part.tobytes() for part in (own.values, own.radius, own.written)]
+        for name, own in outcome.items()
+    }
+
 
 def expect(
     case: AnyCase,
@@ -47,24 +60,21 @@ def expect(
 
 
 def _run(case: Case, plane_size: int, step_limit: int, absent: Features) -> Expectation:
-    parameters = case.kernel.parameters
-    launches: list[Outputs | Refusal] = []
-    features, steps = {"subject:gradient"} if case.is_gradient else set(), 0
-    deepest = 0
+    parameters, parts = case.kernel.parameters, list[Expectation]()
     no_gradient = list(reasons_for_no_gradient(case)) if case.is_gradient else []
     for number, launch in enumerate(case.launches, start=1):
         if reason := next(chain(reasons_to_refuse(parameters, launch), no_gradient), None):
             if "refusals" in absent:
                 raise InvalidCase(f"launch {number} needs the feature refusals", "refusals")
-            launches.append(Refusal(reason))
-            features.add("launch:refused")
+            parts.append(Expectation((Refusal(reason),), _subject_features(case) | {"launch:refused"}, 0))
             continue
         # With no cube at all, the outputs are as they were before one ran.
         geometry = launch if launch.units else replace(launch, cube_count=(1, 1, 1))
         interpreter = (DualInterpreter if case.is_gradient else Interpreter)(
             case.helpers, parameters, geometry, plane_size
         )
-        interpreter.steps, interpreter.step_limit = steps, step_limit
+        spent = sum(part.steps for part in parts)
+        interpreter.steps, interpreter.step_limit = spent, step_limit
         interpreter.open_edges = absent.intersection(EDGES)
         try:
             interpreter.run_block(case.kernel.body if launch.units else ())
@@ -72,29 +82,49 @@ def _run(case: Case, plane_size: int, step_limit: int, absent: Features) -> Expe
             if len(case.launches) > 1:
                 invalid.cause = f"launch {number}: {invalid.cause}"
             raise
-        steps = interpreter.steps
-        features.update(interpreter.features, interpreter.type_features(), _launch_features(case, launch))
-        launches.append(_outputs(case, interpreter))
-        features.update(_tape_features(interpreter))
-        deepest = max([deepest, *(tape.deepest for tape in interpreter.tapes.values())])
-    return Expectation(tuple(launches), frozenset(features), steps, deepest)
+        interpreter.steps -= spent
+        parts.append(left_by(interpreter, case, launch))
+    return joined(parts)
 
 
-def _outputs(case: Case, interpreter: Interpreter) -> Outputs:
+def left_by(interpreter: Interpreter, case: Case, launch: Launch) -> Expectation:
+    """Of one launch, which the interpreter has run to its end."""
+    tapes = set(_tape_features(interpreter, launch))
+    features = _subject_features(case).union(
+        interpreter.features, interpreter.type_features(), _launch_features(case, launch), tapes
+    )
+    deepest = max((tape.deepest for tape in interpreter.tapes.values()), default=0)
+    outputs = _outputs(case, interpreter, "tape:exhausted" in tapes)
+    return Expectation((outputs,), features, interpreter.steps, deepest)
+
+
+def joined(parts: Sequence[Expectation]) -> Expectation:
+    """Of all their launches in a row."""
+    return Expectation(
+        tuple(outcome for part in parts for outcome in part.launches),
+        frozenset().union(*(part.features for part in parts)),
+        sum(part.steps for part in parts),
+        max((part.deepest_tape for part in parts), default=0),
+    )
+
+
+def _subject_features(case: Case) -> frozenset[str]:
+    return frozenset(["subject:gradient"] * case.is_gradient)
+
+
+def _outputs(case: Case, interpreter: Interpreter, is_exhausted: bool) -> Outputs:
     if isinstance(interpreter, DualInterpreter):
         return interpreter.gradient()
     outputs = outputs_in(interpreter.memories, buffers_of(case.kernel.parameters, writable=True))
     if not tapes_of(case.kernel):
         return outputs
-    is_exhausted = "tape:exhausted" in _tape_features(interpreter)
     status = ExpectedOutput(
         U32, np.array([is_exhausted], np.uint32), np.zeros(1), np.ones(1, bool), np.full(1, -1)
     )
     return {TAPE_STATUS: status} | ({} if is_exhausted else outputs)
 
 
-def _tape_features(interpreter: Interpreter) -> Iterator[str]:
-    launch = interpreter.launch
+def _tape_features(interpreter: Interpreter, launch: Launch) -> Iterator[str]:
     for tape in interpreter.tapes.values():
         if tape.deepest > launch.slab_size:
             yield "tape:several-slabs"

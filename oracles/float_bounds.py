@@ -21,9 +21,9 @@ from numpy.typing import NDArray
 
 from kernel_language.types import F32, F64
 from oracles.float_formats import FORMATS, FloatFormat
+from oracles.masks import Mask, every, some
 
 Floats = NDArray[np.float64]
-Mask = NDArray[np.bool_]
 
 VALUE, ERROR, MASS, ROUNDINGS, QUANTUM, REACH = range(6)
 
@@ -133,11 +133,15 @@ class Bounds:
         """A number from another type, which may go to either neighbour unless this type holds it."""
         own, size = self.format, np.abs(value)
         is_held = (error == 0) & (value.astype(own.dtype) == value) & ((size >= own.tiny) | (size == 0))
+        if every(is_held):
+            return exact(value)
         rounded = self.approximate(value, error + (size + error) * own.ulp, error >= 0)
         return np.where(is_held[..., None], exact(np.where(is_held, value, 0.0)), rounded)
 
     def approximate(self, value: Floats, error: Floats, known: Mask) -> Floats:
         known = known & (np.abs(value) + error <= self.format.huge)
+        if every(known):
+            return _leaf(value, error + self.format.tiny, 1.0)
         return _leaf(np.where(known, value, 0.0), np.where(known, error + self.format.tiny, np.nan), 1.0)
 
     def _rounding_error(self, x: Floats, roundings: Floats) -> Floats:
@@ -148,12 +152,15 @@ class Bounds:
     def radius(self, x: Floats) -> Floats:
         """How far a correct result can be from VALUE: zero if exact, NaN if unknown."""
         own, error, roundings = self.format, x[..., ERROR], x[..., ROUNDINGS]
-        if not np.count_nonzero(roundings):
+        if not some(roundings != 0):
             return error
         quantum, reach = x[..., QUANTUM], x[..., REACH]
         is_exact = (error == 0) & (x[..., MASS] <= own.exact_span * quantum) & (quantum >= own.tiny * reach)
+        is_in_range = reach <= own.huge
+        if every(is_exact & is_in_range):
+            return error
         bound = np.where(is_exact, 0.0, error + self._rounding_error(x, roundings))
-        return np.where(roundings == 0, error, np.where(reach <= own.huge, bound, np.nan))
+        return np.where(roundings == 0, error, np.where(is_in_range, bound, np.nan))
 
     def divide(self, a: Floats, b: Floats) -> Floats:
         """A product with the reciprocal, since that is how compilers regroup it. Never exact."""
@@ -183,7 +190,7 @@ class Bounds:
     def _extreme(self, a: Floats, b: Floats, *, lowest: bool) -> Floats:
         gap, decided = self.order(a, b)
         chosen = np.where(((gap < 0) == lowest)[..., None], a, b)
-        if decided.all():
+        if every(decided):
             return chosen
         either = np.maximum(a, b)
         either[..., VALUE] = chosen[..., VALUE]
@@ -197,7 +204,10 @@ class Bounds:
         return self._extreme(a, b, lowest=False)
 
     def ends(self, x: Floats) -> tuple[Floats, Floats]:
+        """One array twice, if every value is exact."""
         value, spread = x[..., VALUE], self.radius(x)
+        if every(spread == 0):
+            return value, value
         low, high = value - spread, value + spread
         # A radius too small to move a float64 must not make the value look exact.
         inexact = spread > 0
@@ -207,7 +217,10 @@ class Bounds:
 
     def stepwise(self, step: Callable[[Floats], Floats], x: Floats) -> Floats:
         """A rounding function or `sign`: exact where the whole interval lands on one step."""
-        low, high = map(step, self.ends(x))
+        low, high = self.ends(x)
+        if low is high:
+            return exact(step(low))
+        low, high = step(low), step(high)
         return exact(low / 2 + high / 2, high / 2 - low / 2)
 
     def fract(self, x: Floats) -> Floats:

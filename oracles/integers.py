@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from oracles.masks import every
 from oracles.values import Values
 
 
@@ -15,12 +16,15 @@ def _unsigned(value: Values) -> Values:
 
 def _harmless(dividend: Values, divisor: Values) -> Values:
     """A zero divisor acts as 1, and so does the -1 that would overflow the lowest value."""
-    overflows = (dividend == np.iinfo(dividend.dtype).min) & (divisor == -1)
+    if every(divisor > 0):
+        return divisor
+    overflows = (dividend == -1 << _width(dividend) - 1) & (divisor == -1)
     return np.where((divisor == 0) | overflows, 1, divisor)
 
 
 def divide(dividend: Values, divisor: Values) -> Values:
-    quotient: Values = (dividend - remainder(dividend, divisor)) // _harmless(dividend, divisor)
+    divisor = _harmless(dividend, divisor)
+    quotient: Values = (dividend - np.fmod(dividend, divisor)) // divisor
     return quotient
 
 

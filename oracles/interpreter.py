@@ -8,13 +8,15 @@ import numpy as np
 
 from kernel_language import syntax as s
 from kernel_language.case import Contents, Launch
+from kernel_language.records import record
 from kernel_language.types import INTEGER_RANGE, VOID, Type, scalar_count, scalar_of
 from oracles.evaluator import Evaluator
 from oracles.invalid import InvalidCase
+from oracles.masks import Mask, some
 from oracles.settings import bind_buffers, layouts_read_in
 from oracles.storage import Cell, Location, Memory
 from oracles.tapes import Tape
-from oracles.values import Mask, Values, some
+from oracles.values import Values
 
 
 @dataclass(slots=True)
@@ -25,7 +27,7 @@ class LoopExits:
     waiting: Mask
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Checkpoint:
     mark: int
     names: dict[str, Location]
@@ -33,6 +35,8 @@ class Checkpoint:
     loop: LoopExits
     result: Cell
     steps: int
+    features: int  # how many
+    types: int
 
 
 class Interpreter(Evaluator):
@@ -62,7 +66,14 @@ class Interpreter(Evaluator):
 
     def checkpoint(self) -> Checkpoint:
         return Checkpoint(
-            self.journal.mark(), dict(self.names), self.active, self.loop, self.result, self.steps
+            self.journal.mark(),
+            dict(self.names),
+            self.active,
+            self.loop,
+            self.result,
+            self.steps,
+            len(self.features),
+            len(self.types),
         )
 
     def restore(self, checkpoint: Checkpoint) -> None:
@@ -70,6 +81,8 @@ class Interpreter(Evaluator):
         self.journal.rewind(checkpoint.mark)
         self.names, self.active = dict(checkpoint.names), checkpoint.active
         self.loop, self.result, self.steps = checkpoint.loop, checkpoint.result, checkpoint.steps
+        self.features.keep_first(checkpoint.features)
+        self.types.keep_first(checkpoint.types)
 
     def bind(self, name: str, value: Values) -> None:
         self.names[name] = Location(Cell(value))
@@ -98,6 +111,8 @@ class Interpreter(Evaluator):
     def _execute(self, statement: s.Statement) -> None:
         self.features.add(_FEATURES[statement.__class__])
         match statement:
+            case s.Assign():
+                self._assign(statement)
             case s.Declare(name, _, s.Allocation(type_)) if type_.tape:
                 self.tapes[name] = Tape(name, self.zero(type_.element))
             case s.Declare(name, _, s.TapeOperation(_, "handle", tape)):
@@ -111,8 +126,6 @@ class Interpreter(Evaluator):
                 if statement.name in self.names:
                     self.features.add("statement:shadow")
                 self.bind(statement.name, self.evaluate(statement.value))
-            case s.Assign():
-                self._assign(statement)
             case s.If():
                 condition = self.evaluate(statement.condition)
                 self._branch([(condition, statement.then), (~condition, statement.otherwise)])

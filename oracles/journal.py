@@ -2,9 +2,21 @@
 
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 from oracles.values import Values
+
+T = TypeVar("T")
+
+
+class Notes(dict[T, None]):
+    """A set that can forget all but its first so many members."""
+
+    add: Callable[[T], None] = dict.setdefault  # type: ignore[assignment]
+
+    def keep_first(self, count: int) -> None:
+        while len(self) > count:
+            self.popitem()
 
 
 class Journal:

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from kernel_language.types import FLOATS, Line, Scalar, scalar_of
+from oracles.masks import Mask
 from oracles.storage import Memory
-from oracles.values import Mask, Values, numbers_of, radius_of
+from oracles.values import Values, numbers_of, radius_of
 
 
 @dataclass(frozen=True, slots=True, eq=False)

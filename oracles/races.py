@@ -13,7 +13,8 @@ from kernel_language.syntax import Statement
 from kernel_language.text.writer import statement_lines
 from oracles.invalid import Race
 from oracles.journal import Journal
-from oracles.values import Mask, Values, some
+from oracles.masks import Mask, some
+from oracles.values import Values
 
 READ, WRITE = "read", "write"  # any other kind is a family of atomics that commute
 _VERBS = {READ: "reads", WRITE: "writes"}
@@ -63,9 +64,9 @@ class _Witnesses:
 
     def stranger(self, elements: Values, own: Values, span: int) -> tuple[int, int] | None:
         """The position of an access with a witness outside its own run of `span` units, and that witness."""
-        group = own // span
-        below = self.lowest[elements] < (group * span) << _STATEMENT_BITS
-        above = self.highest[elements] >= ((group + 1) * span) << _STATEMENT_BITS
+        first = (own if span == 1 else own - own % span) << _STATEMENT_BITS
+        below = self.lowest[elements] < first
+        above = self.highest[elements] >= first + (span << _STATEMENT_BITS)
         if not some(clash := below | above):
             return None
         at = int(clash.argmax())
@@ -91,6 +92,7 @@ class Accesses:
 
     def note(self, kind: str, elements: Values, units: Values) -> None:
         """Raises Race. The access goes on record first, so that the units of this step meet too."""
+        elements = elements.astype(np.intp)  # or NumPy would, at each use as an index
         self._witnesses(self.recent, kind).add(elements, self.timeline.witnesses(units))
         for tier, span in ((self.recent, 1), (self.settled, self.timeline.cube_units)):
             for other_kind, witnesses in tier.items():

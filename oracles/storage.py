@@ -2,20 +2,36 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Protocol
 
 import numpy as np
 
 from kernel_language.case import Contents
+from kernel_language.records import unique_record
 from kernel_language.types import F32, Buffer, scalar_of, shape_of
 from oracles import float_bounds
 from oracles.conversions import cast
 from oracles.invalid import InvalidCase
 from oracles.journal import Journal
+from oracles.masks import Mask, every
 from oracles.races import READ, WRITE, Accesses, Timeline
-from oracles.values import Mask, Values, choose, from_numbers
+from oracles.values import Values, choose, from_numbers
 
 Path = tuple[Values, ...]  # one index a step, each with an entry for every unit
+
+
+@lru_cache(maxsize=256)
+def _all_units(count: int) -> Values:
+    return np.arange(count)
+
+
+def _of_active(path: Path, active: Mask) -> tuple[Values, Path]:
+    """The active units, and their entries in a path."""
+    if every(active):
+        return _all_units(len(active)), path
+    (units,) = active.nonzero()
+    return units, tuple([index[units] for index in path])
 
 
 class Local(Protocol):
@@ -36,19 +52,19 @@ class Cell:
     value: Values
 
     def read(self, path: Path, active: Mask, journal: Journal) -> Values:
-        return self.value[(np.arange(len(active)), *path)] if path else self.value
+        return self.value[(_all_units(len(active)), *path)] if path else self.value
 
     def write(self, path: Path, value: Values, active: Mask, journal: Journal) -> None:
         if path:
             updated = self.value.copy()
-            units = np.flatnonzero(active)
-            updated[(units, *(index[units] for index in path))] = value[units]
+            units, indices = _of_active(path, active)
+            updated[(units, *indices)] = value[units]
         else:
-            updated = choose(active, value, self.value)
+            updated = value if every(active) else choose(active, value, self.value)
         journal.set(self, "value", updated)
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@unique_record
 class Member:
     """A field of a local. Inside an array it is that field of every element, so indices can come later."""
 
@@ -92,10 +108,9 @@ class Memory:
     def _touch(self, kind: str, path: Path, active: Mask) -> tuple[Values, Path]:
         """Notes an access. Returns the active units, and where in `data` each of them is."""
         assert self.accesses
-        units = np.flatnonzero(active)
-        touched = tuple(index[units] for index in self._own_copy(path))
+        units, touched = _of_active(self._own_copy(path), active)
         self.accesses.note(kind, touched[0], units)
-        if kind != WRITE and not (written := self.written[touched]).all():
+        if kind != WRITE and not every(written := self.written[touched]):
             unit = units[written.reshape(len(units), -1).all(axis=1).argmin()]
             raise InvalidCase(f"unit {unit} reads `{self.name}[{path[0][unit]}]` before it is written")
         return units, touched
@@ -137,7 +152,7 @@ class InPlace(Memory):
         super().write(path, cast(value, self.written_as, scalar_of(self.type))[0], active, journal)
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@unique_record
 class Location:
     """What a name or a place stands for. `inside` marks the units whose path is in bounds, if not all."""
 

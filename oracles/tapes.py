@@ -6,8 +6,9 @@ import numpy as np
 
 from oracles.invalid import InvalidCase
 from oracles.journal import Journal
+from oracles.masks import Mask, some
 from oracles.storage import Cell, Path
-from oracles.values import Mask, Values, some
+from oracles.values import Values
 
 
 class Tape:

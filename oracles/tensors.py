@@ -7,8 +7,9 @@ import numpy as np
 from kernel_language.case import Contents
 from kernel_language.types import scalar_count, shape_of
 from oracles.invalid import InvalidCase
+from oracles.masks import Mask, some
 from oracles.storage import Memory
-from oracles.values import Mask, Values, some
+from oracles.values import Values
 
 
 def offsets(tensor: Contents) -> Values:

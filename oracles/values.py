@@ -5,7 +5,9 @@ A value of type T has the shape (units, *shape_of(T)). Floats add a last axis fo
 shared freely.
 """
 
+import math
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -27,9 +29,9 @@ from kernel_language.types import (
     scalar_of,
 )
 from oracles import float_bounds
+from oracles.masks import Mask
 
 Values = NDArray[Any]
-Mask = NDArray[np.bool_]
 
 DTYPES: dict[Scalar, type] = {BOOL: np.bool_, I32: np.int32, U32: np.uint32, I64: np.int64, U64: np.uint64}
 DTYPES |= dict.fromkeys(FLOATS, np.float64)
@@ -38,6 +40,16 @@ DTYPES |= dict.fromkeys(FLOATS, np.float64)
 def from_numbers(scalar: Scalar, numbers: Sequence[Number] | Values) -> Values:
     plain: Values = np.asarray(numbers, DTYPES[scalar])
     return float_bounds.BOUNDS[scalar].stored(plain) if scalar in FLOATS else plain
+
+
+def one_number(scalar: Scalar, number: Number) -> Values:
+    return _one_number(scalar, number, math.copysign(1, number))
+
+
+@lru_cache(maxsize=4096)
+def _one_number(scalar: Scalar, number: Number, sign: float) -> Values:
+    """The sign keeps the two zeros apart, which are equal as keys."""
+    return from_numbers(scalar, [number])
 
 
 def field_key(position: int) -> str:
@@ -68,7 +80,7 @@ def number_count(values: Values) -> int:
 
 def numbers_of(values: Values) -> Values:
     """The values without their bounds."""
-    return values[..., float_bounds.VALUE] if values.dtype == np.float64 else values
+    return values[..., float_bounds.VALUE] if values.dtype.kind == "f" else values
 
 
 def radius_of(scalar: Scalar, values: Values) -> Values:
@@ -77,8 +89,6 @@ def radius_of(scalar: Scalar, values: Values) -> Values:
 
 def choose(mask: Mask, chosen: Values, other: Values) -> Values:
     """`np.where`, with the mask lined up on the leading axes."""
-    return np.where(mask.reshape(mask.shape + (1,) * (chosen.ndim - mask.ndim)), chosen, other)
-
-
-def some(mask: Mask) -> bool:
-    return bool(np.count_nonzero(mask))  # several times quicker than `mask.any()` on small arrays
+    if chosen.ndim > mask.ndim:
+        mask = mask.reshape(mask.shape + (1,) * (chosen.ndim - mask.ndim))
+    return np.where(mask, chosen, other)

@@ -39,6 +39,12 @@ class Batch:
             self.seconds[stage] = self.seconds.get(stage, 0.0) + seconds
 
 
+def _is_misjudged(subject: Subject, verdicts: Verdicts) -> bool:
+    """No finding rests on the run that the generator made, with all that it tried and took back."""
+    was_run = any(failure.kind != "rejected" for failure in failures(verdicts).values())
+    return was_run and not subject.stands_a_fresh_run()
+
+
 class Job:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
@@ -67,6 +73,9 @@ class Job:
             screened = None
             if failures(verdicts):
                 with self.judge.stopwatch.timing_only("reduce"):
+                    if _is_misjudged(trial.subject, verdicts):
+                        batch.errors[program] = "the generator's run of the case differs from the oracle's"
+                        continue
                     screened = self._screen(program, trial, verdicts, batch)
             features = trial.subject.expectation.features
             batch.judged.append(Judged(program, drawn[program][1], features, verdicts, screened))

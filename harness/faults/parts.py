@@ -15,7 +15,7 @@ from kernel_language.types import BOOL, Line, Type
 
 class MutableAsImmutable(Allocator):
     def kind(self, lifetime: Lifetime) -> ir.Kind:
-        return ir.Kind.IMMUTABLE if lifetime.writes == 2 else super().kind(lifetime)
+        return ir.IMMUTABLE if lifetime.writes == 2 else super().kind(lifetime)
 
 
 class SlotReusedInLoop(Allocator):

@@ -93,7 +93,8 @@ def split_structs(reduction: Reduction) -> None:
                     pairs = zip(split[name], values, strict=True)
                     return tuple(s.Declare(own.root, mutable, value) for own, value in pairs)
                 case s.Assign(s.Operation(_, _, places), s.Operation(_, _, values)):  # a whole local
-                    return tuple(map(s.Assign, places, values))
+                    pieces = [place for place in places if isinstance(place, s.Place)]
+                    return tuple(s.Assign(*pair) for pair in zip(pieces, values, strict=True))
             return node
 
         candidate = rewrite(case, change)

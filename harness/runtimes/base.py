@@ -1,5 +1,6 @@
 """What every runtime does: build a batch of artifacts, then run them one at a time."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Generic, TypeVar
@@ -29,7 +30,7 @@ class Runtime(ABC, Generic[Kernel]):
     """Any exception but Rejected may have poisoned the toolchain, and costs the worker its life."""
 
     executes = True
-    batches = True  # whether one call for many artifacts is cheaper than one for each
+    batch_characters: float = math.inf  # of source, up to which one call for many artifacts is the cheapest
 
     def __init__(self) -> None:
         self.features = set(FEATURES)
@@ -74,7 +75,8 @@ class Runtime(ABC, Generic[Kernel]):
         ]
 
     def _build(self, artifacts: Sequence[Artifact]) -> list[list[Kernel] | Outcome]:
-        if len(artifacts) == 1 or (self.batches and artifacts):
+        characters = sum(len(module.source) for module in modules_of(artifacts))
+        if len(artifacts) == 1 or (artifacts and characters < self.batch_characters):
             try:
                 kernels = iter(self.compile(artifacts))
                 return [[next(kernels) for _ in artifact.modules] for artifact in artifacts]

@@ -15,10 +15,12 @@ from harness.runtimes.arena import Arena
 from harness.runtimes.base import Runtime, modules_of
 from harness.runtimes.cuda_batch import joined
 from harness.runtimes.levels import level_entry
-from harness.runtimes.nvrtc import build_cubin, check_level, missing_features, nvrtc_version
+from harness.runtimes.nvrtc import BATCH_CHARACTERS, build_cubin, check_level, missing_features, nvrtc_version
 
 
 class CudaRuntime(Runtime[Any]):
+    batch_characters = BATCH_CHARACTERS
+
     def __init__(self, level: str = "") -> None:
         super().__init__()
         self.level = level

@@ -15,6 +15,7 @@ from harness.runtimes.cuda_batch import joined
 from harness.runtimes.levels import level_entry, nvrtc_options
 
 _DEFAULT_ARCHITECTURE = "sm_90"
+BATCH_CHARACTERS = 250_000  # some ten kernels; in a longer source, each takes NVRTC longer
 
 
 def _checked(answer: tuple[Any, ...]) -> Any:
@@ -67,6 +68,7 @@ def check_level(architecture: str, level: str) -> None:
 
 class NvrtcRuntime(Runtime[None]):
     executes = False
+    batch_characters = BATCH_CHARACTERS
 
     def __init__(self, level: str = "") -> None:
         super().__init__()

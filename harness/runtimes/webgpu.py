@@ -40,7 +40,7 @@ def probe_of(module: Module, units: int = 1, needs: frozenset[str] = frozenset()
 
 
 class WebGpuRuntime(Runtime[Kernel]):
-    batches = False
+    batch_characters = 0
     limits: Mapping[str, int]  # named as in `max-storage-buffers-per-shader-stage`
 
     def __init__(self) -> None:

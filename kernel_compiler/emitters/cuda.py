@@ -32,9 +32,11 @@ _SUFFIXES = {U32: "u", I64: "ll", U64: "ull", F32: "f", F16: "f"}
 
 
 def type_name(type_: Type, structs: Mapping[Struct, str] = {}) -> str:
+    if type(type_) is Scalar:
+        return cuda_rows.SCALAR_NAMES[type_]
     if isinstance(type_, Struct):
         return structs[type_]
-    if isinstance(type_, Line | Array):
+    if isinstance(type_, (Line, Array)):
         return f"{type(type_).__name__}<{type_name(type_.element, structs)}, {type_.size}>"
     return cuda_rows.SCALAR_NAMES[scalar_of(type_)]
 
@@ -86,7 +88,7 @@ class CudaEmitter(Printer):
         return f"({text})" if text.startswith("-") else text
 
     def declaration(self, local: ir.Local) -> str:
-        qualifier = "const " * (local.kind is ir.Kind.IMMUTABLE)
+        qualifier = "const " * (local.kind is ir.IMMUTABLE)
         return f"{qualifier}{type_name(local.type, self.structs)} {local.name}"
 
     def access(self, root: ir.Root, path: ir.Path) -> str:
@@ -115,9 +117,12 @@ class CudaEmitter(Printer):
         yield f"{result}{cuda_rows.ATOMICS[atomic.operation]}({operands});"
 
     def lines(self, instruction: ir.Instruction) -> Iterator[str]:
-        match instruction:
-            case ir.Compute(_, name) if name.startswith("plane_") and name not in self.operations:
-                return self.plane_fold(instruction)
+        if (
+            type(instruction) is ir.Compute
+            and instruction.operation not in self.operations
+            and instruction.operation.startswith("plane_")
+        ):
+            return self.plane_fold(instruction)
         return super().lines(instruction)
 
     def expression(self, compute: ir.Compute) -> str:

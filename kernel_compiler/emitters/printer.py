@@ -35,7 +35,7 @@ def hex_float(value: float) -> str:
 def _struct_names(definition: ir.Definition) -> dict[Struct, str]:
     """The compiler's own names. Each struct comes after those that it holds."""
     written = (root for instruction in ir.walk(definition.body) for root in ir.writes(instruction))
-    types = dict.fromkeys(root.type for root in (*definition.slots, *written) if holds_struct(root.type))
+    types = filter(holds_struct, dict.fromkeys([root.type for root in (*definition.slots, *written)]))
     structs = dict.fromkeys(own for type_ in types for own in types_in(type_) if isinstance(own, Struct))
     return {struct: f"Struct_{number}" for number, struct in enumerate(structs)}
 
@@ -118,7 +118,7 @@ class Printer(ABC):
         return self.target(compute.out)
 
     def target(self, out: ir.Local) -> str:
-        return self.declaration(out) if out.kind is ir.Kind.IMMUTABLE else out.name
+        return self.declaration(out) if out.kind is ir.IMMUTABLE else out.name
 
     def block(self, block: ir.Block) -> list[str]:
         return ["    " + line for instruction in block for line in self.lines(instruction)]

@@ -142,7 +142,7 @@ class WgslEmitter(Printer):
         return f"opaque_{operand.type}({self.operand(operand)})"
 
     def declaration(self, local: ir.Local) -> str:
-        keyword = "let" if local.kind is ir.Kind.IMMUTABLE else "var"
+        keyword = "let" if local.kind is ir.IMMUTABLE else "var"
         return f"{keyword} {local.name}: {self.type_name(local.type)}"
 
     def access(self, root: ir.Root, path: ir.Path) -> str:
@@ -212,7 +212,7 @@ class WgslEmitter(Printer):
     def operands(self, compute: ir.Compute) -> list[str]:
         operands = compute.operands
         texts = [self.operand(operand) for operand in operands]
-        only_assigned = compute.operation == "copy" and compute.out.kind is not ir.Kind.IMMUTABLE
+        only_assigned = compute.operation == "copy" and compute.out.kind is not ir.IMMUTABLE
         if not only_assigned and all(isinstance(operand, ir.Constant) for operand in operands):
             texts[0] = self.opaque(operands[0])
         if (

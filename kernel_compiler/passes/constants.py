@@ -20,8 +20,9 @@ _RIGHT_IDENTITIES = {
 class ConstantPropagation(ForwardPass):
     def simplify(self, instruction: ir.Instruction) -> ir.Instruction | ir.Block:
         match instruction := ir.map_reads(instruction, self.known_value):
-            case ir.Compute() if value := self.value_of(instruction):
-                return ir.Compute(instruction.out, "copy", (value,))
+            case ir.Compute():
+                if value := self.value_of(instruction):
+                    return ir.Compute(instruction.out, "copy", (value,))
             case ir.If(ir.Constant(_, taken), then, otherwise):
                 return then if taken else otherwise
             case ir.Switch(ir.Constant(_, value) as selector, labels, bodies):
@@ -31,7 +32,7 @@ class ConstantPropagation(ForwardPass):
         return instruction
 
     def value_of(self, compute: ir.Compute) -> ir.Operand | None:
-        if compute.operation == "copy":
+        if compute.operation == "copy" or ir.Constant not in map(type, compute.operands):
             return None
         match compute.operands:
             case (ir.Constant(_, taken), chosen, other) if compute.operation == "select":

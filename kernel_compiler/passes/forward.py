@@ -26,9 +26,13 @@ class ForwardPass:
         """Called after the instruction's own write has been noted."""
 
     def remember(self, key: Hashable, value: ir.Operand, rests_on: Iterable[ir.Operand | ir.Binding]) -> None:
-        roots = [item for item in rests_on if isinstance(item, _ROOTS)]
-        self._writable.update(root for root in roots if isinstance(root, ir.Binding) and root.type.writable)
-        self._facts[key] = value, [(root, self._versions[root]) for root in roots]
+        seen = []
+        for root in rests_on:
+            if isinstance(root, _ROOTS):
+                seen.append((root, self._versions[root]))
+                if type(root) is ir.Binding and root.type.writable:
+                    self._writable.add(root)
+        self._facts[key] = value, seen
 
     def recall(self, key: Hashable) -> ir.Operand | None:
         if fact := self._facts.get(key):
@@ -39,11 +43,11 @@ class ForwardPass:
         return None
 
     def known_value(self, operand: ir.Operand) -> ir.Operand:
-        return (isinstance(operand, ir.Local) and self.recall(operand)) or operand
+        return (type(operand) is ir.Local and operand in self._facts and self.recall(operand)) or operand
 
     def note_write(self, instruction: ir.Instruction) -> None:
         # After a barrier, a unit sees what the others have written.
-        for root in self._writable if isinstance(instruction, ir.Barrier) else ir.writes(instruction):
+        for root in self._writable if type(instruction) is ir.Barrier else ir.writes(instruction):
             self._versions[root] += 1
 
     def run(self, block: ir.Block) -> ir.Block:
@@ -55,11 +59,11 @@ class ForwardPass:
 
     def _visit(self, block: ir.Block, result: list[ir.Instruction]) -> None:
         for instruction in block:
-            if result and isinstance(result[-1], ir.Jump):
+            if result and type(result[-1]) is ir.Jump:
                 return
-            if isinstance(instruction, _LOOPS):
+            if type(instruction) in _LOOPS:
                 # The second pass starts after every write of the first.
-                for inner in ir.walk(instruction.body):
+                for inner in ir.walk(*ir.blocks(instruction)):
                     self.note_write(inner)
             simplified = self.simplify(instruction)
             if isinstance(simplified, tuple):

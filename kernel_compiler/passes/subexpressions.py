@@ -13,7 +13,7 @@ class CommonSubexpressions(ForwardPass):
         return operation, ir.reads(instruction), instruction.out.type
 
     def simplify(self, instruction: ir.Instruction) -> ir.Instruction | ir.Block:
-        if isinstance(instruction, ir.Compute | ir.Load) and (earlier := self.recall(self.key(instruction))):
+        if isinstance(instruction, (ir.Compute, ir.Load)) and (earlier := self.recall(self.key(instruction))):
             return ir.Compute(instruction.out, "copy", (earlier,))
         return instruction
 

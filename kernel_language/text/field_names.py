@@ -1,13 +1,14 @@
 """A place knows its fields only by position. Their names come from the declaration of its root."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from kernel_language import syntax as s
+from kernel_language.records import record
 from kernel_language.traversal import field_names, rewrite, walk
 from kernel_language.types import Struct, Type
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class NamedField(s.Field):
     name: str
 

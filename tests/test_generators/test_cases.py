@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from benchmarks.generator_quality import measure
 from generators.choices import SeededChoices
 from generators.draft import Draft
-from generators.kernels import draw_case, seeded_case
+from generators.kernels import draw_kernel, seeded_draw
 from generators.profiles import PROFILES
 from generators.strategies import HypothesisChoices
 from generators.swarm import Swarm
@@ -29,7 +29,7 @@ from support import case_of, cubesmith
 @pytest.mark.parametrize("profile", PROFILES)
 @given(data=st.data())
 def test_whatever_hypothesis_chooses_the_case_is_valid(profile, data):
-    subject = vetted(draw_case(HypothesisChoices(data.draw), PROFILES[profile], 8))
+    subject = vetted(draw_kernel(HypothesisChoices(data.draw), PROFILES[profile], 8).case)
     assert all(isinstance(subject.on(size), Expectation) for size in PLANE_SIZES)
 
 
@@ -37,8 +37,8 @@ def test_a_seed_gives_the_same_case_in_any_process():
     printed = {
         cubesmith("generate", "--seed", 3, "--program", 2, PYTHONHASHSEED=str(n)).stdout for n in range(2)
     }
-    assert printed == {write_case(seeded_case(3, "default", 2))}
-    assert seeded_case(3, "default", 2) != seeded_case(3, "default", 3)
+    assert printed == {write_case(seeded_draw(3, "default", 2).case)}
+    assert seeded_draw(3, "default", 2).case != seeded_draw(3, "default", 3).case
 
 
 @cache
@@ -96,7 +96,7 @@ def test_a_profile_executes_its_whole_family(profile, group, names):
 
 def test_most_barriers_are_needed():
     needed = []
-    for case in (seeded_case(1, "shared-memory", program) for program in range(12)):
+    for case in (seeded_draw(1, "shared-memory", program).case for program in range(12)):
         for barrier in (statement for statement in statements_in(case) if isinstance(statement, Barrier)):
             try:
                 vetted(substitute(case, barrier, ()))

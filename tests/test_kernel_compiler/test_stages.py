@@ -110,7 +110,7 @@ def test_no_name_from_a_case_reaches_the_source(language):
     assert source.isascii()
 
 
-ONE, FIXED, SLOT = ir.Constant(I32, 1), ir.Local(I32, 0, ir.Kind.IMMUTABLE), ir.Local(I32, 1, ir.Kind.MUTABLE)
+ONE, FIXED, SLOT = ir.Constant(I32, 1), ir.Local(I32, 0, ir.IMMUTABLE), ir.Local(I32, 1, ir.MUTABLE)
 INPUT = ir.Binding(Buffer(I32, writable=False), "input_0")
 DEFINE = ir.Compute(FIXED, "copy", (ONE,))
 FIRST = (ir.Constant(U32, 0),)

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 from hypothesis import given
 
-from generators.kernels import seeded_case
+from generators.kernels import seeded_draw
 from generators.profiles import PROFILES
 from generators.strategies import case_strategy
 from kernel_language import limits
@@ -27,7 +27,7 @@ def test_drawn_cases_round_trip(case):
 @pytest.mark.parametrize("profile", PROFILES)
 def test_full_size_cases_round_trip(profile):
     for program in range(10):
-        text = write_case(case := seeded_case(5, profile, program))
+        text = write_case(case := seeded_draw(5, profile, program).case)
         assert read_case(text) == case
         assert write_case(read_case(text)) == text
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from generators.kernels import seeded_case
+from generators.kernels import seeded_draw
 from kernel_compiler.gradient.rules import RULES
 from kernel_language.case import adjoint_name
 from kernel_language.operations import PLANE_OPERATIONS, SIGNATURES, Form
@@ -65,7 +65,7 @@ def test_each_rule_agrees_with_finite_differences(expression):
 
 def test_generated_kernels_agree_with_finite_differences():
     compared = 0
-    for case in (seeded_case(5, "gradient", program) for program in range(24)):
+    for case in (seeded_draw(5, "gradient", program).case for program in range(24)):
         if np.abs(weighted_outputs(case, case.launches[0])).max() > 1e5:
             continue  # float64 would lose the step
         gradients = expect(case).launches[0]
