@@ -1,7 +1,8 @@
 """Takes valid cases through compiler and runtimes, and compares what comes back with the oracle."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import islice
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import islice, zip_longest
 
 from harness.artifact import Artifact, CompiledOnly, Difference, Failure, Outcome, Ran, Unsupported
 from harness.build import Build, NotBuilt
@@ -9,8 +10,8 @@ from harness.defaults import POSSIBLE_PLANE_SIZES, TIMEOUT_SECONDS
 from harness.files import check_room
 from harness.plugins.client import PluginClient
 from harness.plugins.plugin import ProtocolError
-from harness.runtimes.catalog import Installation
 from harness.runtimes.client import RuntimeClient
+from harness.runtimes.installation import Installation
 from harness.selection import plugins_of
 from harness.stopwatch import Stopwatch
 from harness.subjects import Subject
@@ -36,8 +37,14 @@ def failures(verdicts: Verdicts) -> dict[Target, Failure]:
 
 class Judge:
     def __init__(
-        self, installations: Mapping[Target, Installation], timeout: float = TIMEOUT_SECONDS
+        self,
+        installations: Mapping[Target, Installation],
+        timeout: float = TIMEOUT_SECONDS,
+        *,
+        on_one_core: bool = False,
     ) -> None:
+        """Runtimes build at the same time, unless it is to stay on one core."""
+        self.on_one_core = on_one_core
         self.installations = installations
         self._by_runtime = {target.runtime: found for target, found in installations.items()}
         self.clients = {runtime: RuntimeClient(found, timeout) for runtime, found in self._by_runtime.items()}
@@ -67,13 +74,22 @@ class Judge:
         return lost
 
     def judge(self, trials: Sequence[Trial], targets: Iterable[Target] | None = None) -> list[Verdicts]:
-        verdicts: list[Verdicts] = [{} for _ in trials]
-        for target in self.installations if targets is None else targets:
-            for own, verdict in zip(verdicts, self._judge_on(target, trials), strict=True):
-                if isinstance(verdict, Failure):
-                    check_room(verdict.message)
-                own[target] = verdict
-        return verdicts
+        wanted = list(self.installations if targets is None else targets)
+        found: dict[Target, list[Verdict]] = {}
+        for together in self._rounds(wanted):
+            finishers = [self._begin(target, trials) for target in together]
+            for target, finish in zip(together, finishers, strict=True):
+                found[target] = finish()
+                for failure in (verdict for verdict in found[target] if isinstance(verdict, Failure)):
+                    check_room(failure.message)
+        return [{target: found[target][at] for target in wanted} for at in range(len(trials))]
+
+    def _rounds(self, targets: Sequence[Target]) -> list[list[Target]]:
+        """No round has a runtime twice."""
+        queues: defaultdict[str, list[Target]] = defaultdict(list)
+        for target in targets:
+            queues["" if self.on_one_core else target.runtime].append(target)
+        return [list(filter(None, together)) for together in zip_longest(*queues.values())]
 
     def audit(self, trial: Trial, target: Target) -> Build:
         """Raises InvalidCase if the case means nothing with the target's plane size."""
@@ -112,17 +128,26 @@ class Judge:
         except NotBuilt as error:
             return error.verdict
 
-    def _judge_on(self, target: Target, trials: Sequence[Trial]) -> list[Verdict]:
+    def _begin(self, target: Target, trials: Sequence[Trial]) -> Callable[[], list[Verdict]]:
+        """Compiles, and sets the toolchain to work. The function that it returns waits for the verdicts."""
         prepared = [self._prepare(trial, target) for trial in trials]
         if plugin := self.plugins.get(target.compiler):
             self.stopwatch.move(plugin.take_toolchain_seconds(), "compile", "toolchain")
         runs = [run for run in prepared if isinstance(run, tuple)]
-        client = self.clients[target.runtime]
-        before = client.worker.busy_seconds
-        outcomes = iter(client.run([artifact for _, artifact in runs], lambda at: runs[at][0].never_ends))
-        self.stopwatch.seconds["toolchain"] += client.worker.busy_seconds - before
-        with self.stopwatch.timing("compare"):
-            return [verdict_on(next(outcomes), *run) if isinstance(run, tuple) else run for run in prepared]
+        client, artifacts = self.clients[target.runtime], [artifact for _, artifact in runs]
+        if artifacts:
+            client.begin(artifacts)
+
+        def finish() -> list[Verdict]:
+            before = client.worker.busy_seconds
+            outcomes = iter(client.run(artifacts, lambda at: runs[at][0].never_ends))
+            self.stopwatch.seconds["toolchain"] += client.worker.busy_seconds - before
+            with self.stopwatch.timing("compare"):
+                return [
+                    verdict_on(next(outcomes), *run) if isinstance(run, tuple) else run for run in prepared
+                ]
+
+        return finish
 
 
 def verdict_on(outcome: Outcome, audit: Build, artifact: Artifact) -> Verdict:

@@ -6,7 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from harness.errors import UsageError
 from harness.plugins.catalog import compiler_names, find_plugin, given_plugins
 from harness.plugins.plugin import Plugin
-from harness.runtimes.catalog import RUNTIMES, Installation, Notify, Unavailable
+from harness.runtimes.catalog import RUNTIMES, Notify, Search
+from harness.runtimes.installation import Installation, Unavailable
 from harness.targets import COMPILERS, Target, parse_target
 from kernel_language.features import Features
 
@@ -19,9 +20,11 @@ def _place(target: Target) -> tuple[int, int, str]:
 def survey(
     targets: Iterable[Target], may_fetch: bool, notify: Notify
 ) -> dict[Target, Installation | Unavailable]:
+    search = Search(may_fetch, notify)
+
     def find(target: Target) -> Installation | Unavailable:
         try:
-            return RUNTIMES[target.family].find(target.level, may_fetch, notify)
+            return search.find(target.family, target.level)
         except Unavailable as reason:
             return reason
 

@@ -10,8 +10,8 @@ import struct
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
@@ -59,7 +59,8 @@ class Worker:
         self._arguments = arguments
         self._environment = environment or {}
         self._process: subprocess.Popen[bytes] | None = None
-        self._is_starting = False
+        self._is_starting = self._owes_answer = False
+        self._log_start = 0
         self.has_served = False  # until then, all of its log may explain a death
         self._bytes_at_start = 0
         self.busy_seconds = 0.0  # spent inside calls, as the worker measured it
@@ -70,10 +71,24 @@ class Worker:
         return self._process.pid if self._process else None
 
     def call(self, method: str, *arguments: object, timeout: float) -> Any:
+        self.send(method, *arguments, timeout=timeout)
+        return self.answer(timeout)
+
+    def send(self, method: str, *arguments: object, timeout: float) -> None:
+        """The first half of a call. The caller may do other work before it asks for the answer."""
+        if self._owes_answer:
+            self.stop()
         self.start()
         if self._is_starting:
             self._await_start()
-        result, seconds = self._exchange((method, arguments), timeout)
+        self._log_start = (self._scratch / "log").stat().st_size if self.has_served else 0
+        self.has_served = self._owes_answer = True
+        with self._watching(timeout):
+            _limit_sending(self._connection, timeout)  # a stopped worker reads nothing
+            self._connection.send((method, arguments))
+
+    def answer(self, timeout: float) -> Any:
+        result, seconds = self._receive(timeout)
         self.busy_seconds += seconds
         return result
 
@@ -114,30 +129,29 @@ class Worker:
     def _await_start(self) -> None:
         self._is_starting = False
         try:
-            self._exchange(None, _START_SECONDS)
+            self._receive(_START_SECONDS)  # the first answer says that the object is built
         except WorkerRaised:
             self.stop()
             raise
         self._bytes_at_start = self.peak_bytes
 
-    def _exchange(self, request: object, timeout: float) -> tuple[Any, float]:
-        """With no request, it only waits: for the first answer, which says that the object is built."""
-        log_start = (self._scratch / "log").stat().st_size if self.has_served else 0
-        self.has_served = bool(request)
-        try:
-            # A stopped worker reads nothing, so sending needs the time limit too.
-            if request:
-                _limit_sending(self._connection, timeout)
-                self._connection.send(request)
+    def _receive(self, timeout: float) -> tuple[Any, float]:
+        with self._watching(timeout):
             succeeded, result, seconds, self.peak_bytes = self._await_answer(timeout)
+        self._owes_answer = False
+        if not succeeded:
+            raise WorkerRaised(*result)
+        return result, seconds
+
+    @contextmanager
+    def _watching(self, timeout: float) -> Iterator[None]:
+        try:
+            yield
         except BlockingIOError:
             self.stop()
             raise WorkerTimedOut(f"no answer within {timeout:g} seconds") from None
         except (EOFError, OSError):
-            raise WorkerLost(self._post_mortem(log_start)) from None
-        if not succeeded:
-            raise WorkerRaised(*result)
-        return result, seconds
+            raise WorkerLost(self._post_mortem()) from None
 
     def _await_answer(self, timeout: float) -> Any:
         # Counting polls, not reading a clock, so that a suspended machine times nothing out.
@@ -152,7 +166,7 @@ class Worker:
                 waited = 0.0
         raise BlockingIOError
 
-    def _post_mortem(self, log_start: int) -> str:
+    def _post_mortem(self) -> str:
         assert self._process
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(5)
@@ -162,7 +176,7 @@ class Worker:
         )
         log = ""
         with suppress(OSError):
-            log = (self._scratch / "log").read_bytes()[log_start:].decode(errors="replace")
+            log = (self._scratch / "log").read_bytes()[self._log_start :].decode(errors="replace")
         self.stop()
         # A long backtrace would push the text of a panic out of the tail.
         words = panic[1][:_LAST_WORDS] if (panic := _RUST_PANIC.search(log)) else log[-_LAST_WORDS:]
@@ -179,7 +193,8 @@ class Worker:
             return
         self.interrupt()
         process, self._process = self._process, None
-        self.peak_bytes, self.has_served = 0, False
+        self.peak_bytes = self._log_start = 0
+        self.has_served = self._owes_answer = False
         process.communicate()
         self._connection.close()
         shutil.rmtree(self._scratch, ignore_errors=True)

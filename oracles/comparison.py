@@ -45,10 +45,6 @@ def _show(value: int | float | None) -> str:
     return f"{value:.9g}" if nearest_float(F32, value) == value else repr(value)
 
 
-def compare(launch: int, buffer: str, expected: ExpectedOutput, data: bytes) -> Mismatch | None:
-    return next(mismatches(launch, buffer, expected, data), None)
-
-
 def mismatches(launch: int, buffer: str, expected: ExpectedOutput, data: bytes) -> Iterator[Mismatch]:
     scalar = scalar_of(expected.element)
     kind, size = "f" if scalar in FLOATS else "i" if scalar in SIGNED else "u", BITS[scalar] // 8

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from harness.judge import Judge
-from harness.runtimes.catalog import RUNTIMES, Installation
+from harness.runtimes.catalog import RUNTIMES
+from harness.runtimes.installation import Installation
 from harness.selection import choose_targets, survey
 from harness.targets import Target
 

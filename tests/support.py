@@ -10,6 +10,7 @@ from pathlib import Path
 
 from harness.subjects import vetted
 from kernel_language.text.reader import read_case
+from oracles.comparison import mismatches
 from oracles.expectation import expect
 
 ROOT = Path(__file__).parents[1]
@@ -87,3 +88,7 @@ def wait_for(condition):
             return found
         time.sleep(0.05)
     raise AssertionError("it never happened")
+
+
+def first_mismatch(expected, data):
+    return next(mismatches(1, "out", expected, data), None)

@@ -156,19 +156,21 @@ class FolderArchive:
         shutil.rmtree(self.case_path(finding).parent)
 
 
-def write_record(case: Path, record: FindingRecord, more: dict[str, Any]) -> None:
-    """Beside the case. With nothing more, what the folder's own record says beyond a summary is kept."""
-    path, own = case.with_name(FINDING_FILE), msgspec.to_builtins(record)
-    with suppress(OSError, ValueError, TypeError):
-        more = more or dict(json.loads(path.read_text(encoding="utf-8-sig")))
-    stored = {"format": FORMAT, **more} | {key: value for key, value in own.items() if key not in _TOTALS}
-    write_atomically(path, json.dumps(stored, indent=2) + "\n")
-    start = (
-        '#!/bin/sh\ncd "$(dirname "$0")/../.." || exit 2\n'
-        if record.case in shlex.split(record.command)
-        else "#!/bin/sh\n"
+def write_record(case: Path, record: FindingRecord, more: dict[str, Any], preamble: str = "") -> None:
+    """Beside the case, with `more` than a summary says. The preamble starts the script that reproduces it."""
+    own = {key: value for key, value in msgspec.to_builtins(record).items() if key not in _TOTALS}
+    write_atomically(
+        case.with_name(FINDING_FILE), json.dumps({"format": FORMAT, **more} | own, indent=2) + "\n"
     )
-    write_atomically(case.with_name("reproduce.sh"), f"{start}{record.command}\n")
+    write_atomically(case.with_name("reproduce.sh"), f"#!/bin/sh\n{preamble}{record.command}\n")
+
+
+def rewrite_record(case: Path, record: FindingRecord) -> None:
+    """Of a finding that was copied into a merged folder. Its command is relative to that folder."""
+    more = {}
+    with suppress(OSError, ValueError, TypeError):
+        more = dict(json.loads(case.with_name(FINDING_FILE).read_text(encoding="utf-8-sig")))
+    write_record(case, record, more, 'cd "$(dirname "$0")/../.." || exit 2\n')
 
 
 def restored(record: FindingRecord, case: Path) -> Finding:

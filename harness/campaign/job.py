@@ -45,40 +45,55 @@ def _is_misjudged(subject: Subject, verdicts: Verdicts) -> bool:
     return was_run and not subject.stands_a_fresh_run()
 
 
+@dataclass(frozen=True, slots=True)
+class Tried:
+    """A program with its verdicts, before any triage."""
+
+    program: int
+    discarded: int
+    trial: Trial
+    verdicts: Verdicts
+
+
 class Job:
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, judge: Judge | None = None) -> None:
         self.plan = plan
-        self.judge = Judge(plan.installations, plan.timeout)
+        self.judge = judge or Judge(plan.installations, plan.timeout, on_one_core=True)
         self.judge.start()
         self.examiner = Examiner(self.judge, stack_with(plan.faults))
 
     def run(self, programs: Sequence[int]) -> Batch | UsageError:
         try:
-            return self._run(programs)
+            return self.screened(*self.tried(programs))
         except UsageError as error:
             return error
 
-    def _run(self, programs: Sequence[int]) -> Batch:
-        batch, plan = Batch(), self.plan
-        drawn: dict[int, tuple[Subject, int]] = {}
+    def tried(self, programs: Sequence[int]) -> tuple[list[Tried], dict[int, str]]:
+        """Also gives the errors of those that could not be generated."""
+        plan, drawn, errors = self.plan, dict[int, tuple[Subject, int]](), {}
         for program in programs:
             try:
                 drawn[program] = generated(
                     plan.seed, plan.profile, program, self.judge.stopwatch, plan.absent
                 )
             except Exception:  # a bug of ours must not end a night's campaign
-                batch.errors[program] = traceback.format_exc()
+                errors[program] = traceback.format_exc()
         trials = [Trial(subject, self.examiner.stack) for subject, _ in drawn.values()]
-        for program, trial, verdicts in zip(drawn, trials, self.judge.judge(trials), strict=True):
+        rows = zip(drawn, trials, self.judge.judge(trials), strict=True)
+        return [Tried(at, drawn[at][1], trial, verdicts) for at, trial, verdicts in rows], errors
+
+    def screened(self, tried: Sequence[Tried], errors: dict[int, str]) -> Batch:
+        batch = Batch(errors=errors)
+        for own in tried:
             screened = None
-            if failures(verdicts):
+            if failures(own.verdicts):
                 with self.judge.stopwatch.timing_only("reduce"):
-                    if _is_misjudged(trial.subject, verdicts):
-                        batch.errors[program] = "the generator's run of the case differs from the oracle's"
+                    if _is_misjudged(own.trial.subject, own.verdicts):
+                        errors[own.program] = "the generator's run of the case differs from the oracle's"
                         continue
-                    screened = self._screen(program, trial, verdicts, batch)
-            features = trial.subject.expectation.features
-            batch.judged.append(Judged(program, drawn[program][1], features, verdicts, screened))
+                    screened = self._screen(own.program, own.trial, own.verdicts, batch)
+            features = own.trial.subject.expectation.features
+            batch.judged.append(Judged(own.program, own.discarded, features, own.verdicts, screened))
         batch.seconds, batch.lost_workers = self.judge.stopwatch.take(), self.judge.take_lost_workers()
         return batch
 

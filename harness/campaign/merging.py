@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from harness.campaign import tally
-from harness.campaign.archive import FINDINGS, restored, write_record
+from harness.campaign.archive import FINDINGS, restored, rewrite_record
 from harness.campaign.earlier import combined
 from harness.campaign.records import SUMMARY_FILE, FindingRecord, Part, Summary, TargetRecord, file_of, load
 from harness.corpus.entry import CASE_FILE
@@ -184,7 +184,7 @@ class _Group:
             symptoms=list(dict.fromkeys(symptom for record in records for symptom in record.symptoms)),
             command=_for_any_machine(first.command, case),
         )
-        write_record(out / case, record, {})
+        rewrite_record(out / case, record)
         return record
 
 

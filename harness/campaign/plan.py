@@ -9,7 +9,7 @@ from pathlib import Path
 from harness.campaign.records import EarlierFinding
 from harness.errors import UsageError
 from harness.reduction.reducer import DEFAULT_BUDGET
-from harness.runtimes.catalog import Installation
+from harness.runtimes.installation import Installation
 from harness.selection import absent_in
 from harness.targets import Target
 from harness.triage.screening import KnownBug

@@ -26,9 +26,10 @@ def batch_size(last: int, seconds_each: float, programs_left: int, seconds_left:
 
 
 class Pool:
-    def __init__(self, plan: Plan, programs: range, seconds: float, notify: Callable[[str], None]) -> None:
+    def __init__(self, plan: Plan, programs: range, deadline: float, notify: Callable[[str], None]) -> None:
+        """The work starts at once. The deadline is by the monotonic clock."""
         self._left = self._all = programs
-        self._deadline = time.monotonic() + seconds
+        self._deadline = deadline
         self._claimed: deque[tuple[range, Future[Batch]]] = deque()
         self._changed = threading.Condition()
         self._resources = ExitStack()
@@ -40,10 +41,10 @@ class Pool:
         else:
             self._slots = [LocalSlot(plan, number) for number in range(plan.jobs or available_cores())]
         self._threads = [threading.Thread(target=self._feed, args=[own], daemon=True) for own in self._slots]
-
-    def batches(self) -> Iterator[tuple[range, Batch]]:
         for thread in self._threads:
             thread.start()
+
+    def batches(self) -> Iterator[tuple[range, Batch]]:
         while True:
             with self._changed:
                 self._changed.wait_for(lambda: self._claimed or not self._left)

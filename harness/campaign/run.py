@@ -2,13 +2,13 @@
 
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from contextlib import closing, suppress
 
 from harness.campaign import tally
 from harness.campaign.archive import FolderArchive
 from harness.campaign.earlier import rechecked
-from harness.campaign.job import Batch, Judged
+from harness.campaign.job import Batch, Job, Judged
 from harness.campaign.plan import Plan
 from harness.campaign.pool import Pool
 from harness.campaign.records import SUMMARY_FILE, store
@@ -38,7 +38,6 @@ class Campaign:
         self.plan = plan
         self.notify = notify
         self.state = State(identity=identity_of(plan), summary=tally.empty_summary(plan))
-        # Its workers start only if something fails.
         self.judge = Judge(plan.installations, plan.timeout)
         self.archive = FolderArchive(plan, self.judge, self._store_summary)
         self.examiner = Examiner(self.judge, stack_with(plan.faults))
@@ -84,19 +83,39 @@ class Campaign:
         seconds_left = plan.seconds - self.wall_seconds() if plan.seconds else float("inf")
         if self.grouping.is_full or (seconds_left <= 0 and part.done):
             return
-        with closing(Pool(plan, plan.programs_from(part.next_program), seconds_left, self.notify)) as pool:
-            for programs, batch in pool.batches():
+        with closing(self._batches(plan.programs_from(part.next_program), seconds_left)) as batches:
+            for programs, batch in batches:
                 self._take_batch(batch)
                 if self.grouping.is_full:
                     return
                 part.next_program = programs[-1] + programs.step
                 self._checkpoint()
 
-    def _take_batch(self, batch: Batch) -> None:
+    def _batches(self, programs: range, seconds: float) -> Generator[tuple[range, Batch], None, None]:
+        """The first program runs here, on the workers that answered the probes. A job's take seconds."""
+        deadline = time.monotonic() + seconds
+        if self.plan.scheduler:
+            with closing(Pool(self.plan, programs, deadline, self.notify)) as pool:
+                yield from pool.batches()
+        elif programs:
+            job = Job(self.plan, self.judge)
+            tried, errors = job.tried(programs[:1])
+            if tried:
+                self._note_first_verdict()
+            with closing(Pool(self.plan, programs[1:], deadline, self.notify)) as pool:
+                yield programs[:1], job.screened(tried, errors)
+                yield from pool.batches()
+
+    def _note_first_verdict(self) -> None:
         summary = self.state.summary
-        if summary.seconds_to_first_verdict is None and batch.judged:
+        if summary.seconds_to_first_verdict is None:
             summary.seconds_to_first_verdict = round(time.monotonic() - self._started, 3)
             self.notify(f"First verdict after {summary.seconds_to_first_verdict:.1f} s")
+
+    def _take_batch(self, batch: Batch) -> None:
+        summary = self.state.summary
+        if batch.judged:
+            self._note_first_verdict()
         tally.add_costs(summary, batch)
         for judged in batch.judged:
             if not self.grouping.is_full:

@@ -14,8 +14,9 @@ def doctor(system_toolchains: options.SystemToolchains = False) -> None:
     """Say which compilers and runtimes work here, with their versions, and how to get the others."""
     from harness.plugins import cubecl
     from harness.plugins.catalog import installed_plugins
-    from harness.runtimes.catalog import RUNTIMES, Installation, Unavailable
+    from harness.runtimes.catalog import RUNTIMES
     from harness.runtimes.fetch import cache_folder
+    from harness.runtimes.installation import Installation, Unavailable
     from harness.selection import explain, survey
     from harness.targets import COMPILERS, Target
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from harness.campaign.records import EarlierFinding
-    from harness.runtimes.catalog import Installation
+    from harness.runtimes.installation import Installation
     from harness.targets import Target
 
 _MARKER = ".merged"  # only a folder that has it is ever overwritten

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from harness.corpus.entry import ENTRY_FILE, Entry, load_entry
 from harness.errors import UsageError
-from harness.runtimes.catalog import Installation
+from harness.runtimes.installation import Installation
 from harness.targets import Target
 from harness.triage.screening import KnownBug
 

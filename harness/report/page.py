@@ -12,8 +12,10 @@ from pygments.lexers import get_lexer_by_name
 from harness.campaign.archive import SUFFIXES
 from harness.campaign.records import FindingRecord, Summary, file_of
 from harness.cli.output import counted, printable
+from harness.corpus.entry import CASE_FILE, named_target
 from harness.errors import UsageError
 from harness.report import charts, wording
+from harness.targets import BUILTIN
 
 _LANGUAGES = {f".{SUFFIXES[language]}": language for language in ("cuda", "wgsl")}
 _MOST_LINES = 400  # of one listing; the finding's folder has the rest
@@ -31,11 +33,9 @@ def _sources(finding: FindingRecord, folder: Path) -> list[tuple[str, str, str]]
         files = sorted(file_of(folder, finding).parent.iterdir())
     except UsageError:
         return []
-    compiler, _, runtime = next(iter(finding.fails_on), finding.target).partition(":")
-    stem, language = (
-        "kernel" if compiler == "builtin" else compiler,
-        "wgsl" if runtime in ("wgpu", "dawn") else "cuda",
-    )
+    target = named_target(next(iter(finding.fails_on), finding.target))
+    stem = target.compiler if target and target.compiler != BUILTIN else Path(CASE_FILE).stem
+    language = target.language if target else ""
     return [
         (file.name, _LANGUAGES[file.suffix], file.read_text(encoding="utf-8", errors="replace"))
         for file in sorted(

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from harness.artifact import Artifact, Dispatch, Failure, Module, Spacing
 from harness.reproducers.declarations import Declaration, declarations_in
 from harness.reproducers.values import expected_values, input_pieces, stored_scalar
-from harness.runtimes.catalog import Installation
 from harness.runtimes.client import RuntimeClient
+from harness.runtimes.installation import Installation
 from harness.runtimes.webgpu import buffer_type
 from kernel_language.types import Scalar
 from oracles.expectation import Expectation

@@ -12,7 +12,7 @@ from harness.plugins.build import PluginBuild
 from harness.reproducers.launches import Launch, failing_dispatches, launch_of
 from harness.reproducers.quoting import markdown_block, markdown_line
 from harness.reproducers.scripts import Script, ScriptWriter
-from harness.runtimes.catalog import Installation
+from harness.runtimes.installation import Installation
 from harness.targets import Target
 from harness.version import VERSION
 

@@ -10,8 +10,8 @@ from harness.reproducers.launches import Launch
 from harness.reproducers.literals import JAVASCRIPT, PYTHON, LaunchWriter
 from harness.reproducers.quoting import filled
 from harness.runtimes import cuda_host, dawn, wgpu
-from harness.runtimes.catalog import Installation
 from harness.runtimes.host_source import for_the_host
+from harness.runtimes.installation import Installation
 from harness.runtimes.levels import nvrtc_options
 from harness.targets import Target
 

@@ -1,13 +1,16 @@
 """The adapter for the WGSL runtimes: the best that CUBESMITH_ADAPTER and CUBESMITH_BACK_END allow."""
 
 import os
+import sys
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 NO_HARDWARE = "there is no hardware adapter"
 GPU_TURN = "CUBESMITH_JOB"  # a campaign sets it for each job
 
 # OpenGL is used only when it is named, since a software driver there gets simple shaders wrong.
 _USUAL_BACK_ENDS = ("vulkan", "metal", "d3d12")
+_GPU_DEVICES = ("dri", "nv[gih]*", "dxg", "kgsl*", "mali*", "galcore", "pvr*")  # of Linux's drivers
 _PREFERENCE = ("DiscreteGPU", "IntegratedGPU", "VirtualGPU", "Unknown", "CPU")
 _NAME, _BACK_END = "CUBESMITH_ADAPTER", "CUBESMITH_BACK_END"
 
@@ -29,6 +32,12 @@ def _rank(adapter: AdapterInfo) -> int:
 def _allows_lavapipe() -> bool:
     name = _setting(_NAME)
     return _setting(_BACK_END) in ("", "vulkan") and (name in "llvmpipe" or "llvm" in name)
+
+
+def needs_lavapipe() -> bool:
+    """Whether that is plain without the second that wgpu takes to look for a GPU."""
+    has_device = any(any(Path("/dev").glob(pattern)) for pattern in _GPU_DEVICES)
+    return sys.platform == "linux" and _allows_lavapipe() and not has_device
 
 
 def in_turn(kinds: Sequence[object], best: int) -> int:

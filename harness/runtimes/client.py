@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from harness.artifact import Artifact, Failure, Outcome
-from harness.runtimes.catalog import Installation
+from harness.runtimes.installation import Installation
 from harness.worker import WorkerLost, WorkerRaised, WorkerTimedOut
 
 # Toolchains leak, so a worker is replaced after this many artifacts.
@@ -25,10 +25,31 @@ class RuntimeClient:
         self.timeout = timeout
         self.lost_workers = 0  # to causes that did not recur, such as a kill from outside
         self._served = 0
+        self._begun: Sequence[Artifact] | None = None
+        self._false_start: WorkerLost | WorkerRaised | None = None
         self._has_hung = False
         self._hang_confirmed = False  # from then on, the second try gets the short limit too
         self.expects_failure = False  # of IR that is known to be wrong, so a hang needs no second try
         self.expects_crash = False  # while one is reduced; the result is tried in earnest afterwards
+
+    def begin(self, artifacts: Sequence[Artifact]) -> None:
+        """Starts the build that `run` would, if it is given this very sequence next."""
+        if self._served >= _ARTIFACTS_PER_WORKER or self.worker.is_swollen:
+            self.worker.stop()
+            self._served = 0
+        self._begun, self._false_start = artifacts, None
+        try:
+            self.worker.send("build", artifacts, timeout=self.timeout)
+        except (WorkerLost, WorkerRaised) as error:
+            self._false_start = error
+
+    def _build(self, artifacts: Sequence[Artifact]) -> None:
+        if artifacts is not self._begun:
+            self.begin(artifacts)
+        self._begun = None
+        if self._false_start:
+            raise self._false_start
+        self.worker.answer(self.timeout * (1 + len(artifacts) // 4))
 
     def run(
         self, artifacts: Sequence[Artifact], never_ends: Callable[[int], bool] = _nobody
@@ -38,15 +59,12 @@ class RuntimeClient:
         Once a kernel has hung, `never_ends` is asked about each artifact, by its position, so that a
         compiler that makes endless loops does not cost a timeout for every one.
         """
-        if self._served >= _ARTIFACTS_PER_WORKER or self.worker.is_swollen:
-            self.worker.stop()
-            self._served = 0
         self._served += len(artifacts)
         outcomes: list[Outcome] = []
-        while pending := artifacts[len(outcomes) :]:
+        while pending := artifacts[len(outcomes) :] if outcomes else artifacts:
             built = False
             try:
-                self.worker.call("build", pending, timeout=self.timeout * (1 + len(pending) // 4))
+                self._build(pending)
                 built = True
                 for number in range(len(pending)):
                     if self._has_hung and never_ends(len(outcomes)):

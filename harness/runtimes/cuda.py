@@ -3,7 +3,6 @@
 CuPy only loads and launches. Its own compile would force `-ftz=true` and keep every module for ever.
 """
 
-import ctypes
 from collections.abc import Sequence
 from typing import Any
 
@@ -24,11 +23,7 @@ class CudaRuntime(Runtime[Any]):
     def __init__(self, level: str = "") -> None:
         super().__init__()
         self.level = level
-        try:
-            ctypes.CDLL("libcuda.so.1")
-        except OSError:
-            raise RuntimeError("no NVIDIA driver is installed") from None
-        import cupy  # slow, so only once there is a driver
+        import cupy  # slow, and not needed by those who only import this module
 
         self.features -= missing_features()
         self.cupy = cupy

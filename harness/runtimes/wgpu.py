@@ -12,6 +12,7 @@ from harness.runtimes.arena import Arena
 from harness.runtimes.base import Rejected
 from harness.runtimes.naga_probes import CONTROL, PROBES
 from harness.runtimes.webgpu import WebGpuRuntime, layout_of, probe_of
+from harness.runtimes.wgpu_start import quicken_type_lookups
 
 FEATURE_NAMES = {
     "planes": "subgroup",
@@ -29,6 +30,7 @@ class WgpuRuntime(WebGpuRuntime[Any]):
             ctypes.CDLL(vulkan_loader, ctypes.RTLD_GLOBAL)  # before wgpu looks for one by name
         import wgpu
 
+        quicken_type_lookups()
         self.wgpu = wgpu
         adapters = wgpu.gpu.enumerate_adapters_sync()
         self.adapter = adapters[choose_adapter([adapter.info for adapter in adapters], allow_software)]

@@ -6,12 +6,13 @@ Names are taken to mean one thing throughout, as they do in generated and in red
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import groupby
 
 from harness.triage import jumps
 from harness.triage.copying import Copier, is_copy
 from kernel_language import syntax as s
 from kernel_language.case import Case
-from kernel_language.traversal import children, rewrite, walk
+from kernel_language.traversal import children, rewrite, statements, walk
 from kernel_language.types import BOOL, U32, Array, Buffer, Type, is_value, scalar_of, with_scalar
 
 
@@ -71,7 +72,7 @@ def _borrowed_in(case: Case, root: s.Node) -> list[s.Place]:
 
 def _reads(case: Case) -> Iterator[tuple[s.Statement, s.Place]]:
     """Each place whose value is taken, with the innermost statement that takes it."""
-    for statement in (node for node in walk(case) if isinstance(node, s.Statement)):
+    for statement in statements(case):
         own = [child for child in children(statement) if isinstance(child, s.Expression)]
         written = [place for part in own for place in _borrowed_in(case, part)]
         written += [statement.place] if isinstance(statement, s.Assign) else []
@@ -123,11 +124,12 @@ def _arguments_returned(case: Case) -> set[int]:
 
 def _reads_before_changes(case: Case) -> list[s.Place]:
     returned = _arguments_returned(case)
-    return [
-        place
-        for statement, place in _reads(case)
-        if id(place) in returned or place.root in _changed_in(case, statement)
-    ]
+    found = []
+    for _, run in groupby(_reads(case), key=lambda read: id(read[0])):
+        reads = list(run)
+        changed = _changed_in(case, reads[0][0])
+        found += [place for _, place in reads if id(place) in returned or place.root in changed]
+    return found
 
 
 def _reads_of_references(case: Case) -> list[s.Place]:

@@ -10,10 +10,9 @@ from hypothesis import strategies as st
 
 from edges import edge_case
 from kernel_language.text.reader import read_case
-from oracles.comparison import compare
 from oracles.expectation import expect
 from oracles.invalid import InvalidCase
-from support import output_of
+from support import first_mismatch, output_of
 
 ULP = 2.0**-23
 INFINITY, NAN = "bitcast(f32, 2139095040)", "bitcast(f32, 2143289344)"
@@ -25,7 +24,7 @@ def result_of(expression, *values, result="f32"):
 
 
 def accepts(output, value):
-    return compare(1, "out", output, np.float32(value).tobytes()) is None
+    return first_mismatch(output, np.float32(value).tobytes()) is None
 
 
 # What the WGSL specification allows, and a value that it does not.
@@ -94,7 +93,7 @@ def test_other_float_types_have_bounds_of_their_own(expression, types, values, d
     output = expect(read_case(edge_case(expression, types, values, f"f{8 * int(dtype[1])}"))).launches[0][
         "out"
     ]
-    verdicts = [compare(1, "out", output, np.array(value, dtype).tobytes()) for value in (*allowed, wrong)]
+    verdicts = [first_mismatch(output, np.array(value, dtype).tobytes()) for value in (*allowed, wrong)]
     assert [verdict is None for verdict in verdicts] == [*[True] * len(allowed), False]
 
 

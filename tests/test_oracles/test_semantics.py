@@ -4,11 +4,10 @@ import pytest
 from edges import EXACT, edge_case
 from kernel_language.case import POISON_BYTE
 from kernel_language.text.reader import read_case
-from oracles.comparison import compare
 from oracles.expectation import expect
 from oracles.invalid import InvalidCase
 from programs import PROGRAMS
-from support import output_of
+from support import first_mismatch, output_of
 
 
 @pytest.mark.parametrize(("expression", "types", "values", "result", "expected"), EXACT)
@@ -77,8 +76,8 @@ def test_what_an_inactive_unit_would_do_does_not_count():
 def test_a_mismatch_names_buffer_element_lane_and_both_values():
     expected = output_of("out[1] = i32x2(5, 6)", "out: Output[i32x2]", "out=unwritten(2)")
     poison = bytes([POISON_BYTE]) * 8
-    assert compare(1, "out", expected, poison + np.int32([5, 6]).tobytes()) is None
-    wrong = compare(1, "out", expected, poison + np.int32([5, 7]).tobytes())
+    assert first_mismatch(expected, poison + np.int32([5, 6]).tobytes()) is None
+    wrong = first_mismatch(expected, poison + np.int32([5, 7]).tobytes())
     assert str(wrong) == "launch 1, buffer `out`, element 1, lane 1: expected 6, actual 7"
-    assert "expected no write, actual 0" in str(compare(1, "out", expected, np.int32([0, 0, 5, 6]).tobytes()))
-    assert "expected 5, actual no write" in str(compare(1, "out", expected, poison * 2))
+    assert "expected no write, actual 0" in str(first_mismatch(expected, np.int32([0, 0, 5, 6]).tobytes()))
+    assert "expected 5, actual no write" in str(first_mismatch(expected, poison * 2))
