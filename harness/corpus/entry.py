@@ -52,6 +52,12 @@ class Entry:
     def case(self) -> AnyCase:
         return load_subject(self.folder / CASE_FILE).case
 
+    @cached_property
+    def compilers(self) -> set[str]:
+        """Those through which its case fails."""
+        failing = (named_target(name) for name, outcome in self.expected.items() if outcome != PASS)
+        return {target.compiler for target in failing if target}
+
     def _failing_like(self, target: Target) -> str | None:
         """The closest target on which the entry's own case fails.
 

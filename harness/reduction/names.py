@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 
-from harness.reduction.edits import retyped_node
+from harness.reduction.edits import fresh_names, retyped_node
 from harness.reduction.state import Reduction
 from kernel_language import syntax as s
 from kernel_language.case import Case
@@ -62,6 +62,16 @@ def _renamed_block(block: s.Block, outer: dict[str, str], namer: Namer) -> s.Blo
             changes["name"] = names[statement.name] = namer(_local_prefix(statement.value))
         renamed.append(replace(statement, **changes))  # type: ignore[arg-type]
     return tuple(renamed)
+
+
+def unshadowed(case: Case) -> Case:
+    """Every local and every parameter of a helper gets a name of its own."""
+    fresh, kernel = fresh_names(case), case.kernel
+    helpers = tuple(renamed_function(helper, lambda _: next(fresh)) for helper in case.helpers)
+    body = _renamed_block(
+        kernel.body, {own.name: own.name for own in kernel.parameters}, lambda _: next(fresh)
+    )
+    return replace(case, helpers=helpers, kernel=replace(kernel, body=body))
 
 
 def canonical(case: Case) -> Case:

@@ -1,6 +1,6 @@
 """Traits that no single node shows, or that cannot be taken out one node at a time.
 
-Names are taken to mean one thing throughout, as they do in generated and in reduced cases.
+Names are taken to mean one thing throughout. Where one is shadowed, a trait may show that is not there.
 """
 
 from collections.abc import Callable, Iterator

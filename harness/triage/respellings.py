@@ -2,9 +2,11 @@
 
 import ast
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 
 from kernel_compiler.expansions import expansion
+from kernel_language import limits
 from kernel_language import syntax as s
 from kernel_language.errors import CaseError
 from kernel_language.text.expression_reader import ExpressionReader
@@ -74,6 +76,12 @@ _FORMS = {
     "all": ("not any(not a)",),
     "cast": ("a != 0", "select(a, {T}(1), {T}(0))"),
 }
+_PLANE_JOINS = {
+    "plane_sum": "{} + {}",
+    "plane_prod": "{} * {}",
+    "plane_min": "min({}, {})",
+    "plane_max": "max({}, {})",
+}
 
 _OPERAND_NAMES = "abcde"
 
@@ -98,7 +106,37 @@ def respelling(name: str, operands: tuple[Type, ...], result: Type) -> s.Functio
         line, *lanes = map(s.Place, operands, _OPERAND_NAMES)
         picked = s.operation("compose", *(s.indexed(line, lane) for lane in lanes), to=result)
         return _helper("respelled", name, operands, result, picked)
-    return written_as(_FORMS.get(name, ()), name, operands, result)
+    if name in _PLANE_JOINS:
+        return _by_shuffles(name, result)
+    return written_as(_FORMS.get(name) or _forms_by_lane(name, operands[0]), name, operands, result)
+
+
+def _forms_by_lane(name: str, line: Type) -> tuple[str, ...]:
+    lanes = range(line.size if isinstance(line, Line) else 0)
+    if name == "lane":
+        return ("".join(f"select(b == {at}, a[{at}], " for at in lanes) + "{T}(0)" + ")" * len(lanes),)
+    if name == "dot":
+        return (" + ".join(f"a[{at}] * b[{at}]" for at in lanes),)
+    return (f"sqrt({' + '.join(f'a[{at}] * a[{at}]' for at in lanes)})",) if name == "length" else ()
+
+
+def _by_shuffles(name: str, type_: Type) -> s.Function:
+    """A scan in which no unit reads outside its plane, and then the last unit's value."""
+    total, reader = s.Place(type_, "total"), ExpressionReader({})
+    reader.names["total"] = type_
+    body: list[s.Statement] = [s.Declare(total.root, True, s.Place(type_, _OPERAND_NAMES[0]))]
+    for distance in (1 << power for power in range(limits.PLANE_UNITS.bit_length() - 1)):
+        below = f"plane_shuffle(total, max(UNIT_POS_PLANE, {distance}) - {distance})"
+        joined = f"select(UNIT_POS_PLANE >= {distance}, {_PLANE_JOINS[name].format('total', below)}, total)"
+        body.append(s.Assign(total, _read(reader, joined)))
+    last = "plane_shuffle(total, min(PLANE_DIM, CUBE_DIM - (UNIT_POS - UNIT_POS_PLANE)) - 1)"
+    return replace(
+        _helper("respelled", name, (type_,), type_, total), body=(*body, s.Return(_read(reader, last)))
+    )
+
+
+def _read(reader: ExpressionReader, text: str) -> s.Expression:
+    return reader.read(ast.parse(text, mode="eval").body)
 
 
 @cache
@@ -110,7 +148,7 @@ def written_as(
         reader = ExpressionReader({})
         reader.names.update(zip(_OPERAND_NAMES, operands, strict=False))
         with suppress(CaseError):
-            value = reader.read(ast.parse(form.format(T=result, U=unsigned), mode="eval").body)
+            value = _read(reader, form.format(T=result, U=unsigned))
             if value.type == result:
                 return _helper("respelled", name, operands, result, value)
     return None

@@ -45,7 +45,10 @@ def screen(examiner: Examiner, trial: Trial, verdicts: Verdicts, known: Sequence
 
 def set_known_aside(examiner: Examiner, evidence: Evidence, known: Sequence[KnownBug]) -> Screened:
     """A toolchain stops at its first complaint, so taking one bug out may bring an earlier one to light."""
-    screened, pending = Screened(evidence), list(known)
+    compilers = {target.compiler for target in evidence.symptoms}
+    # Of two bugs with one trigger, the likelier is the one that this compiler's source is known to meet.
+    pending = sorted(known, key=lambda bug: compilers.isdisjoint(bug.entry.compilers))
+    screened = Screened(evidence)
     while bug := next((bug for bug in pending if _suspects(bug, screened.unexplained)), None):
         pending.remove(bug)
         current = screened.unexplained

@@ -278,6 +278,7 @@ def test_a_source_that_two_languages_front_ends_refuse_is_the_compilers_fault():
 
 BUMP = "def bump(r: Ref[i32]) -> i32:\n    r += 1\n    return 5\n"
 BUMP += "def twice(r: Ref[i32]) -> i32:\n    old: i32 = r\n    r = 9\n    return old * 2\n"
+LINE = "v: Mut[i32x4] = i32x4(2, 3, 5, 7)\nk: Mut[i32] = 1\n"
 
 
 @pytest.mark.parametrize(
@@ -298,11 +299,17 @@ BUMP += "def twice(r: Ref[i32]) -> i32:\n    old: i32 = r\n    r = 9\n    return
             "            return\nout[0] = 9",
             True,
         ),
+        ("run-time-lane", f"{LINE}out[0] = v[UNIT_POS + 2] + v[UNIT_POS + 7]", True),
+        ("run-time-lane", f"{LINE}v[bump(k) - k] += k\nout[0] = dot(v, v)", True),
+        ("run-time-lane", f"{LINE}v[k] = 9\nv: Array[i32x4, 2] = [v] * 2\nout[0] = v[k][k]", True),
+        ("run-time-lane", f"{LINE}out[0] = v[1]", False),
+        ("lane:i32", f"{LINE}out[0] = lane(v + v, k)", True),
+        ("dot:i32", f"{LINE}out[0] = dot(v, v + 1)", True),
         ("shared-bool", "m: Shared[bool, 1]\nm[0] = True\nout[0] = i32(m[0])", True),
     ],
 )
 def test_a_trait_of_a_whole_case_is_taken_out_exactly(trait, body, has_it):
-    subject = subject_of(body, helpers=BUMP)
+    subject = subject_of(body, settings="checked=True", helpers=BUMP)
     assert (trait in traits_of(subject.case)) == has_it
     variant = next(variants_without(subject.case, {trait}))
     assert trait not in traits_of(variant.case)
@@ -317,3 +324,26 @@ def test_an_operation_and_that_operation_on_constants_are_one_cause():
     narrow.symptoms = wide.symptoms = {Symptom("wrong-result", BACK_END, target=HOST)}
     assert narrow.has_same_cause(wide)
     assert narrow.shared_traits(wide) == wide.shared_traits(narrow) == ["shift_right:i32"]
+
+
+@pytest.mark.parametrize("name", ["plane_sum", "plane_prod", "plane_min", "plane_max"])
+@pytest.mark.parametrize("size", [8, 32])
+def test_a_fold_over_a_plane_is_respelled_exactly_in_a_partial_one(name, size):
+    body = f"out[UNIT_POS] = {name}(i32(UNIT_POS * 7 % 11) * 2 - 9)"
+    subject = subject_of(body, arguments="out=unwritten(37)", settings="cube_dim=(37, 1, 1)")
+    variant = next(variants_without(subject.case, {name}))
+    assert f"{name}:i32" not in traits_of(variant.case)
+    assert variant.on(size).is_like(subject.on(size))
+
+
+def test_of_two_bugs_with_one_trigger_that_of_the_same_compiler_is_asked_first(judge, tmp_path):
+    def bug(name, target):
+        entry = Entry(
+            tmp_path / name, "", "", TOOLCHAIN, {target: "wrong-result"}, trigger=(frozenset(["negate"]),)
+        )
+        return KnownBug(entry, frozenset([HOST]))
+
+    examiner = Examiner(judge, stack_with(["negate-as-not"]))
+    trial = Trial(program("-a"), examiner.stack)
+    known = [bug("far", "direct:cuda-host"), bug("near", "builtin:cuda-host")]
+    assert screen(examiner, trial, judge.judge([trial], [HOST])[0], known).known == [("near", HOST)]

@@ -1,0 +1,109 @@
+"""What campaigns do for speed changes no verdict."""
+
+import gc
+import os
+import pickle
+import signal
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from generators.kernels import seeded_draw
+from generators.profiles import PROFILES
+from harness import subjects
+from harness.campaign.job import Job
+from harness.campaign.plan import Plan
+from harness.faults.catalog import stack_with
+from harness.judge import Judge, failures
+from harness.runtimes.cuda_host import CudaHostRuntime
+from harness.selection import choose_targets
+from harness.subjects import generated
+from harness.targets import parse_target
+from harness.trial import Trial
+from kernel_compiler.stack import Stack
+from kernel_language.types import F32, Line
+from oracles.expectation import expect
+from support import is_running
+
+HOST = parse_target("cuda-host")
+
+
+@pytest.mark.parametrize("profile", sorted(set(PROFILES) - {"gradient", "injective", "reduce"}))
+def test_the_generators_own_run_is_the_oracles(profile):
+    drawn = [seeded_draw(8, profile, program) for program in range(4)]
+    assert any(own.meanings for own in drawn)
+    for own in drawn:
+        for size, meaning in own.meanings.items():
+            fresh = expect(own.case, size)
+            assert meaning.is_like(fresh)
+            assert (meaning.features, meaning.steps) == (fresh.features, fresh.steps)
+
+
+def test_a_wrong_run_of_the_generators_is_our_error_and_no_finding(installations, monkeypatch):
+    def spoilt(*arguments):
+        drawn = seeded_draw(*arguments)
+        for output in drawn.meanings[32].launches[0].values():
+            output.written[:] = ~output.written
+        return drawn
+
+    monkeypatch.setattr(subjects, "seeded_draw", spoilt)
+    job = Job(Plan(1, "lines", {HOST: installations[HOST]}, Path(), 1, None, 1, 30))
+    with closing(job.judge):
+        batch = job.run([0])
+    assert batch.judged == []
+    assert "differs from the oracle's" in batch.errors[0]
+
+
+def test_runtimes_that_build_at_once_give_the_same_verdicts_in_the_same_order():
+    installations = choose_targets(["cuda-host", "direct:cuda-host", "nvrtc", "cuda-host@O1"], True, print)
+    trials = [Trial(generated(1, "lines", n)[0], stack_with(["bool-cast-equals-one"])) for n in range(3)]
+    found = []
+    for on_one_core in (False, True):
+        with closing(Judge(installations, on_one_core=on_one_core)) as judge:
+            found.append(judge.judge(trials))
+    assert found[0] == found[1]
+    assert any(map(failures, found[0]))
+    assert all(list(verdicts) == list(installations) for verdicts in found[0])
+
+
+def test_a_build_that_was_begun_and_given_up_does_not_answer_for_the_next(judge):
+    first, second = (Trial(generated(1, "lines", n)[0], Stack()) for n in range(2))
+    judge.clients[HOST.runtime].begin([first.on(32).artifact("cuda")])
+    assert judge.judge([second], [HOST]) == [{HOST: None}]
+
+
+def test_the_probes_worker_serves_once_and_may_have_died():
+    installation = choose_targets(["cuda-host"], True, print)[HOST]
+    assert pickle.loads(pickle.dumps(installation)).worker().pid is None
+    with closing(Judge({HOST: installation})) as judge:
+        assert replace(installation).worker().pid is None
+        os.kill(judge.clients[HOST.runtime].worker.pid, signal.SIGKILL)
+        assert judge.judge([Trial(generated(1, "lines", 0)[0], Stack())]) == [{HOST: None}]
+
+
+def test_a_probes_worker_that_nobody_takes_ends_with_its_installation():
+    installations = choose_targets(["cuda-host"], True, print)
+    pid = installations[HOST].spare._worker.pid
+    assert is_running(pid)
+    del installations
+    gc.collect()
+    assert not is_running(pid)
+
+
+def test_a_long_batch_is_built_in_parts(installations):
+    artifacts = [Trial(generated(1, "lines", n)[0], Stack()).on(32).artifact("cuda") for n in range(4)]
+    runtime = CudaHostRuntime(*installations[HOST].arguments)
+    outcomes = []
+    for characters, libraries in ((10**9, 1), (0, 4)):
+        runtime.batch_characters = characters
+        runtime.build(artifacts)
+        assert len(runtime.loaded) == libraries
+        outcomes.append([runtime.run(number) for number in range(4)])
+    assert outcomes[0] == outcomes[1]
+
+
+def test_a_line_is_one_object_however_it_is_made():
+    line = Line(F32, 4)
+    assert pickle.loads(pickle.dumps(line)) is replace(Line(F32, 2), size=4) is line
