@@ -5,7 +5,6 @@ A value of type T has the shape (units, *shape_of(T)). Floats add a last axis fo
 shared freely.
 """
 
-import math
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any
@@ -42,14 +41,10 @@ def from_numbers(scalar: Scalar, numbers: Sequence[Number] | Values) -> Values:
     return float_bounds.BOUNDS[scalar].stored(plain) if scalar in FLOATS else plain
 
 
-def one_number(scalar: Scalar, number: Number) -> Values:
-    return _one_number(scalar, number, math.copysign(1, number))
-
-
 @lru_cache(maxsize=4096)
-def _one_number(scalar: Scalar, number: Number, sign: float) -> Values:
-    """The sign keeps the two zeros apart, which are equal as keys."""
-    return from_numbers(scalar, [number])
+def one_number(scalar: Scalar, number: Number) -> Values:
+    """The two zeros are one key, so both give the positive one. A target may give a zero either sign."""
+    return from_numbers(scalar, [number or 0])
 
 
 def field_key(position: int) -> str:

@@ -92,6 +92,8 @@ class Job:
                         errors[own.program] = "the generator's run of the case differs from the oracle's"
                         continue
                     screened = self._screen(own.program, own.trial, own.verdicts, batch)
+                for target in set(screened.slow) - {target for _, target in screened.known}:
+                    own.verdicts[target] = None
             features = own.trial.subject.expectation.features
             batch.judged.append(Judged(own.program, own.discarded, features, own.verdicts, screened))
         batch.seconds, batch.lost_workers = self.judge.stopwatch.take(), self.judge.take_lost_workers()

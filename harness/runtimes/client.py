@@ -104,6 +104,10 @@ class RuntimeClient:
             return _failure(error, step)
         return outcome
 
+    def be_patient(self) -> None:
+        """Until a hang has had the whole time limit again, the next one gets it."""
+        self._hang_confirmed = False
+
     def close(self) -> None:
         self.worker.stop()
 

@@ -10,6 +10,7 @@ from itertools import groupby
 
 from harness.triage import jumps
 from harness.triage.copying import Copier, is_copy
+from harness.triage.indices import indexes_at_run_time, with_constant_indices
 from kernel_language import syntax as s
 from kernel_language.case import Case
 from kernel_language.traversal import children, rewrite, statements, walk
@@ -167,6 +168,7 @@ CASE_TRAITS = {
     "return": _jump_trait(s.Return()),
     "shared-bool": CaseTrait(_has_shared_bools, _with_shared_bools_as_words),
     "array-copy": CaseTrait(lambda case: bool(_array_copies(_unshared(case))), _with_arrays_by_element),
+    "run-time-element": CaseTrait(partial(indexes_at_run_time, Array), partial(with_constant_indices, Array)),
     "change-after-read": _reading_trait(_reads_before_changes),
     "read-of-reference": _reading_trait(_reads_of_references),
     "while-with-effects": CaseTrait(jumps.tests_with_effects, jumps.with_tests_inside),

@@ -79,6 +79,23 @@ def _with_safe_divisor(name: str, operands: tuple[Type, ...], result: Type) -> s
     )
 
 
+def _may_be_modulo_one(operation: s.Operation) -> bool:
+    if operation.name not in _DIVISIONS[1:]:
+        return False
+    match operation.operands[1]:
+        case s.Literal(_, divisor):
+            return divisor == 1
+        case s.Operation(_, "select", (_, s.Literal(_, 2), _)):
+            return False
+    return True
+
+
+def _with_one_apart(name: str, operands: tuple[Type, ...], result: Type) -> s.Function | None:
+    """The operation stays, so that no other bug of it goes away too."""
+    rest = "a % {}" if name == "remainder" else "floor_mod(a, {})"
+    return written_as((f"select(b == 1, 0, {rest.format('select(b == 1, 2, b)')})",), name, operands, result)
+
+
 def _may_saturate(operation: s.Operation) -> bool:
     if operation.name != "cast" or scalar_of(operation.type) not in INTEGERS:
         return False
@@ -107,6 +124,7 @@ NARROW_TRAITS = {
     "call-after-read": NarrowTrait(_calls_after_reading, _in_a_helper),
     "long-shift": NarrowTrait(_may_shift_too_far, _masked),
     "risky-divisor": NarrowTrait(_may_divide_by_zero, _with_safe_divisor),
+    "modulo-one": NarrowTrait(_may_be_modulo_one, _with_one_apart),
     "saturating-cast": NarrowTrait(_may_saturate, _clamped_first),
     "line-division": NarrowTrait(_divides_by_line, lane_by_lane),
     "mixed-sign-widening": NarrowTrait(_widens_and_changes_sign, widened_first),

@@ -18,7 +18,7 @@ from harness.triage.constant_traits import (
     constants_among,
     with_constants_at_run_time,
 )
-from harness.triage.lanes import with_constant_lanes
+from harness.triage.indices import with_constant_indices
 from harness.triage.narrow_traits import NARROW_TRAITS, NarrowTrait
 from harness.triage.respellings import respelling
 from kernel_language import syntax as s
@@ -172,7 +172,7 @@ class _Removal:
         for name, trait in CASE_TRAITS.items():
             case = trait.taken_out(case) if name in self.traits else case
         if self.way == 0 and "run-time-lane" in self.traits:
-            case = with_constant_lanes(case)
+            case = with_constant_indices(Line, case)
         case = rewrite(with_constants_at_run_time(case, self.traits), self.change)
         spellings = {name: n for name, n in case.spellings.items() if f"{SPELLING}:{name}" not in self.traits}
         own = [helper for helper in case.helpers if helper.name not in self.helpers]

@@ -248,6 +248,8 @@ def test_back_ends_are_blamed_no_further_than_the_evidence_goes(failing, passing
         ("long-shift", "a >> b", "i64 u32", (-(2**40), 100), "i64"),
         ("risky-divisor", "a / b", "i32 i32", (-(2**31), -1), "i32"),
         ("risky-divisor", "floor_mod(a, b)", "u32 u32", (7, 0), "u32"),
+        ("modulo-one", "a % b", "i32 i32", (-7, 1), "i32"),
+        ("modulo-one", "floor_mod(a, b)", "i32 i32", (-7, 3), "i32"),
         ("saturating-cast", "u32(a)", "f32", (1e20,), "u32"),
         ("constant:divide", "a + i32(7) / 2", "i32", (1,), "i32"),
         ("constant:f64", "a + i32(ceil(f64(1.5)))", "i32", (1,), "i32"),
@@ -303,6 +305,17 @@ LINE = "v: Mut[i32x4] = i32x4(2, 3, 5, 7)\nk: Mut[i32] = 1\n"
         ("run-time-lane", f"{LINE}v[bump(k) - k] += k\nout[0] = dot(v, v)", True),
         ("run-time-lane", f"{LINE}v[k] = 9\nv: Array[i32x4, 2] = [v] * 2\nout[0] = v[k][k]", True),
         ("run-time-lane", f"{LINE}out[0] = v[1]", False),
+        (
+            "run-time-element",
+            f"{LINE}a: Mut[Array[i32x4, 2]] = [v, v + 1]\na[k][k] *= 4\nout[0] = a[k][1]",
+            True,
+        ),
+        (
+            "run-time-element",
+            f"{LINE}a: Array[Array[i32, 2], 2] = [[1, 2], [3, 4]]\nout[0] = a[k][k - 1]",
+            True,
+        ),
+        ("run-time-element", f"{LINE}out[k - 1] = v[k]", False),
         ("lane:i32", f"{LINE}out[0] = lane(v + v, k)", True),
         ("dot:i32", f"{LINE}out[0] = dot(v, v + 1)", True),
         ("shared-bool", "m: Shared[bool, 1]\nm[0] = True\nout[0] = i32(m[0])", True),
@@ -347,3 +360,9 @@ def test_of_two_bugs_with_one_trigger_that_of_the_same_compiler_is_asked_first(j
     trial = Trial(program("-a"), examiner.stack)
     known = [bug("far", "direct:cuda-host"), bug("near", "builtin:cuda-host")]
     assert screen(examiner, trial, judge.judge([trial], [HOST])[0], known).known == [("near", HOST)]
+
+
+def test_a_timeout_under_the_short_limit_is_no_finding_if_the_case_then_passes(judge):
+    examiner, trial = Examiner(judge, Stack()), Trial(program("a"), Stack())
+    screened = screen(examiner, trial, {HOST: Failure("timeout", "while launching: no answer")}, [])
+    assert (screened.unexplained.symptoms, screened.flaky, screened.slow) == ({}, None, [HOST])
