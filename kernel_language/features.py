@@ -49,7 +49,8 @@ SETTINGS = (
 # What the language defines and many compilers do not. Only running a case shows whether it meets one.
 EDGES = (
     *("signed-overflow", "division-edges", "long-shifts", "saturating-casts", "inverted-clamps"),
-    *("buffer-out-of-bounds", "local-out-of-bounds", "partial-planes", "shuffles-out-of-plane"),
+    *("buffer-out-of-bounds", "atomic-out-of-bounds", "local-out-of-bounds"),
+    *("partial-planes", "shuffles-out-of-plane"),
 )
 FEATURES = (*TYPES, *CONSTRUCTS, *SETTINGS, *EDGES, *OPERATIONS)
 # These describe the built-in compiler's own routines, so no plug-in can have them.

@@ -37,6 +37,14 @@ from oracles.values import Values, choose, field_key, from_fields, number_count,
 _NUMBERS_PER_STEP = 4096
 
 
+def _edges_outside(location: Location) -> list[str]:
+    """The features that an index past its end needs."""
+    storage = location.storage
+    if not isinstance(storage, Memory) or storage.type.shared or location.path:
+        return ["local-out-of-bounds"]
+    return ["buffer-out-of-bounds", *["atomic-out-of-bounds"] * storage.type.atomic]
+
+
 class Evaluator(ABC):
     def __init__(self, launch: Launch, plane_size: int) -> None:
         self.launch = launch
@@ -236,11 +244,7 @@ class Evaluator(ABC):
                         f"of length {length}",
                         length,
                     )
-                storage = location.storage
-                in_buffer = isinstance(storage, Memory) and not (storage.type.shared or location.path)
-                if (
-                    edge := "buffer-out-of-bounds" if in_buffer else "local-out-of-bounds"
-                ) in self.open_edges:
+                for edge in filter(self.open_edges.__contains__, _edges_outside(location)):
                     raise OutOfBounds(f"an index outside {what} needs the feature {edge}", length, edge)
                 self.features.add("index:out-of-bounds")
                 inside = ~outside if inside is None else inside & ~outside

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from harness.triage.respellings import lane_by_lane, widened_first, written_as
+from harness.triage.respellings import in_a_helper, lane_by_lane, widened_first, written_as
 from kernel_compiler.saturation import saturation
 from kernel_language import syntax as s
 from kernel_language.operations import SIGNATURES, Form
@@ -23,6 +23,7 @@ from kernel_language.types import (
 )
 
 _DIVISIONS = ("divide", "remainder", "floor_mod")
+_METHOD_FORMS = (Form.UNIFORM, Form.FOLD)
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,12 +117,15 @@ def _calls_after_reading(operation: s.Operation) -> bool:
     return is_binary and any(isinstance(node, s.Call) for node in walk(last))
 
 
-def _in_a_helper(name: str, operands: tuple[Type, ...], result: Type) -> s.Function | None:
-    return written_as((f"a {SIGNATURES[name].symbol} b",), name, operands, result)
+def _calls_in_an_argument(operation: s.Operation) -> bool:
+    """Of those that a language with methods spells as one."""
+    is_method = SIGNATURES[operation.name].form in _METHOD_FORMS and not SIGNATURES[operation.name].symbol
+    return is_method and any(isinstance(node, s.Call) for own in operation.operands[1:] for node in walk(own))
 
 
 NARROW_TRAITS = {
-    "call-after-read": NarrowTrait(_calls_after_reading, _in_a_helper),
+    "call-after-read": NarrowTrait(_calls_after_reading, in_a_helper),
+    "call-in-argument": NarrowTrait(_calls_in_an_argument, in_a_helper),
     "long-shift": NarrowTrait(_may_shift_too_far, _masked),
     "risky-divisor": NarrowTrait(_may_divide_by_zero, _with_safe_divisor),
     "modulo-one": NarrowTrait(_may_be_modulo_one, _with_one_apart),

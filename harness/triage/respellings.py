@@ -76,12 +76,7 @@ _FORMS = {
     "all": ("not any(not a)",),
     "cast": ("a != 0", "select(a, {T}(1), {T}(0))"),
 }
-_PLANE_JOINS = {
-    "plane_sum": "{} + {}",
-    "plane_prod": "{} * {}",
-    "plane_min": "min({}, {})",
-    "plane_max": "max({}, {})",
-}
+_PLANE_JOINS = {"sum": "{} + {}", "prod": "{} * {}", "min": "min({}, {})", "max": "max({}, {})"}
 
 _OPERAND_NAMES = "abcde"
 
@@ -106,7 +101,7 @@ def respelling(name: str, operands: tuple[Type, ...], result: Type) -> s.Functio
         line, *lanes = map(s.Place, operands, _OPERAND_NAMES)
         picked = s.operation("compose", *(s.indexed(line, lane) for lane in lanes), to=result)
         return _helper("respelled", name, operands, result, picked)
-    if name in _PLANE_JOINS:
+    if name.startswith("plane_") and name.rpartition("_")[2] in _PLANE_JOINS:
         return _by_shuffles(name, result)
     return written_as(_FORMS.get(name) or _forms_by_lane(name, operands[0]), name, operands, result)
 
@@ -121,17 +116,32 @@ def _forms_by_lane(name: str, line: Type) -> tuple[str, ...]:
 
 
 def _by_shuffles(name: str, type_: Type) -> s.Function:
-    """A scan in which no unit reads outside its plane, and then the last unit's value."""
+    """A scan in which no unit reads outside its plane, and then the value that each unit is to get."""
     total, reader = s.Place(type_, "total"), ExpressionReader({})
-    reader.names["total"] = type_
+    reader.names["total"], join = type_, _PLANE_JOINS[name.rpartition("_")[2]]
     body: list[s.Statement] = [s.Declare(total.root, True, s.Place(type_, _OPERAND_NAMES[0]))]
     for distance in (1 << power for power in range(limits.PLANE_UNITS.bit_length() - 1)):
         below = f"plane_shuffle(total, max(UNIT_POS_PLANE, {distance}) - {distance})"
-        joined = f"select(UNIT_POS_PLANE >= {distance}, {_PLANE_JOINS[name].format('total', below)}, total)"
+        joined = f"select(UNIT_POS_PLANE >= {distance}, {join.format('total', below)}, total)"
         body.append(s.Assign(total, _read(reader, joined)))
-    last = "plane_shuffle(total, min(PLANE_DIM, CUBE_DIM - (UNIT_POS - UNIT_POS_PLANE)) - 1)"
-    return replace(
-        _helper("respelled", name, (type_,), type_, total), body=(*body, s.Return(_read(reader, last)))
+    result = "plane_shuffle(total, min(PLANE_DIM, CUBE_DIM - (UNIT_POS - UNIT_POS_PLANE)) - 1)"
+    if "inclusive" in name:
+        result = "total"
+    elif "exclusive" in name:
+        below = "plane_shuffle(total, max(UNIT_POS_PLANE, 1) - 1)"
+        result = f"select(UNIT_POS_PLANE > 0, {below}, {type_}({int(name.endswith('prod'))}))"
+    body.append(s.Return(_read(reader, result)))
+    return replace(_helper("respelled", name, (type_,), type_, total), body=tuple(body))
+
+
+def in_a_helper(name: str, operands: tuple[Type, ...], result: Type) -> s.Function:
+    """The operation itself, but with its operands evaluated as the arguments of a call."""
+    return _helper(
+        "called",
+        name,
+        operands,
+        result,
+        s.Operation(result, name, tuple(map(s.Place, operands, _OPERAND_NAMES))),
     )
 
 

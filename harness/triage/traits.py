@@ -44,6 +44,7 @@ _CONSTRUCTS: dict[type, str] = {
 # Every case with a line has these, and nothing can stand in for them.
 _UNAVOIDABLE = ("fill", "compose")
 _SUBSTITUTES = ("bit_xor", "add", "subtract", "not_equal", "less", "bit_not", "negate", "bitcast", "cast")
+_PLANE_POSITION = s.Position("UNIT_POS_PLANE")
 
 SPELLING = "spelling"  # as in `spelling:hex_literal`
 
@@ -55,6 +56,7 @@ TRAITS = {
     "subnormal",
     "run-time-lane",
     "highest-index",
+    "plane-position",
     *_CONSTRUCTS.values(),
     *ATOMICS,
     *(f"{name}{suffix}" for name in SIGNATURES for suffix in ("", *(f":{scalar}" for scalar in SCALARS))),
@@ -75,6 +77,8 @@ def _trait_of(node: s.Node) -> str | None:
         return node.name
     if isinstance(node, s.Literal) and node.type in FORMATS and 0 < abs(node.value) < FORMATS[node.type].tiny:
         return "subnormal"
+    if node == _PLANE_POSITION:
+        return "plane-position"
     if isinstance(node, s.Lane) and not isinstance(node.index, s.Literal):
         return "run-time-lane"
     if (
@@ -191,6 +195,8 @@ class _Removal:
         match node:
             case s.Literal():
                 return replace(node, value=0.0)  # any target may flush it to that
+            case s.Position():
+                return s.operation("remainder", s.Position("UNIT_POS"), s.Position("PLANE_DIM"))
             case s.Atomic():
                 return node.operands[-1]
             case s.Element():

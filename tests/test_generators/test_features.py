@@ -26,6 +26,7 @@ AT_THE_EDGE = {
     "saturating-casts": ("out[0] = i32(f32(2147483648.0))", "out[0] = i32(f32(2147483520.0))"),
     "inverted-clamps": ("out[0] = clamp(i32(1), 3, 2)", "out[0] = clamp(i32(1), 2, 2)"),
     "buffer-out-of-bounds": ("out[1] = 1", "out[0] = 1"),
+    "atomic-out-of-bounds": ("atomic_add(out[1], 1)", "atomic_add(out[0], 1)"),
     "local-out-of-bounds": tuple(f"t: Array[i32, 2] = [1, 2]\nout[0] = t[UNIT_POS + {k}]" for k in (2, 1)),
     "partial-planes": ("out[0] = plane_sum(i32(1))", "out[0] = i32(PLANE_DIM)"),
     "shuffles-out-of-plane": tuple(f"out[0] = plane_shuffle_down(i32(1), {k})" for k in (1, 0)),
@@ -34,4 +35,6 @@ AT_THE_EDGE = {
 
 @pytest.mark.parametrize("edge", EDGES)
 def test_the_oracle_sees_exactly_where_an_edge_is_met(edge):
-    assert [subject_of(body).needed_of(frozenset([edge]), 32) for body in AT_THE_EDGE[edge]] == [edge, ""]
+    signature = ("out: Output[Atomic[i32]]", "out=[0]") if "atomic" in edge else ()
+    subjects = [subject_of(body, *signature) for body in AT_THE_EDGE[edge]]
+    assert [subject.needed_of(frozenset([edge]), 32) for subject in subjects] == [edge, ""]

@@ -316,6 +316,7 @@ LINE = "v: Mut[i32x4] = i32x4(2, 3, 5, 7)\nk: Mut[i32] = 1\n"
             True,
         ),
         ("run-time-element", f"{LINE}out[k - 1] = v[k]", False),
+        ("plane-position", "out[0] = i32(UNIT_POS_PLANE)", True),
         ("lane:i32", f"{LINE}out[0] = lane(v + v, k)", True),
         ("dot:i32", f"{LINE}out[0] = dot(v, v + 1)", True),
         ("shared-bool", "m: Shared[bool, 1]\nm[0] = True\nout[0] = i32(m[0])", True),
@@ -339,7 +340,18 @@ def test_an_operation_and_that_operation_on_constants_are_one_cause():
     assert narrow.shared_traits(wide) == wide.shared_traits(narrow) == ["shift_right:i32"]
 
 
-@pytest.mark.parametrize("name", ["plane_sum", "plane_prod", "plane_min", "plane_max"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "plane_sum",
+        "plane_prod",
+        "plane_min",
+        "plane_max",
+        "plane_inclusive_sum",
+        "plane_exclusive_sum",
+        "plane_exclusive_prod",
+    ],
+)
 @pytest.mark.parametrize("size", [8, 32])
 def test_a_fold_over_a_plane_is_respelled_exactly_in_a_partial_one(name, size):
     body = f"out[UNIT_POS] = {name}(i32(UNIT_POS * 7 % 11) * 2 - 9)"
@@ -366,3 +378,10 @@ def test_a_timeout_under_the_short_limit_is_no_finding_if_the_case_then_passes(j
     examiner, trial = Examiner(judge, Stack()), Trial(program("a"), Stack())
     screened = screen(examiner, trial, {HOST: Failure("timeout", "while launching: no answer")}, [])
     assert (screened.unexplained.symptoms, screened.flaky, screened.slow) == ({}, None, [HOST])
+
+
+def test_a_call_in_a_later_operand_moves_into_the_arguments_of_a_helper():
+    subject = subject_of("v: Mut[i32] = 1\nout[0] = min(v * 2, bump(v)) + v", helpers=BUMP)
+    variant = next(variants_without(subject.case, {"call-in-argument"}))
+    assert len(variant.case.helpers) == 2
+    assert variant.expectation.is_like(subject.expectation)
