@@ -28,9 +28,18 @@ def _end_with_parent() -> None:
 
 
 def _peak_bytes() -> int:
-    """On Linux, getrusage would count the parent's memory from before the exec."""
-    with suppress(OSError, IndexError):
-        return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) << 10
+    """Of this process or a child that stays, such as a plug-in's program, whichever is larger.
+
+    On Linux, getrusage would count the parent's memory from before the exec.
+    """
+    peaks, children = [], []
+    with suppress(OSError):
+        children = Path("/proc/thread-self/children").read_text().split()
+    for process in ("self", *children):
+        with suppress(OSError, IndexError):
+            peaks.append(int(Path(f"/proc/{process}/status").read_text().split("VmHWM:")[1].split()[0]) << 10)
+    if peaks:
+        return max(peaks)
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss << (0 if sys.platform == "darwin" else 10)
 
 

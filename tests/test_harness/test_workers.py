@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import subprocess
+import sys
 import tempfile
 from contextlib import closing
 
@@ -12,6 +13,7 @@ import pytest
 from harness.artifact import Artifact, Binding, Dispatch, Module, Ran
 from harness.runtimes.client import RuntimeClient
 from harness.targets import parse_target
+from harness.worker import Worker
 from support import COMMAND, ENVIRONMENT, children_of, is_running, wait_for
 
 
@@ -119,3 +121,15 @@ def test_a_swollen_worker_is_replaced(client, monkeypatch):
     )
     pids = [client.run([artifact]) and client.worker.pid for artifact in (GOOD, GOOD, leak, GOOD)]
     assert pids[0] == pids[1] == pids[2] != pids[3]
+
+
+def test_a_worker_is_as_large_as_the_program_that_it_keeps():
+    program = (
+        "import sys; sys.stdin.readline(); kept = b'x' * (200 << 20); print(flush=True); sys.stdin.read()"
+    )
+    worker = Worker("harness.plugins.hosts:ProgramHost", (sys.executable, "-c", program))
+    try:
+        worker.call("ask", {}, timeout=30)
+        assert worker.peak_bytes > 200 << 20
+    finally:
+        worker.stop()
