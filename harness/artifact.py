@@ -112,6 +112,7 @@ class Failure:
     stage: str = ""  # set where the compiler itself stopped
     unit: int | None = None  # one that got a wrong result
     differences: tuple[Difference, ...] = ()  # the first few, in the first wrong buffer
+    was_hurried: bool = False  # a timeout that never had the whole time limit
 
 
 Outcome = Ran | CompiledOnly | Unsupported | Failure

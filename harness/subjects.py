@@ -103,16 +103,25 @@ def check_profile(name: str, absent: Features = frozenset()) -> None:
 
 
 def generated(
-    seed: int, profile: str, program: int, stopwatch: Stopwatch | None = None, absent: Features = frozenset()
+    seed: int,
+    profile: str,
+    program: int,
+    stopwatch: Stopwatch | None = None,
+    absent: Features = frozenset(),
+    *,
+    trusting: bool = False,
 ) -> tuple[Subject, int]:
-    """A campaign's program with this number, and how many cases were discarded on the way to it."""
+    """A campaign's program with this number, and how many cases were discarded on the way to it.
+
+    `trusting` takes its meaning from the generator, which is quicker: see `Subject.stands_a_fresh_run`.
+    """
     stopwatch = stopwatch or Stopwatch()
     for attempt in range(_ATTEMPTS):
         try:
             with stopwatch.timing("generate"):
                 drawn = seeded_draw(seed, profile, program, attempt, absent)
             with stopwatch.timing("oracle"):
-                return within(vetted(drawn.case, drawn.meanings), absent), attempt
+                return within(vetted(drawn.case, drawn.meanings if trusting else {}), absent), attempt
         except (CaseError, DeadEnd) as error:
             cause = error
     raise RuntimeError(f"the generator made {_ATTEMPTS} bad cases in a row, the last because {cause}")

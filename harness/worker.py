@@ -127,7 +127,7 @@ class Worker:
         self._is_starting = True
 
     def _await_start(self) -> None:
-        self._is_starting = False
+        self._is_starting, self._owes_answer = False, True
         try:
             self._receive(_START_SECONDS)  # the first answer says that the object is built
         except WorkerRaised:

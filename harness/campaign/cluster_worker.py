@@ -41,6 +41,8 @@ def _for_this_machine(plan: Plan) -> Plan:
         found = choose_targets(names, plan.may_fetch, logging.getLogger("cubesmith").warning, options)
     except UsageError as error:
         raise UsageError(f"{here}: {error}") from None
+    for installation in found.values():
+        installation.worker().stop()  # the one that answered the probe, which no job can take
     for target, wanted in plan.installations.items():
         if found[target].toolchain != wanted.toolchain:
             raise UsageError(

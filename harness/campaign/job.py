@@ -2,13 +2,13 @@
 
 import traceback
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from harness.campaign.plan import Plan
 from harness.errors import UsageError
 from harness.faults.catalog import stack_with
 from harness.judge import Judge, Verdicts, failures
-from harness.subjects import Subject, generated
+from harness.subjects import Subject, generated, vetted
 from harness.triage.examiner import Evidence, Examiner
 from harness.triage.screening import Screened, screen
 from harness.triage.symptoms import BACK_END, Symptom
@@ -39,12 +39,6 @@ class Batch:
             self.seconds[stage] = self.seconds.get(stage, 0.0) + seconds
 
 
-def _is_misjudged(subject: Subject, verdicts: Verdicts) -> bool:
-    """No finding rests on the run that the generator made, with all that it tried and took back."""
-    was_run = any(failure.kind != "rejected" for failure in failures(verdicts).values())
-    return was_run and not subject.stands_a_fresh_run()
-
-
 @dataclass(frozen=True, slots=True)
 class Tried:
     """A program with its verdicts, before any triage."""
@@ -59,6 +53,8 @@ class Job:
     def __init__(self, plan: Plan, judge: Judge | None = None) -> None:
         self.plan = plan
         self.judge = judge or Judge(plan.installations, plan.timeout, on_one_core=True)
+        for client in self.judge.clients.values():
+            client.may_hurry = judge is None
         self.judge.start()
         self.examiner = Examiner(self.judge, stack_with(plan.faults))
 
@@ -74,7 +70,7 @@ class Job:
         for program in programs:
             try:
                 drawn[program] = generated(
-                    plan.seed, plan.profile, program, self.judge.stopwatch, plan.absent
+                    plan.seed, plan.profile, program, self.judge.stopwatch, plan.absent, trusting=True
                 )
             except Exception:  # a bug of ours must not end a night's campaign
                 errors[program] = traceback.format_exc()
@@ -84,29 +80,51 @@ class Job:
 
     def screened(self, tried: Sequence[Tried], errors: dict[int, str]) -> Batch:
         batch = Batch(errors=errors)
-        for own in tried:
-            screened = None
+        for first in tried:
+            own, screened = first, None
             if failures(own.verdicts):
                 with self.judge.stopwatch.timing_only("reduce"):
-                    if _is_misjudged(own.trial.subject, own.verdicts):
-                        errors[own.program] = "the generator's run of the case differs from the oracle's"
-                        continue
-                    screened = self._screen(own.program, own.trial, own.verdicts, batch)
-                for target in set(screened.slow) - {target for _, target in screened.known}:
-                    own.verdicts[target] = None
+                    own, screened = self._screen(own, batch)
             features = own.trial.subject.expectation.features
             batch.judged.append(Judged(own.program, own.discarded, features, own.verdicts, screened))
         batch.seconds, batch.lost_workers = self.judge.stopwatch.take(), self.judge.take_lost_workers()
         return batch
 
-    def _screen(self, program: int, trial: Trial, verdicts: Verdicts, batch: Batch) -> Screened:
+    def _on_sure_ground(self, tried: Tried, batch: Batch) -> Tried:
+        """No finding rests on the run that the generator made, with all that it tried and took back."""
+        was_run = any(failure.kind != "rejected" for failure in failures(tried.verdicts).values())
+        if not was_run or tried.trial.subject.stands_a_fresh_run():
+            return tried
+        batch.errors[tried.program] = "the generator's run of the case differs from the oracle's"
+        trial = Trial(Subject(tried.trial.case), self.examiner.stack)
+        return replace(tried, trial=trial, verdicts=self.judge.judge([trial])[0])
+
+    def _excuse_the_slow(self, verdicts: Verdicts, screened: Screened) -> None:
+        """On a busy GPU, a right kernel can miss the short time limit twice."""
+        rest = screened.unexplained
+        for target in (target for target in rest.symptoms if rest.failure(target).was_hurried):
+            client = self.judge.clients[target.runtime]
+            client.may_hurry = False
+            again = self.examiner.examine(vetted(rest.case), [target])
+            client.may_hurry = True
+            if again.verdicts[target] is None:
+                client.lost_workers += 1
+                screened.unexplained = screened.unexplained.excusing([target])
+                if all(target != own for _, own in screened.known):
+                    verdicts[target] = None
+
+    def _screen(self, tried: Tried, batch: Batch) -> tuple[Tried, Screened]:
         try:
-            return screen(self.examiner, trial, verdicts, self.plan.known)
+            tried = self._on_sure_ground(tried, batch)
+            screened = screen(self.examiner, tried.trial, tried.verdicts, self.plan.known)
+            self._excuse_the_slow(tried.verdicts, screened)
         except UsageError:
             raise
         except Exception:  # whatever goes wrong in triage, the failure itself must not be lost
-            batch.errors[program] = traceback.format_exc()
+            batch.errors[tried.program] = traceback.format_exc()
             symptoms = {
-                t: Symptom(failure.kind, BACK_END, target=t) for t, failure in failures(verdicts).items()
+                t: Symptom(failure.kind, BACK_END, target=t)
+                for t, failure in failures(tried.verdicts).items()
             }
-            return Screened(Evidence(trial.case, verdicts, symptoms))
+            screened = Screened(Evidence(tried.trial.case, tried.verdicts, symptoms))
+        return tried, screened

@@ -4,6 +4,7 @@ import time
 import traceback
 from collections.abc import Callable, Generator
 from contextlib import closing, suppress
+from functools import partial
 
 from harness.campaign import tally
 from harness.campaign.archive import FolderArchive
@@ -92,19 +93,30 @@ class Campaign:
                 self._checkpoint()
 
     def _batches(self, programs: range, seconds: float) -> Generator[tuple[range, Batch], None, None]:
-        """The first program runs here, on the workers that answered the probes. A job's take seconds."""
         deadline = time.monotonic() + seconds
-        if self.plan.scheduler:
-            with closing(Pool(self.plan, programs, deadline, self.notify)) as pool:
-                yield from pool.batches()
-        elif programs:
-            job = Job(self.plan, self.judge)
-            tried, errors = job.tried(programs[:1])
-            if tried:
-                self._note_first_verdict()
-            with closing(Pool(self.plan, programs[1:], deadline, self.notify)) as pool:
-                yield programs[:1], job.screened(tried, errors)
-                yield from pool.batches()
+        finish_first = None if self.plan.scheduler else self._begin_here(programs[:1])
+        rest = programs if finish_first is None else programs[1 : None if time.monotonic() < deadline else 1]
+        with closing(Pool(self.plan, rest, deadline, self.notify)) as pool:
+            if finish_first:
+                yield programs[:1], finish_first()
+            yield from pool.batches()
+
+    def _begin_here(self, programs: range) -> Callable[[], Batch] | None:
+        """Judges on the workers that answered the probes, since a job's take seconds to start.
+
+        Gives what screens the failures, or None if a job must deal with a bug of ours.
+        """
+        self.judge.stopwatch.take()  # a study is counted already
+        job = Job(self.plan, self.judge)
+        try:
+            tried, errors = job.tried(programs)
+        except (OSError, UsageError):
+            raise
+        except Exception:
+            return None
+        if tried:
+            self._note_first_verdict()
+        return partial(job.screened, tried, errors) if programs else None
 
     def _note_first_verdict(self) -> None:
         summary = self.state.summary

@@ -1,6 +1,7 @@
 """Drives a runtime in its worker, and turns that worker's death into one artifact's outcome."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from harness.artifact import Artifact, Failure, Outcome
 from harness.runtimes.installation import Installation
@@ -28,7 +29,8 @@ class RuntimeClient:
         self._begun: Sequence[Artifact] | None = None
         self._false_start: WorkerLost | WorkerRaised | None = None
         self._has_hung = False
-        self._hang_confirmed = False  # from then on, the second try gets the short limit too
+        self._hang_confirmed = False
+        self.may_hurry = False  # once a hang is confirmed, second tries get the short limit too
         self.expects_failure = False  # of IR that is known to be wrong, so a hang needs no second try
         self.expects_crash = False  # while one is reduced; the result is tried in earnest afterwards
 
@@ -92,21 +94,18 @@ class RuntimeClient:
         return outcomes
 
     def _run_alone(self, artifact: Artifact, tries: int) -> Outcome:
-        step = "building"
+        step, hurries = "building", self.may_hurry and self._hang_confirmed
         try:
             self.worker.call("build", [artifact], timeout=self.timeout)
-            step, limit = "launching", self.timeout * (_FIRST_TRY if self._hang_confirmed else 1)
+            step, limit = "launching", self.timeout * (_FIRST_TRY if hurries else 1)
             outcome: Outcome = self.worker.call("run", 0, timeout=limit)
         except (WorkerLost, WorkerRaised) as error:
             self.worker.stop()
             if tries > 1:
                 return self._run_alone(artifact, tries - 1)
-            return _failure(error, step)
+            failure = _failure(error, step)
+            return replace(failure, was_hurried=hurries and step == "launching" and failure.kind == "timeout")
         return outcome
-
-    def be_patient(self) -> None:
-        """Until a hang has had the whole time limit again, the next one gets it."""
-        self._hang_confirmed = False
 
     def close(self) -> None:
         self.worker.stop()

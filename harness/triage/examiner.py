@@ -126,11 +126,11 @@ class Examiner:
             if shows_in_audit and not self._worth_running(trial, target, evidence.failure(target)):
                 return None
             client.expects_failure = wanted.kind == MISCOMPILED and evidence.failure(target).kind == "timeout"
-            client.expects_crash = wanted.kind == "crash"
+            client.expects_crash, client.may_hurry = wanted.kind == "crash", True
             try:
                 found = self._evidence(trial, [target])
             finally:
-                client.expects_failure = client.expects_crash = False
+                client.expects_failure = client.expects_crash = client.may_hurry = False
             if (symptom := found.symptoms.get(target)) == wanted:
                 return found.failure(target)
             if symptom and (symptom not in others or size_of(found.case) < size_of(others[symptom].case)):

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 from harness.corpus.entry import Entry
 from harness.judge import Verdicts, failures
-from harness.subjects import vetted
 from harness.targets import Target
 from harness.triage.examiner import Evidence, Examiner
 from harness.triage.traits import Trigger, has_trigger
@@ -18,7 +17,6 @@ class Screened:
     unexplained: Evidence
     known: list[tuple[str, Target]] = field(default_factory=list)  # corpus entries that explain a failure
     flaky: Evidence | None = None  # failures that did not repeat
-    slow: list[Target] = field(default_factory=list)  # they timed out, and passed when given all the time
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,21 +38,9 @@ def screen(examiner: Examiner, trial: Trial, verdicts: Verdicts, known: Sequence
     screened = set_known_aside(
         examiner, examiner.as_plain_kernel(lasting) if isinstance(trial.case, Problem) else lasting, known
     )
-    _excuse_the_slow(examiner, screened)
     if vanished:
         screened.flaky = first.excusing(target for target in first.symptoms if target not in vanished)
     return screened
-
-
-def _excuse_the_slow(examiner: Examiner, screened: Screened) -> None:
-    """After one real hang, others get less time. On a busy GPU, that must not make a finding."""
-    rest = screened.unexplained
-    hung = [target for target in rest.symptoms if rest.failure(target).kind == "timeout"]
-    for target in hung:
-        examiner.judge.clients[target.runtime].be_patient()
-        if not examiner.examine(vetted(rest.case), [target]).symptoms:
-            screened.unexplained = screened.unexplained.excusing([target])
-            screened.slow.append(target)
 
 
 def set_known_aside(examiner: Examiner, evidence: Evidence, known: Sequence[KnownBug]) -> Screened:

@@ -13,8 +13,10 @@ import pytest
 from generators.kernels import seeded_draw
 from generators.profiles import PROFILES
 from harness import subjects
-from harness.campaign.job import Job
+from harness.artifact import Failure
+from harness.campaign.job import Job, Tried
 from harness.campaign.plan import Plan
+from harness.campaign.run import Campaign
 from harness.faults.catalog import stack_with
 from harness.judge import Judge, failures
 from harness.runtimes.cuda_host import CudaHostRuntime
@@ -22,6 +24,7 @@ from harness.selection import choose_targets
 from harness.subjects import generated
 from harness.targets import parse_target
 from harness.trial import Trial
+from harness.worker import Worker
 from kernel_compiler.stack import Stack
 from kernel_language.types import F32, Line
 from oracles.expectation import expect
@@ -52,7 +55,7 @@ def test_a_wrong_run_of_the_generators_is_our_error_and_no_finding(installations
     job = Job(Plan(1, "lines", {HOST: installations[HOST]}, Path(), 1, None, 1, 30))
     with closing(job.judge):
         batch = job.run([0])
-    assert batch.judged == []
+    assert [own.verdicts for own in batch.judged] == [{HOST: None}]
     assert "differs from the oracle's" in batch.errors[0]
 
 
@@ -107,3 +110,35 @@ def test_a_long_batch_is_built_in_parts(installations):
 def test_a_line_is_one_object_however_it_is_made():
     line = Line(F32, 4)
     assert pickle.loads(pickle.dumps(line)) is replace(Line(F32, 2), size=4) is line
+
+
+@pytest.mark.parametrize("was_hurried", [True, False])
+def test_only_a_timeout_that_never_had_the_whole_limit_is_excused(installations, was_hurried):
+    job = Job(Plan(1, "lines", {HOST: installations[HOST]}, Path(), 1, None, 1, 30))
+    timeout = Failure("timeout", "while launching: no answer", was_hurried=was_hurried)
+    with closing(job.judge):
+        batch = job.screened([Tried(0, 0, Trial(generated(1, "lines", 0)[0], Stack()), {HOST: timeout})], {})
+    (judged,) = batch.judged
+    assert judged.verdicts == {HOST: None if was_hurried else timeout}
+    assert (bool(judged.screened.unexplained.symptoms), batch.lost_workers) == (not was_hurried, was_hurried)
+
+
+def test_a_bug_of_ours_in_the_main_process_leaves_the_first_program_to_a_job(installations, tmp_path):
+    campaign = Campaign(Plan(1, "lines", {HOST: installations[HOST]}, tmp_path, 2, None, 1, 30))
+    campaign.judge.judge = lambda *_: 1 / 0
+    campaign.run()
+    assert campaign.state.summary.targets[str(HOST)].passed == 2
+
+
+def test_an_interrupt_while_a_worker_starts_does_not_shift_its_answers(monkeypatch):
+    def interrupt(timeout):
+        raise KeyboardInterrupt
+
+    worker = Worker("builtins:str", "text")
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(worker, "_await_answer", interrupt)
+        worker.call("title", timeout=30)
+    try:
+        assert worker.call("upper", timeout=30) == "TEXT"
+    finally:
+        worker.stop()

@@ -316,6 +316,9 @@ LINE = "v: Mut[i32x4] = i32x4(2, 3, 5, 7)\nk: Mut[i32] = 1\n"
             True,
         ),
         ("run-time-element", f"{LINE}out[k - 1] = v[k]", False),
+        ("run-time-lane", f"{LINE}out[0] = bump(v[k]) + v[1]", True),
+        ("run-time-lane", f"{LINE}out[0] = v[bump(v[0]) - 5]", True),
+        ("run-time-element", f"{LINE}a: Mut[Array[i32, 2]] = [1, 2]\nout[0] = twice(a[k]) + a[1]", True),
         ("plane-position", "out[0] = i32(UNIT_POS_PLANE)", True),
         ("lane:i32", f"{LINE}out[0] = lane(v + v, k)", True),
         ("dot:i32", f"{LINE}out[0] = dot(v, v + 1)", True),
@@ -372,12 +375,6 @@ def test_of_two_bugs_with_one_trigger_that_of_the_same_compiler_is_asked_first(j
     trial = Trial(program("-a"), examiner.stack)
     known = [bug("far", "direct:cuda-host"), bug("near", "builtin:cuda-host")]
     assert screen(examiner, trial, judge.judge([trial], [HOST])[0], known).known == [("near", HOST)]
-
-
-def test_a_timeout_under_the_short_limit_is_no_finding_if_the_case_then_passes(judge):
-    examiner, trial = Examiner(judge, Stack()), Trial(program("a"), Stack())
-    screened = screen(examiner, trial, {HOST: Failure("timeout", "while launching: no answer")}, [])
-    assert (screened.unexplained.symptoms, screened.flaky, screened.slow) == ({}, None, [HOST])
 
 
 def test_a_call_in_a_later_operand_moves_into_the_arguments_of_a_helper():
