@@ -17,6 +17,7 @@ class Module:
     source: str
     entry_point: str
     constants: tuple[tuple[str, float], ...] = ()  # for WGSL's `override`, by name or by `@id`
+    common: tuple[str, ...] = ()  # definitions in the source that mean the same in any module that has them
 
 
 @dataclass(frozen=True, slots=True)

@@ -87,13 +87,16 @@ class Compilation:
         """The text of each distinct kernel, in "ir", "cuda" or "wgsl"."""
         if language == "ir":
             return [definition_text(kernel.definition) for kernel in self.kernels]
-        return [source for source, _ in self._printed(language)]
+        return [module.source for module, _ in self._printed(language)]
 
-    def _printed(self, language: str) -> list[tuple[str, frozenset[str]]]:
-        """Each kernel's text, and what it needs of a target."""
+    def _printed(self, language: str) -> list[tuple[Module, frozenset[str]]]:
+        """Each kernel, and what it needs of a target."""
         definitions = [kernel.definition for kernel in self.kernels]
         with running(f"{language} emitter"):
-            return [(own.source(), own.needs) for own in map(self.stack.emitters[language], definitions)]
+            printers = map(self.stack.emitters[language], definitions)
+            return [
+                (Module(own.source(), ENTRY_POINT, common=own.used_support), own.needs) for own in printers
+            ]
 
     def listing(self, language: str) -> str:
         """All the kernels in one text, for a reader. Of several, each says which launches use it.
@@ -117,7 +120,7 @@ class Compilation:
     def artifact(self, language: str) -> Artifact:
         if language not in self._artifacts:
             printed = self._printed(language)
-            modules = tuple(Module(source, ENTRY_POINT) for source, _ in printed)
+            modules = tuple(module for module, _ in printed)
             needs = frozenset().union(*(own for _, own in printed))
             self._artifacts[language] = Artifact(modules, self.dispatches, needs)
         return self._artifacts[language]

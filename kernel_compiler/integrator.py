@@ -42,7 +42,9 @@ class Integrator:
             for at, like in self.settings.layouts
             if not self.is_read_plainly(inputs[at])
         }
-        body = TensorReads(self.builder, self.layout, read_as).block(expansion.body)
+        body = expansion.body
+        if self.layout.tensors:
+            body = TensorReads(self.builder, self.layout, read_as).block(body)
         if self.settings.checked:
             body = BoundsChecks(self.builder, expansion.lengths, self.overwritten).block(body)
         body = self.prologue() + self.block(body)

@@ -256,7 +256,9 @@ def map_blocks(instruction: Instruction, change: Callable[[Block], Block]) -> In
 
 def map_reads(instruction: Instruction, change: Callable[[Operand], Operand]) -> Instruction:
     if type(instruction) is Compute:
-        return Compute(instruction.out, instruction.operation, (*map(change, instruction.operands),))
+        operands = (*map(change, instruction.operands),)
+        is_same = operands == instruction.operands
+        return instruction if is_same else Compute(instruction.out, instruction.operation, operands)
     match instruction:
         case Load(out, root, path):
             source = change(root) if isinstance(root, Local) else root

@@ -45,12 +45,11 @@ class _Scan:
         for local in ir.writes(instruction):
             if not isinstance(local, ir.Local):
                 continue
-            if local not in self.found:
-                self.found[local] = Lifetime(
-                    self.position, 0, depth, is_counter=isinstance(instruction, ir.RangeLoop)
-                )
-            self.found[local].end = self.position
-            self.found[local].writes += 1
+            if (lifetime := self.found.get(local)) is None:
+                is_counter = type(instruction) is ir.RangeLoop
+                lifetime = self.found[local] = Lifetime(self.position, 0, depth, 0, is_counter)
+            lifetime.end = self.position
+            lifetime.writes += 1
             self.touched.add(local)
         for inner in ir.blocks(instruction):
             self.block(inner, depth + 1)

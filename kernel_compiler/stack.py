@@ -23,7 +23,7 @@ from kernel_compiler.reduce.planning import ReducePlanner
 from kernel_compiler.settings import Configurer, Settings
 from kernel_compiler.tapes import TapeLowering
 from kernel_compiler.validation import Refused, validate
-from kernel_compiler.verifier import IllegalIR, verify, verify_binding
+from kernel_compiler.verifier import IllegalIR, Verifier, verify_binding
 from kernel_language.case import Case, Launch
 from kernel_language.errors import TooLarge
 
@@ -104,10 +104,11 @@ class KernelCache:
 
     def __init__(self, case: Case, stack: Stack) -> None:
         self.stack = stack
+        self._verifier = Verifier()
         self.kernels: dict[str, Kernel] = {}
         with running("lowering"):
             self.expansion = made = stack.lowering(case).expand()
-            verify(
+            self._verifier.verify(
                 made.body,
                 (*made.buffers.values(), *made.shared, *made.lengths.values(), *made.scalars.values()),
             )
@@ -128,19 +129,18 @@ class KernelCache:
         stages = {}
         with running("integrator"):
             integrator = self.stack.integrator(self.stack.layout(self.expansion, settings), settings)
-            stages["integrator"] = definition = _verified(integrator.integrate())
+            stages["integrator"] = definition = self._verified(integrator.integrate())
         for name, make_pass in self.stack.passes.items():
             with running(name):
-                stages[name] = definition = _verified(
+                stages[name] = definition = self._verified(
                     replace(definition, body=make_pass().run(definition.body))
                 )
         with running("allocator"):
-            stages["allocator"] = _verified(self.stack.allocator().allocate(definition))
+            stages["allocator"] = self._verified(self.stack.allocator().allocate(definition))
         return Kernel(settings, integrator.layout, stages)
 
-
-def _verified(definition: ir.Definition) -> ir.Definition:
-    for binding in definition.bindings:
-        verify_binding(binding)
-    verify(definition.body, (*definition.bindings, *definition.shared, *definition.slots))
-    return definition
+    def _verified(self, definition: ir.Definition) -> ir.Definition:
+        for binding in definition.bindings:
+            verify_binding(binding)
+        self._verifier.verify(definition.body, (*definition.bindings, *definition.shared, *definition.slots))
+        return definition

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import lru_cache
+from operator import attrgetter
 
 from kernel_compiler import ir
 from kernel_compiler.ir_text import instruction_text
@@ -12,6 +13,12 @@ from kernel_language.types import BOOL, INDICES, U32, Array, Buffer, Line, Scala
 _LANEWISE = {name for name, signature in SIGNATURES.items() if signature.form in LANEWISE_FORMS}
 _WITH_RESULT = (ir.Compute, ir.Load, ir.Atomic, ir.Query)
 _ALWAYS_IN_SCOPE = (ir.Constant, ir.Builtin)  # hashing one is slow
+_TARGET_OF: dict[type, set[str]] = {
+    ir.Switch: {"break"},
+    ir.Loop: {"break", "continue"},
+    ir.RangeLoop: {"break", "continue"},
+}
+_TYPE_OF = attrgetter("type")
 _OUT_OF_SCOPE = "an operand is not in scope"
 
 
@@ -25,35 +32,48 @@ def verify_binding(binding: ir.Binding) -> None:
         raise IllegalIR("a binding holds bools, which have no fixed size", f"{binding.name}: {binding.type}")
 
 
-def verify(body: ir.Block, declared: Iterable[ir.Root]) -> None:
-    """`declared` is what exists before the body starts: bindings, slots, or an expansion's arguments."""
-    _verify_block(body, set(declared), {"return"})
+class Verifier:
+    """Of one kernel's stages, which share most of their instructions."""
 
+    def __init__(self) -> None:
+        self._well_typed: dict[int, ir.Compute] = {}  # by identity, which holding them keeps unique
 
-def _verify_block(block: ir.Block, visible: set[ir.Root], jumps: set[str]) -> None:
-    own: list[ir.Root] = []
-    for instruction in block:
-        if type(instruction) is ir.Compute:  # most are, and every stage is verified
-            rule = _broken_compute(instruction, visible)
-        else:
-            rule = _broken_rule(instruction, visible, jumps)
-        if rule:
-            raise IllegalIR(rule, instruction_text(instruction))
-        if isinstance(instruction, _WITH_RESULT):
-            if instruction.out and instruction.out not in visible:
-                own.append(instruction.out)
-                visible.add(instruction.out)
-            continue
-        inner_visible, inner_jumps = visible, jumps
-        if isinstance(instruction, ir.RangeLoop):
-            inner_visible = visible | {instruction.counter}
-        if isinstance(instruction, ir.Loop | ir.RangeLoop):
-            inner_jumps = jumps | {"break", "continue"}
-        elif isinstance(instruction, ir.Switch):
-            inner_jumps = jumps | {"break"}
+    def verify(self, body: ir.Block, declared: Iterable[ir.Root]) -> None:
+        """`declared` is what exists before the body starts: bindings, slots, or an expansion's arguments."""
+        self._block(body, set(declared), {"return"})
+
+    def _block(self, block: ir.Block, visible: set[ir.Root], jumps: set[str]) -> None:
+        own: list[ir.Root] = []
+        for instruction in block:
+            if type(instruction) is ir.Compute:
+                rule = self._broken_compute(instruction, visible)
+            else:
+                rule = _broken_rule(instruction, visible, jumps)
+            if rule:
+                raise IllegalIR(rule, instruction_text(instruction))
+            if not isinstance(instruction, _WITH_RESULT):
+                self._inner_blocks(instruction, visible, jumps)
+            elif (out := instruction.out) and out not in visible:
+                own.append(out)
+                visible.add(out)
+        visible.difference_update(own)
+
+    def _inner_blocks(self, instruction: ir.Instruction, visible: set[ir.Root], jumps: set[str]) -> None:
+        if type(instruction) is ir.RangeLoop:
+            visible = visible | {instruction.counter}
         for inner in ir.blocks(instruction):
-            _verify_block(inner, inner_visible, inner_jumps)
-    visible.difference_update(own)
+            self._block(inner, visible, jumps | _TARGET_OF.get(type(instruction), set()))
+
+    def _broken_compute(self, compute: ir.Compute, visible: set[ir.Root]) -> str | None:
+        for operand in compute.operands:
+            if type(operand) is ir.Local and operand not in visible:
+                return _OUT_OF_SCOPE
+        rule = _broken_write(compute.out, visible)
+        if rule or id(compute) in self._well_typed:
+            return rule
+        if not (rule := _broken_typing(compute)):
+            self._well_typed[id(compute)] = compute
+        return rule
 
 
 def _broken_rule(instruction: ir.Instruction, visible: set[ir.Root], jumps: set[str]) -> str | None:
@@ -100,15 +120,10 @@ def _broken_write(local: ir.Local, visible: set[ir.Root]) -> str | None:
     return "a mutable slot is not declared" if local.kind is ir.MUTABLE else None
 
 
-def _broken_compute(compute: ir.Compute, visible: set[ir.Root]) -> str | None:
-    out, types = compute.out, []
-    for operand in compute.operands:
-        if type(operand) is ir.Local and operand not in visible:
-            return _OUT_OF_SCOPE
-        types.append(operand.type)
+def _broken_typing(compute: ir.Compute) -> str | None:
     if compute.operation == "swizzle" and len(ir.swizzled_lanes(compute)) < len(compute.operands) - 1:
         return "a swizzle's lane is not a constant"
-    return _broken_write(out, visible) or _broken_signature(compute.operation, out.type, *types)
+    return _broken_signature(compute.operation, compute.out.type, *map(_TYPE_OF, compute.operands))
 
 
 @lru_cache(maxsize=8192)

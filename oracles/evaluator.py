@@ -97,7 +97,10 @@ class Evaluator(ABC):
             else:
                 value = self._evaluate_rarer(expression)
             self.types.add(expression.type)
-            self.count_step(number_count(value))
+            if value.nbytes < _NUMBERS_PER_STEP and self.steps < self.step_limit:
+                self.steps += 1  # as below, without two calls for every node
+            else:
+                self.count_step(number_count(value))
         except InvalidCase as invalid:
             invalid.trail.append(expression)
             raise

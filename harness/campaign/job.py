@@ -1,5 +1,6 @@
 """One of a campaign's processes. It generates programs and judges them, with runtime workers of its own."""
 
+import gc
 import traceback
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -59,10 +60,14 @@ class Job:
         self.examiner = Examiner(self.judge, stack_with(plan.faults))
 
     def run(self, programs: Sequence[int]) -> Batch | UsageError:
+        # A batch's trees all live to its end, so collecting any sooner would only walk them.
+        gc.set_threshold(500_000)
         try:
             return self.screened(*self.tried(programs))
         except UsageError as error:
             return error
+        finally:
+            gc.collect()
 
     def tried(self, programs: Sequence[int]) -> tuple[list[Tried], dict[int, str]]:
         """Also gives the errors of those that could not be generated."""

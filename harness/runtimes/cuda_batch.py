@@ -13,13 +13,16 @@ def joined(modules: Sequence[Module]) -> tuple[str, list[str]]:
     includes = (
         line for module in modules for line in module.source.splitlines() if line.startswith("#include")
     )
-    parts, entry_points = [f"{line}\n" for line in dict.fromkeys(includes)], []
+    common = (text for module in modules for text in module.common)  # so each template is instantiated once
+    parts, entry_points = [f"{text}\n" for text in dict.fromkeys([*includes, *common])], []
     for number, module in enumerate(modules):
         # Entry points are `extern "C"`, so a namespace alone would not keep them apart.
-        entry = module.entry_point
+        entry, source = module.entry_point, module.source
+        for text in module.common:
+            source = source.replace(text, "", 1)
         parts.append(
             f"namespace module_{number} {{\n#define {entry} {entry}_{number}\n#line 1\n"
-            f"{module.source}\n#undef {entry}\n}}\n"
+            f"{source}\n#undef {entry}\n}}\n"
         )
         entry_points.append(f"module_{number}::{entry}_{number}")
     return "".join(parts), entry_points

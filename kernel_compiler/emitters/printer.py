@@ -54,6 +54,7 @@ class Printer(ABC):
         self.definition = definition
         self.needs = needs_of(definition)
         self.serials = itertools.count()  # for the names of a back end's own temporaries
+        self.used_support: tuple[str, ...] = ()  # once the source is printed
         self.structs = _struct_names(definition)
 
     @abstractmethod
@@ -99,9 +100,8 @@ class Printer(ABC):
             for struct, name in self.structs.items()
         ]
         kernel = "\n".join([*structs, self.header() + " {", *body, "}\n"])
-        return "\n\n".join(
-            [*self.directives(), *(text for name, text in self.support.items() if name in kernel), kernel]
-        )
+        self.used_support = tuple(text for name, text in self.support.items() if name in kernel)
+        return "\n\n".join([*self.directives(), *self.used_support, kernel])
 
     def template(self, operation: str, source: Type, result: Type) -> str:
         return template_in(self.operations[operation], source, result)

@@ -25,6 +25,9 @@ class DeadCode:
 
     def _record(self, block: ir.Block, guards: tuple[_Read, ...]) -> None:
         for instruction in block:
+            if type(instruction) is ir.Compute:
+                self.needs[instruction.out] += guards + instruction.operands
+                continue
             reads = (*guards, *ir.reads(instruction))
             if inner_blocks := ir.blocks(instruction):
                 for inner in inner_blocks:
@@ -33,9 +36,12 @@ class DeadCode:
                 self.needs[_written_local(instruction)] += reads
 
     def _sweep(self, block: ir.Block) -> ir.Block:
-        kept = []
+        kept: list[ir.Instruction] = []
         for instruction in block:
-            if ir.blocks(instruction):
+            if type(instruction) is ir.Compute:
+                if instruction.out in self.live:
+                    kept.append(instruction)
+            elif ir.blocks(instruction):
                 swept = ir.map_blocks(instruction, self._sweep)
                 if any(ir.blocks(swept)):
                     kept.append(swept)

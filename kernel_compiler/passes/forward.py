@@ -46,6 +46,9 @@ class ForwardPass:
         return (type(operand) is ir.Local and operand in self._facts and self.recall(operand)) or operand
 
     def note_write(self, instruction: ir.Instruction) -> None:
+        if type(instruction) is ir.Compute:
+            self._versions[instruction.out] += 1
+            return
         # After a barrier, a unit sees what the others have written.
         for root in self._writable if type(instruction) is ir.Barrier else ir.writes(instruction):
             self._versions[root] += 1

@@ -9,8 +9,9 @@ from kernel_compiler.passes.forward import ForwardPass
 class CommonSubexpressions(ForwardPass):
     def key(self, instruction: ir.Compute | ir.Load) -> Hashable:
         """The result type belongs to the key: two casts or fills of one operand differ in nothing else."""
-        operation = instruction.operation if isinstance(instruction, ir.Compute) else "load"
-        return operation, ir.reads(instruction), instruction.out.type
+        if isinstance(instruction, ir.Compute):
+            return instruction.operation, instruction.operands, instruction.out.type
+        return "load", ir.reads(instruction), instruction.out.type
 
     def simplify(self, instruction: ir.Instruction) -> ir.Instruction | ir.Block:
         if isinstance(instruction, (ir.Compute, ir.Load)) and (earlier := self.recall(self.key(instruction))):

@@ -19,6 +19,7 @@ from harness.campaign.plan import Plan
 from harness.campaign.run import Campaign
 from harness.faults.catalog import stack_with
 from harness.judge import Judge, failures
+from harness.runtimes.cuda_batch import joined
 from harness.runtimes.cuda_host import CudaHostRuntime
 from harness.selection import choose_targets
 from harness.subjects import generated
@@ -142,3 +143,12 @@ def test_an_interrupt_while_a_worker_starts_does_not_shift_its_answers(monkeypat
         assert worker.call("upper", timeout=30) == "TEXT"
     finally:
         worker.stop()
+
+
+def test_a_batch_defines_what_its_modules_have_in_common_once():
+    modules = [
+        Trial(generated(1, "lines", n)[0], Stack()).on(32).artifact("cuda").modules[0] for n in range(3)
+    ]
+    assert all(" Line {" in module.source for module in modules)
+    assert joined(modules)[0].count(" Line {") == 1
+    assert joined(modules[:1])[0] == modules[0].source

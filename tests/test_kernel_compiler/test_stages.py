@@ -11,7 +11,7 @@ from harness.subjects import vetted
 from harness.trial import Trial
 from kernel_compiler import ir
 from kernel_compiler.stack import SWITCHES, Stack
-from kernel_compiler.verifier import IllegalIR, verify
+from kernel_compiler.verifier import IllegalIR, Verifier
 from kernel_language.text.reader import read_case
 from kernel_language.types import F32, I32, U32, Buffer
 from programs import PROGRAMS
@@ -132,4 +132,4 @@ FIRST = (ir.Constant(U32, 0),)
 )
 def test_the_verifier_refuses_illegal_ir(body, rule):
     with pytest.raises(IllegalIR, match=rule):
-        verify(body, [INPUT])
+        Verifier().verify(body, [INPUT])

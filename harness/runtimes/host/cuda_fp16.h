@@ -70,6 +70,10 @@ HOST_BINARY(operator+, operator+, x + y)
 HOST_BINARY(operator-, operator-, x - y)
 HOST_BINARY(operator*, operator*, x * y)
 HOST_BINARY(operator/, operator/, x / y)
+#define HOST_COMPOUND(symbol) \
+    inline __half& operator symbol##=(__half& a, __half b) { return a = a symbol b; } \
+    inline __half2& operator symbol##=(__half2& a, __half2 b) { return a = a symbol b; }
+HOST_COMPOUND(+) HOST_COMPOUND(-) HOST_COMPOUND(*) HOST_COMPOUND(/)
 HOST_BINARY(__hmin, __hmin2, fmin(x, y))
 HOST_BINARY(__hmax, __hmax2, fmax(x, y))
 
