@@ -152,7 +152,7 @@ class Audit:
                     case, self.plane_size, self._proof_of_a_hang(position, stage)
                 )
             except InvalidCase as invalid:
-                self._derived[position, stage] = invalid
+                self._derived[position, stage] = invalid.with_traceback(None)
         return self._derived[position, stage]
 
     def _flaw_after(self, stage: str) -> InvalidCase | None:

@@ -47,7 +47,7 @@ class Compilation:
             try:
                 return front_end.compile(position)
             except Refused as refusal:
-                return refusal
+                return refusal.with_traceback(None)  # its frames would keep a whole batch in a cycle
 
         return list(map(outcome_of, range(len(self.case.launches) if isinstance(self.case, Case) else 1)))
 

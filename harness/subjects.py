@@ -43,7 +43,7 @@ class Subject:
             try:
                 self._by_plane_size[size] = expect(self.case, size)
             except InvalidCase as invalid:
-                self._by_plane_size[size] = invalid
+                self._by_plane_size[size] = invalid.with_traceback(None)
         return self._by_plane_size[size]
 
     def stands_a_fresh_run(self) -> bool:
