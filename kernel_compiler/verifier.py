@@ -66,7 +66,7 @@ class Verifier:
 
     def _broken_compute(self, compute: ir.Compute, visible: set[ir.Root]) -> str | None:
         for operand in compute.operands:
-            if type(operand) is ir.Local and operand not in visible:
+            if not isinstance(operand, _ALWAYS_IN_SCOPE) and operand not in visible:
                 return _OUT_OF_SCOPE
         rule = _broken_write(compute.out, visible)
         if rule or id(compute) in self._well_typed:

@@ -199,7 +199,6 @@ TENSOR_QUERIES = {"rank": 0, "shape": 1, "stride": 1, "read": 1}
 
 
 @lru_cache(maxsize=16384)
-@lru_cache(maxsize=8192)
 def result_type(name: str, operands: tuple[Type, ...], stated: Type | None = None) -> Type:
     """The type of an operation. `stated` is read only by the forms that state their result."""
     signature = SIGNATURES[name]

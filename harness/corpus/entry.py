@@ -53,10 +53,15 @@ class Entry:
         return load_subject(self.folder / CASE_FILE).case
 
     @cached_property
+    def _failing(self) -> list[tuple[str, Target]]:
+        """The targets on which its case fails, each with its name as written."""
+        named = ((name, named_target(name)) for name, outcome in self.expected.items() if outcome != PASS)
+        return [(name, target) for name, target in named if target]
+
+    @property
     def compilers(self) -> set[str]:
         """Those through which its case fails."""
-        failing = (named_target(name) for name, outcome in self.expected.items() if outcome != PASS)
-        return {target.compiler for target in failing if target}
+        return {target.compiler for _, target in self._failing}
 
     def _failing_like(self, target: Target) -> str | None:
         """The closest target on which the entry's own case fails.
@@ -64,14 +69,12 @@ class Entry:
         A toolchain's bug does not depend on which compiler wrote the source, and a driver's bug not on
         the runtime, so long as the versions say which driver it is.
         """
-        failing = {name: named_target(name) for name, outcome in self.expected.items() if outcome != PASS}
         likenesses: list[Callable[[Target], bool]] = [
             lambda other: other == target,
             lambda other: other.family == target.family,
             lambda other: other.language == target.language and bool(self.versions),
         ]
-        known = [(name, t) for name, t in failing.items() if t]
-        known.sort(key=lambda pair: pair[1].compiler != target.compiler)
+        known = sorted(self._failing, key=lambda pair: pair[1].compiler != target.compiler)
         return next((name for alike in likenesses for name, t in known if alike(t)), None)
 
     def affects(self, target: Target, toolchain: Mapping[str, str]) -> bool:

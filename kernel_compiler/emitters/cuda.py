@@ -32,8 +32,6 @@ _SUFFIXES = {U32: "u", I64: "ll", U64: "ull", F32: "f", F16: "f"}
 
 
 def type_name(type_: Type, structs: Mapping[Struct, str] = {}) -> str:
-    if type(type_) is Scalar:
-        return cuda_rows.SCALAR_NAMES[type_]
     if isinstance(type_, Struct):
         return structs[type_]
     if isinstance(type_, (Line, Array)):
