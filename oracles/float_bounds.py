@@ -28,6 +28,7 @@ Floats = NDArray[np.float64]
 VALUE, ERROR, MASS, ROUNDINGS, QUANTUM, REACH = range(6)
 
 _NEGATION: Floats = np.array([-1.0, 1, 1, 1, 1, 1])
+_SMALLEST = float(np.finfo(np.float64).smallest_normal)
 
 
 def _leaf(value: Floats, error: Floats | float, quantum: Floats | float) -> Floats:
@@ -71,7 +72,11 @@ def subtract(a: Floats, b: Floats) -> Floats:
 
 def multiply(a: Floats, b: Floats) -> Floats:
     product = a * b
-    product[..., ERROR] = a[..., MASS] * b[..., ERROR] + b[..., MASS] * a[..., ERROR]
+    # The oracle's own products underflow too, and an error that vanished would pass for exactness.
+    is_inexact = (a[..., ERROR] + b[..., ERROR] > 0) & (np.minimum(a[..., MASS], b[..., MASS]) > 0)
+    least = is_inexact * _SMALLEST
+    product[..., ERROR] = a[..., MASS] * b[..., ERROR] + b[..., MASS] * a[..., ERROR] + least
+    product[..., MASS] += least
     product[..., ROUNDINGS] = a[..., ROUNDINGS] + b[..., ROUNDINGS] + 1
     return product
 

@@ -204,3 +204,31 @@ def test_every_order_and_rounding_direction_is_inside_the_bound(values, upward):
     factored = result_of("(a + b) * c", *values)
     for outcome in (multiply(add(a, b), c), add(multiply(a, c), multiply(b, c)), add(a * c, multiply(b, c))):
         assert accepts(factored, float(outcome))
+
+
+def squared(start, scalar, times, result="v"):
+    body = f"v: Mut[{scalar}] = {start}\nfor i in range({times}):\n    v = v * v\nout[0] = {result}"
+    return output_of(body, f"out: Output[{scalar}], a: {scalar}", "out=unwritten(1), a=0.5")
+
+
+@pytest.mark.parametrize(("scalar", "dtype"), [("f16", "f2"), ("f32", "f4"), ("f64", "f8")])
+@pytest.mark.parametrize("start", ["a", "a / 1.001", "sqrt(a)", "inverse_sqrt(a * 99.0)"])
+def test_a_product_too_small_for_the_oracle_itself_is_never_exact(scalar, dtype, start):
+    for times in range(5, 14):
+        output = squared(start, scalar, times)
+        if abs(output.values[0]) < 2.0**-500:
+            smallest = np.finfo(dtype).smallest_subnormal
+            assert first_mismatch(output, np.array(0, dtype).tobytes()) is None
+            assert first_mismatch(output, np.array(smallest, dtype).tobytes()) is None
+    assert output.values[0] < 2.0**-500
+
+
+@pytest.mark.parametrize("times", [5, 6, 9])
+@pytest.mark.parametrize("result", ["f32(v > 0.0)", "f32((v + 1.0) - 1.0 == 0.0)"])
+def test_a_product_too_small_for_the_oracle_itself_decides_nothing(times, result):
+    with pytest.raises(InvalidCase, match="undecided"):
+        squared("exp(a - 23.5)", "f32", times, result)
+
+
+def test_an_inexact_value_times_zero_is_exact():
+    assert squared("exp(a - 23.5)", "f32", 9, "v * 0.0").radius.tolist() == [0]
