@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from harness.artifact import Failure
 from harness.audit import INJECTIVITY
@@ -14,6 +14,7 @@ from harness.reduction.reducer import reduce
 from harness.subjects import Subject, vetted
 from harness.targets import BUILTIN, COMPILERS, Target
 from harness.triage.constant_traits import CONSTANT
+from harness.triage.leftovers import with_shared_arrays_filled
 from harness.triage.symptoms import BACK_END, MISCOMPILED, Symptom, blamed_stage, symptom_of
 from harness.triage.traits import (
     Trigger,
@@ -101,6 +102,20 @@ class Examiner:
                     if found.symptoms.get(target) == symptom:
                         return found
         return evidence
+
+    def steadied(self, evidence: Evidence) -> Evidence | None:
+        """For failures that did not repeat: a case of the same meaning on which they all do."""
+        case, targets = evidence.case, evidence.symptoms.keys()
+        if isinstance(case, Problem) or (filled := with_shared_arrays_filled(case)) is case:
+            return None
+        try:
+            subject = vetted(filled)
+        except CaseError:  # past a limit
+            return None
+        for _ in range(2):
+            if (found := self.examine(subject, targets)).symptoms != evidence.symptoms:
+                return None
+        return replace(found, verdicts=evidence.verdicts | found.verdicts)
 
     def without(self, evidence: Evidence, trigger: Trigger, targets: Collection[Target]) -> Evidence | None:
         """What `targets` make of the case once the trigger is taken out, or None if it cannot be."""

@@ -6,7 +6,7 @@ from harness.artifact import Failure
 from harness.targets import Target
 from harness.triage.constant_traits import CONSTANT
 from harness.triage.symptoms import BACK_END, Symptom
-from harness.triage.traits import Trigger, untyped
+from harness.triage.traits import Trigger, trigger_from, untyped
 from kernel_language.problem import AnyCase
 
 PROGRAMS_LISTED = 20
@@ -50,7 +50,7 @@ class Finding:
 
     @property
     def trigger(self) -> Trigger:
-        return tuple(frozenset([name]) for name in dict.fromkeys(map(untyped, self.traits)))
+        return trigger_from(self.traits)
 
     def shared_traits(self, other: "Finding") -> list[str]:
         """An operation covers that operation on constants."""

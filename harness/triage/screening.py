@@ -33,6 +33,8 @@ def screen(examiner: Examiner, trial: Trial, verdicts: Verdicts, known: Sequence
     ]
     (again,) = examiner.judge.judge([trial], doubtful)
     vanished = [target for target, verdict in again.items() if verdict is None]
+    if vanished and (steady := examiner.steadied(first)):
+        first, vanished = steady, []
     lasting = first.excusing(vanished)
     # A reduce problem has no operations of its own, so a known bug's trigger can only be in its kernel.
     screened = set_known_aside(

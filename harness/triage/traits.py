@@ -4,7 +4,7 @@ To tell whether a failure is a bug already seen, that bug's trigger is taken out
 is run again. If it still fails, something else is wrong.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
@@ -95,6 +95,11 @@ def untyped(trait: str) -> str:
     name = trait.partition(":")[0]
     is_conversion = name in SIGNATURES and SIGNATURES[name].form is Form.CONVERT
     return trait if is_conversion or name in (CONSTANT, SPELLING) else name
+
+
+def trigger_from(traits: Iterable[str]) -> Trigger:
+    """A reduced case has one type, and its bug seldom minds which."""
+    return tuple(frozenset([name]) for name in dict.fromkeys(map(untyped, traits)))
 
 
 def traits_of(case: AnyCase) -> list[str]:

@@ -1,7 +1,9 @@
 """Blame, grouping and known bugs, on real runtimes with real wrong compilers."""
 
+import re
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from edges import EXACT, edge_case
@@ -11,11 +13,12 @@ from harness.campaign.plan import Plan
 from harness.corpus.collection import SHIPPED
 from harness.corpus.entry import CASE_FILE, TOOLCHAIN, Entry
 from harness.faults.catalog import FAULTS, stack_with
-from harness.subjects import load_subject, vetted
+from harness.subjects import generated, load_subject, vetted
 from harness.targets import parse_target
 from harness.triage.examiner import Examiner
 from harness.triage.finding import Finding
 from harness.triage.grouping import Grouping
+from harness.triage.leftovers import with_shared_arrays_filled
 from harness.triage.messages import gist
 from harness.triage.screening import KnownBug, screen
 from harness.triage.symptoms import BACK_END, Symptom, blamed_stage
@@ -168,6 +171,34 @@ def test_a_failure_that_does_not_repeat_is_flaky(triage, tmp_path):
     assert reductions == 0
 
 
+def test_a_stray_read_of_shared_memory_is_made_to_repeat(triage, tmp_path):
+    marker = tmp_path / "has-run"
+
+    class ReadsTheNextElement(CudaEmitter):
+        """That element is zero, as the right one is, except on the first run."""
+
+        def source(self):
+            source = re.sub(r"= (shared_0\[[^\]]+)\]", r"= \1 + 1]", super().source())
+            dirty_once = f'\\g<0> shared_0[1] = mkdir("{marker}", 0700) == 0;'
+            return 'extern "C" int mkdir(const char*, unsigned);\n' + re.sub(
+                r"__shared__ .* shared_0\[2\];", dirty_once, source
+            )
+
+    subject = subject_of("tile: Shared[i32, 2]\ntile[0] = 0\nsync_cube()\nout[0] = tile[0]")
+    findings, _ = triage(replace(Stack(), emitters={"cuda": ReadsTheNextElement}), [subject])
+    assert [(finding.flaky, finding.reduced) for finding in findings] == [(False, True)]
+
+
+@pytest.mark.parametrize("number", range(6))
+def test_filling_shared_arrays_changes_no_output(number):
+    subject, _ = generated(1, "shared-memory", number)
+    filled = vetted(with_shared_arrays_filled(subject.case))
+    assert filled.case != subject.case
+    for before, after in zip(subject.expectation.launches, filled.expectation.launches, strict=True):
+        for name, output in before.items():
+            assert np.array_equal(output.values, after[name].values, equal_nan=True)
+
+
 def test_an_endless_loop_in_the_ir_is_seen_without_running_it():
     body = "n: Mut[i32] = 2\nwhile n != 0:\n    n -= 1\n    y: Mut[i32] = out[0]\n    y |= 4\n    out[0] = y"
     subject = subject_of(body, arguments="out=[0]", settings="checked=False")
@@ -280,6 +311,8 @@ def test_a_source_that_two_languages_front_ends_refuse_is_the_compilers_fault():
 
 BUMP = "def bump(r: Ref[i32]) -> i32:\n    r += 1\n    return 5\n"
 BUMP += "def twice(r: Ref[i32]) -> i32:\n    old: i32 = r\n    r = 9\n    return old * 2\n"
+BUMP += "def pick(c: bool, a: i32) -> i32:\n    return select(c, a, 0)\n"
+ATOMIC = "m: Shared[Atomic[i32], 2]\nm[1] = 3\n"
 LINE = "v: Mut[i32x4] = i32x4(2, 3, 5, 7)\nk: Mut[i32] = 1\n"
 
 
@@ -291,6 +324,26 @@ LINE = "v: Mut[i32x4] = i32x4(2, 3, 5, 7)\nk: Mut[i32] = 1\n"
         ("change-after-read", "v: Mut[i32] = 1\nout[0] = v * 10 + bump(v) + v", True),
         ("change-after-read", "v: Mut[i32] = 2\nfor k in range(v):\n    v += 1\nout[0] = v", True),
         ("change-after-read", "v: Mut[i32] = 1\nw: i32 = bump(v)\nout[0] = v + w", False),
+        *(
+            (
+                "change-after-read",
+                f"k: bool = True\nv: Mut[i32] = 1\nw: i32 = {value}\nv = 2\nout[0] = w",
+                has_it,
+            )
+            for value, has_it in [
+                ("select(False, 0, v)", True),
+                ("v if k else 0", True),
+                ("pick(True, v)", True),
+                ("i32(v)", True),
+                ("select(UNIT_POS == 0, v, 0)", False),
+                ("v + 0", False),
+            ]
+        ),
+        ("change-after-read", "v: Mut[bool] = True\nw: bool = True and v\nv = False\nout[0] = i32(w)", True),
+        ("atomic-read", f"{ATOMIC}atomic_add(m[1], m[1])\nout[0] = m[m[1] - 5]", True),
+        ("atomic-read", f"{ATOMIC}m[1] += 1\nout[0] = atomic_max(m[1], 9)", True),
+        ("atomic-read", f"{ATOMIC}out[0] = atomic_add(m[1], 1)", False),
+        ("atomic-read", f"{ATOMIC}out[0] = m[1]", False),
         ("return", "out[0] = 1\nreturn\nout[0] = 2", True),
         ("break", "out[0] = 0\nfor k in range(3):\n    out[0] += 1\n    break", True),
         ("read-of-reference", "v: Mut[i32] = 1\nout[0] = twice(v)", True),
