@@ -43,7 +43,11 @@ class Runner:
         self._stack = stack_with(_names(inject))
         options = [f"{name}={what}" for name, what in (plugins or {}).items()]
         self._judge = Judge(choose_targets(names, not system_toolchains, notify, options))
-        self._known = known_bugs(None, self._judge.installations)
+        try:
+            self._known = known_bugs(None, self._judge.installations)
+        except BaseException:
+            self.close()
+            raise
 
     @property
     def targets(self) -> list[str]:

@@ -8,7 +8,7 @@ from harness.plugins.catalog import compiler_names, find_plugin, given_plugins
 from harness.plugins.plugin import Plugin
 from harness.runtimes.catalog import RUNTIMES, Notify, Search
 from harness.runtimes.installation import Installation, Unavailable
-from harness.targets import COMPILERS, Target, parse_target
+from harness.targets import COMPILER_NAME, COMPILERS, Target, parse_target
 from kernel_language.features import Features
 
 
@@ -54,6 +54,11 @@ def choose_targets(
     given = given_plugins(plugins)
     names = [name.strip() for name in (list(given or COMPILERS) if names is None else names)]
     whole = [name for name in names if name not in RUNTIMES and name in compiler_names(given)]
+    if unknown := [own for own in names if COMPILER_NAME.fullmatch(own) and own not in (*whole, *RUNTIMES)]:
+        raise UsageError(
+            f"unknown runtime or compiler {unknown[0]!r}; the runtimes are {', '.join(RUNTIMES)}, "
+            f"and the compilers {', '.join(compiler_names(given))}. --plugin names your own"
+        )
     named = [parse_target(name) for name in names if name not in whole]
     compilers = dict.fromkeys([*whole, *(target.compiler for target in named)])
     found_plugins = {name: find_plugin(name, given, notify) for name in compilers if name not in COMPILERS}
@@ -61,11 +66,13 @@ def choose_targets(
         if target.is_plugged and target.language not in found_plugins[target.compiler].languages:
             raise UsageError(f"{target} cannot run: {target.compiler} does not print {target.language}")
     wanted = [*named, *(t for name in whole for t in _on_every_runtime(name, found_plugins.get(name)))]
-    chosen, left_out = {}, set()
-    for target, found in survey(wanted, may_fetch, notify).items():
+    chosen, left_out, surveyed = {}, set(), survey(wanted, may_fetch, notify)
+    for target, found in surveyed.items():
         if isinstance(found, Installation):
             chosen[target] = found.behind(found_plugins[target.compiler]) if target.is_plugged else found
         elif target in named:
+            for working in (own for own in surveyed.values() if isinstance(own, Installation)):
+                working.release()
             raise UsageError(f"{target} cannot run here: {explain(target, found)}")
         elif target.runtime not in left_out:
             left_out.add(target.runtime)

@@ -57,6 +57,11 @@ class Installation:
             self.factory, *self.arguments, environment={**_NO_CACHES, "LC_ALL": "C", **self.environment}
         )
 
+    def release(self) -> None:
+        """Stops the probe's worker, if nobody has taken it."""
+        if worker := self.spare.take():
+            worker.stop()
+
     @property
     def device(self) -> str:
         return self.toolchain.get("device", "")

@@ -1,3 +1,4 @@
+import os
 import re
 from dataclasses import replace
 
@@ -10,7 +11,7 @@ from harness.targets import parse_target
 from harness.trial import Trial
 from kernel_compiler.emitters.wgsl import WgslEmitter
 from kernel_compiler.stack import Stack
-from support import ROOT, case_text
+from support import ROOT, case_text, children_of
 
 
 def example_in(page):
@@ -55,6 +56,21 @@ def test_a_runner_reports_each_target():
         ]
         with pytest.raises(AssertionError, match="wrong-result"):
             runner.check(case)
+
+
+@pytest.mark.parametrize("cause", ["compiler", "entry"])
+def test_a_runner_that_cannot_start_leaves_no_worker(cause, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    if cause == "compiler":
+        monkeypatch.setenv("CXX", "false")
+    else:
+        (tmp_path / "cubesmith-corpus/broken").mkdir(parents=True)
+        (tmp_path / "cubesmith-corpus/broken/entry.json").write_text("{")
+    before = set(children_of(os.getpid()))
+    with pytest.raises(cubesmith.UsageError) as raised:  # its traceback keeps the runner from the collector
+        cubesmith.Runner(["nvrtc", "cuda-host"])
+    assert ("entry.json" in str(raised.value)) == (cause == "entry")
+    assert set(children_of(os.getpid())) <= before
 
 
 def test_given_finds_and_shrinks_a_broken_emitter(judge):
