@@ -1,6 +1,5 @@
 """A campaign's `findings` folder: each finding's case, its generated source, and how to run it again."""
 
-import json
 import os
 import shlex
 import shutil
@@ -8,16 +7,13 @@ import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
-
-import msgspec
 
 from harness.artifact import Failure
 from harness.build import NotBuilt
+from harness.campaign.finding_file import StoredFinding, write_finding
 from harness.campaign.plan import Plan
 from harness.campaign.records import FindingRecord, file_of
 from harness.corpus.entry import CASE_FILE, TOOLCHAIN
-from harness.errors import UsageError
 from harness.faults.catalog import stack_with
 from harness.files import PARTIAL_FILES, write_atomically
 from harness.judge import Judge
@@ -35,10 +31,7 @@ from kernel_language.text.reader import load_case
 from kernel_language.text.writer import write_case
 from kernel_language.traversal import statements
 
-FORMAT = 1
-FINDING_FILE = "finding.json"
 FINDINGS = "findings"
-_TOTALS = ("count", "programs", "last_program", "case")  # they change without the finding's folder changing
 SUFFIXES = {"gradient": "gradient", "ir": "ir", "cuda": "cu", "wgsl": "wgsl"}
 
 
@@ -61,12 +54,15 @@ class FolderArchive:
         return self.plan.out / FINDINGS / finding.id / CASE_FILE
 
     def command(self, finding: Finding) -> str:
+        return self._command(finding, shlex.quote(str(self.case_path(finding).absolute())))
+
+    def _command(self, finding: Finding, quoted_case: str) -> str:
         faults = [word for fault in self.plan.faults for word in ("--inject", fault)]
         targets = finding.fails_on or finding.targets
-        path, names = self.case_path(finding).absolute(), ",".join(map(str, targets))
         used = plugins_of({target: self.plan.installations[target] for target in targets}).values()
         plugins = [word for plugin in used if plugin.option for word in ("--plugin", plugin.option)]
-        return shlex.join([*_launcher(), "run", str(path), "--targets", names, *faults, *plugins])
+        options = shlex.join(["--targets", ",".join(map(str, targets)), *faults, *plugins])
+        return f"{shlex.join(_launcher())} run {quoted_case} {options}"
 
     def record(self, finding: Finding) -> FindingRecord:
         return FindingRecord(
@@ -122,8 +118,13 @@ class FolderArchive:
             if finding.known is None and is_outside and not plan.faults:
                 self._save_report(finding, trial)
         toolchains = {str(target): dict(plan.installations[target].toolchain) for target in finding.targets}
-        more = {"profile": plan.profile, "faults": list(plan.faults), "toolchains": toolchains}
-        write_record(path, self.record(finding), more)
+        script = self._command(finding, f'"$(dirname "$0")/{CASE_FILE}"')  # the folder may be moved
+        write_finding(
+            path.parent,
+            self.record(finding),
+            StoredFinding(plan.profile, list(plan.faults), toolchains),
+            script,
+        )
         if not finding.known:
             self.on_change()
 
@@ -156,23 +157,6 @@ class FolderArchive:
         shutil.rmtree(self.case_path(finding).parent)
 
 
-def write_record(case: Path, record: FindingRecord, more: dict[str, Any], preamble: str = "") -> None:
-    """Beside the case, with `more` than a summary says. The preamble starts the script that reproduces it."""
-    own = {key: value for key, value in msgspec.to_builtins(record).items() if key not in _TOTALS}
-    write_atomically(
-        case.with_name(FINDING_FILE), json.dumps({"format": FORMAT, **more} | own, indent=2) + "\n"
-    )
-    write_atomically(case.with_name("reproduce.sh"), f"#!/bin/sh\n{preamble}{record.command}\n")
-
-
-def rewrite_record(case: Path, record: FindingRecord) -> None:
-    """Of a finding that was copied into a merged folder. Its command is relative to that folder."""
-    more = {}
-    with suppress(OSError, ValueError, TypeError):
-        more = dict(json.loads(case.with_name(FINDING_FILE).read_text(encoding="utf-8-sig")))
-    write_record(case, record, more, 'cd "$(dirname "$0")/../.." || exit 2\n')
-
-
 def restored(record: FindingRecord, case: Path) -> Finding:
     return Finding(
         id=record.id,
@@ -195,14 +179,3 @@ def restored(record: FindingRecord, case: Path) -> Finding:
         seconds_to_reduce=record.seconds_to_reduce,
         merges=record.merges,
     )
-
-
-def faults_of_finding(folder: Path) -> list[str]:
-    """The faults that were injected when a campaign saved this finding."""
-    path = folder / FINDING_FILE
-    try:
-        return [str(fault) for fault in json.loads(path.read_text(encoding="utf-8-sig"))["faults"]]
-    except FileNotFoundError:
-        return []
-    except (ValueError, KeyError, TypeError):
-        raise UsageError(f"{path} is damaged; give the case file itself, with --inject if need be") from None

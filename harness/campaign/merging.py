@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import TypeVar
 
 from harness.campaign import tally
-from harness.campaign.archive import FINDINGS, restored, rewrite_record
+from harness.campaign.archive import FINDINGS, restored
 from harness.campaign.earlier import combined
+from harness.campaign.finding_file import StoredFinding, stored_finding, write_finding
 from harness.campaign.records import SUMMARY_FILE, FindingRecord, Part, Summary, TargetRecord, file_of, load
 from harness.corpus.entry import CASE_FILE
 from harness.errors import UsageError
@@ -47,8 +48,12 @@ def sources_in(paths: Iterable[Path], out: Path, notify: Callable[[str], None]) 
             raise UsageError(f"{path} holds no campaign: there is no {SUMMARY_FILE} in it or below it")
         found += [Source(folder, load(folder / SUMMARY_FILE, Summary)) for folder in folders]
     kept: list[Source] = []
+    campaigns = [source.summary for source in found if not source.summary.merged]
     for source in sorted(found, key=lambda own: -own.summary.programs):
-        if larger := next((other for other in kept if _repeats(source.summary, other.summary)), None):
+        if source.summary.merged and _is_report_of(source.summary, campaigns):
+            notify(f"Counting {source.folder} as part of the campaigns that it is a report of")
+            kept.append(Source(source.folder, _only_findings(source.summary)))
+        elif larger := next((other for other in kept if _repeats(source.summary, other.summary)), None):
             notify(f"Counting {source.folder} as part of {larger.folder}, which has the same programs")
             kept.append(Source(source.folder, _only_findings(source.summary)))
         else:
@@ -75,15 +80,29 @@ def _overlap(one: Part, other: Part) -> bool:
     return _is_same_run(one, other) and any(program in other.done for program in one.done[: other.shards])
 
 
-def _repeats(summary: Summary, larger: Summary) -> bool:
-    def is_within(part: Part, other: Part) -> bool:
-        ends = [*part.done[:2], *part.done[-1:]]
-        return _is_same_run(part, other) and all(program in other.done for program in ends)
+def _is_within(part: Part, other: Part) -> bool:
+    ends = [*part.done[:2], *part.done[-1:]]
+    return _is_same_run(part, other) and all(program in other.done for program in ends)
 
+
+def _repeats(summary: Summary, larger: Summary) -> bool:
     versions = [{name: target.versions for name, target in own.targets.items()} for own in (summary, larger)]
     return versions[0] == versions[1] and all(
-        any(is_within(p, q) for q in larger.parts) for p in summary.parts
+        any(_is_within(p, q) for q in larger.parts) for p in summary.parts
     )
+
+
+def _is_report_of(report: Summary, campaigns: Sequence[Summary]) -> bool:
+    """They may have gone on since it was written."""
+
+    def has_its_toolchains(campaign: Summary) -> bool:
+        return all(
+            name in report.targets and report.targets[name].versions.items() <= target.versions.items()
+            for name, target in campaign.targets.items()
+        )
+
+    parts = [part for own in filter(has_its_toolchains, campaigns) for part in own.parts]
+    return all(any(_is_within(part, other) for other in parts) for part in report.parts)
 
 
 def _shared(values: Iterable[Value]) -> Value | None:
@@ -145,6 +164,7 @@ class _Group:
     """Findings with one cause. The first has the smallest case, and stands for them all."""
 
     finding: Finding
+    stored: StoredFinding
     members: list[tuple[Path, FindingRecord]] = field(default_factory=list)  # each with its case
 
     def takes(self, other: Finding) -> bool:
@@ -184,7 +204,8 @@ class _Group:
             symptoms=list(dict.fromkeys(symptom for record in records for symptom in record.symptoms)),
             command=_for_any_machine(first.command, case),
         )
-        rewrite_record(out / case, record)
+        script = f'cd "$(dirname "$0")/../.." || exit 2\n{record.command}'
+        write_finding((out / case).parent, record, self.stored, script)
         return record
 
 
@@ -210,7 +231,7 @@ def _grouped(sources: Sequence[Source]) -> list[_Group]:
     ):
         finding = restored(record, path)
         if (group := next((group for group in groups if group.takes(finding)), None)) is None:
-            groups.append(group := _Group(finding))
+            groups.append(group := _Group(finding, stored_finding(path.parent)))
         group.finding.symptoms |= finding.symptoms
         group.members.append((path, record))
     return sorted(groups, key=lambda g: (bool(g.finding.known), min(r.first_program for _, r in g.members)))

@@ -12,7 +12,7 @@ from harness.files import write_atomically
 from harness.stopwatch import STAGES
 from harness.triage.symptoms import Symptom
 
-FORMAT = 1
+FORMAT = 1  # also of the other JSON files in a campaign's folder
 SUMMARY_FILE = "summary.json"
 FIXED, STILL_FAILS, NOT_CHECKED = "fixed", "still-fails", "not-checked"
 

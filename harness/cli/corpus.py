@@ -42,16 +42,22 @@ def add(
     system_toolchains: options.SystemToolchains = False,
 ) -> None:
     """Run a case and keep it, with its outcome on each target. A toolchain's bug then counts as known."""
-    from harness.campaign.archive import faults_of_finding
+    from harness.campaign.finding_file import stored_finding
     from harness.corpus.adding import Description, entry_for, new_entry_folder
     from harness.corpus.collection import DEFAULT_OWN
     from harness.corpus.entry import CASE_FILE, TOOLCHAIN
     from harness.faults.catalog import FAULTS, stack_with
     from harness.subjects import load_subject
+    from harness.targets import COMPILERS
     from kernel_language.text.writer import write_case
 
     path = finding / CASE_FILE if finding.is_dir() else finding
-    subject, faults = load_subject(path), inject or faults_of_finding(path.parent)
+    subject, stored = load_subject(path), stored_finding(path.parent)
+    faults = inject or stored.faults
+    if targets is None and stored.fails_on:
+        compilers = {name.partition(":")[0] for name in stored.fails_on}
+        whole = COMPILERS if compilers <= set(COMPILERS) else sorted(compilers)
+        targets = ",".join([*whole, *stored.fails_on])
     stack_with(faults)
     if len(faults) == 1:
         name, cause = name or faults[0], cause or FAULTS[faults[0]].description
@@ -97,8 +103,8 @@ def replay(
     """Run corpus entries again and check their outcomes. A plain case must pass."""
     from itertools import chain
 
-    from harness.corpus.collection import all_entries, entries_in
-    from harness.corpus.replay import FAILED, Replayer, plain_cases_in
+    from harness.corpus.collection import all_entries, entries_in, known_bugs
+    from harness.corpus.replay import FAILED, SKIPPED, Replayer, plain_cases_in
     from harness.faults.catalog import stack_with
     from harness.subjects import load_subject
 
@@ -110,13 +116,15 @@ def replay(
         load_subject(file)  # a bad file is reported before any toolchain starts
     counts: Counter[str] = Counter()
     with options.judge_for(targets, timeout, system_toolchains, plugins) as judge:
-        replayer = Replayer(judge)
+        replayer = Replayer(judge, known_bugs(corpus, judge.installations))
         for result in chain(
             (replayer.entry(e, stack) for e in entries), (replayer.plain(f, stack) for f in files)
         ):
             counts[result.status] += 1
-            say(f"{result.status:6}  {result.name}")
-            for _, remark in result.remarks:
-                say(textwrap.indent(remark, " " * 10))
+            say(f"{result.status:7}  {result.name}")
+            for remark in (remark for _, remark in result.remarks if remark):
+                say(textwrap.indent(remark, " " * 11))
     say(", ".join(f"{count} {status.lower()}" for status, count in counts.items()))
+    if counts.keys() == {SKIPPED}:
+        raise UsageError("none of these is for the targets that ran; check --targets and --plugin")
     raise typer.Exit(1 if counts[FAILED] else 0)

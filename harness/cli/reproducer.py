@@ -33,7 +33,7 @@ def reproducer(
 ) -> None:
     """Write a bug report and a standalone script for each target that a case fails on."""
     from harness.artifact import Failure
-    from harness.campaign.archive import faults_of_finding
+    from harness.campaign.finding_file import stored_finding
     from harness.corpus.entry import CASE_FILE, ENTRY_FILE, load_entry
     from harness.faults.catalog import stack_with
     from harness.reproducers.report import write_report
@@ -43,7 +43,7 @@ def reproducer(
 
     path = (case / CASE_FILE if case.is_dir() else case).absolute()
     entry = load_entry(case) if (case / ENTRY_FILE).is_file() else None
-    faults = inject or (entry.faults if entry else faults_of_finding(case) if case.is_dir() else ())
+    faults = inject or (entry.faults if entry else stored_finding(case).faults if case.is_dir() else ())
     trial = Trial(load_subject(path), stack_with(faults))
     out = out or _DEFAULT_OUT / (path.parent.resolve().name if path.name == CASE_FILE else path.stem)
     seconds, written = options.seconds_in(timeout, "--timeout"), 0

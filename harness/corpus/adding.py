@@ -15,6 +15,7 @@ from harness.judge import Judge
 from harness.subjects import Subject
 from harness.triage.examiner import Examiner
 from harness.triage.symptoms import BACK_END
+from harness.triage.traits import trigger_from
 from kernel_compiler.stack import Stack
 
 
@@ -80,8 +81,11 @@ def entry_for(
             name: f">={Version(version).public}" for name, version in toolchain.items() if is_version(version)
         }
         or dict.fromkeys(toolchain, "*"),
-        trigger=tuple(
-            frozenset([trait]) for trait in examiner.essential_traits(subject.case, target, symptom)
-        ),
-        messages={str(t): found.detail for t, found in evidence.symptoms.items() if found.detail},
+        trigger=trigger_from(examiner.essential_traits(subject.case, target, symptom)),
+        messages={str(t): _as_one_text(own.detail) for t, own in evidence.symptoms.items() if own.detail},
     )
+
+
+def _as_one_text(gist: str) -> str:
+    """In an entry, `|` separates alternatives, and a short one would match other bugs."""
+    return max(gist.split("|"), key=len)

@@ -1,6 +1,6 @@
 """Runs corpus entries and plain cases again, and compares what happens with what is expected."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,24 +8,27 @@ from harness.artifact import Failure, Unsupported
 from harness.corpus.entry import CASE_FILE, ENTRY_FILE, PASS, SEEDED, TOOLCHAIN, Entry
 from harness.errors import UsageError
 from harness.faults.catalog import stack_with
-from harness.judge import Judge, Verdict
+from harness.judge import Judge, Verdict, Verdicts
 from harness.subjects import load_subject
 from harness.targets import Target
+from harness.triage.examiner import Examiner
+from harness.triage.screening import KnownBug, known_causes
 from harness.trial import Trial
 from kernel_compiler.stack import Stack
 
-OK, KNOWN, FIXED, FAILED = "ok", "known", "fixed", "FAILED"
+SKIPPED, OK, KNOWN, FIXED, FAILED = "skipped", "ok", "known", "fixed", "FAILED"
 _BY_WEIGHT = (OK, KNOWN, FIXED, FAILED)
+_AS_EXPECTED = (OK, "")
 
 
 @dataclass(frozen=True, slots=True)
 class Replayed:
     name: str
-    remarks: list[tuple[str, str]]  # a status and a sentence
+    remarks: list[tuple[str, str]]  # for each check, a status and any sentence
 
     @property
     def status(self) -> str:
-        return max((status for status, _ in self.remarks), key=_BY_WEIGHT.index, default=OK)
+        return max((status for status, _ in self.remarks), key=_BY_WEIGHT.index, default=SKIPPED)
 
 
 def outcome_of(verdict: Verdict) -> str:
@@ -41,8 +44,8 @@ def plain_cases_in(path: Path) -> list[Path]:
 
 
 class Replayer:
-    def __init__(self, judge: Judge) -> None:
-        self.judge = judge
+    def __init__(self, judge: Judge, known: Sequence[KnownBug] = ()) -> None:
+        self.judge, self.known = judge, known
 
     def _verdicts(self, path: Path, stack: Stack) -> Iterator[tuple[Target, Verdict]]:
         (verdicts,) = self.judge.judge([Trial(load_subject(path), stack)])
@@ -51,12 +54,22 @@ class Replayer:
         )
 
     def plain(self, path: Path, stack: Stack) -> Replayed:
-        failed = [(t, v) for t, v in self._verdicts(path, stack) if isinstance(v, Failure)]
-        return Replayed(str(path), [(FAILED, _describe(target, failure)) for target, failure in failed])
+        verdicts = self._verdicts(path, stack)
+        return Replayed(
+            str(path),
+            [(FAILED, _describe(t, v)) if isinstance(v, Failure) else _AS_EXPECTED for t, v in verdicts],
+        )
 
     def entry(self, entry: Entry, stack: Stack) -> Replayed:
         path = entry.folder / CASE_FILE
-        remarks = [remark for t, v in self._verdicts(path, stack) if (remark := self._remark(entry, t, v))]
+        verdicts = dict(self._verdicts(path, stack))
+        remarks = [
+            self._remark(entry, t, verdict) for t, verdict in verdicts.items() if str(t) in entry.expected
+        ]
+        # Elsewhere, a toolchain's case may show another toolchain's bug, which has an entry of its own.
+        if entry.origin != TOOLCHAIN:
+            unlisted = {t: verdict for t, verdict in verdicts.items() if str(t) not in entry.expected}
+            remarks += self._unlisted_remarks(path, stack, unlisted)
         if entry.origin == SEEDED:
             for target, verdict in self._verdicts(path, stack_with(entry.faults)):
                 if (expected := entry.expected.get(str(target))) and outcome_of(verdict) != expected:
@@ -64,9 +77,19 @@ class Replayer:
                     remarks.append((FAILED, f"{target}: with the fault, expected {expected} but got {found}"))
         return Replayed(entry.name, remarks)
 
-    def _remark(self, entry: Entry, target: Target, verdict: Verdict) -> tuple[str, str] | None:
-        if entry.origin == TOOLCHAIN and str(target) not in entry.expected:
-            return None  # the case may show another toolchain's bug there, which has an entry of its own
+    def _unlisted_remarks(self, path: Path, stack: Stack, verdicts: Verdicts) -> Iterator[tuple[str, str]]:
+        """A target that the entry says nothing of must pass, but for its own known bugs."""
+        trial = Trial(load_subject(path), stack)
+        causes = known_causes(Examiner(self.judge, stack), trial, verdicts, self.known)
+        for target, verdict in verdicts.items():
+            if not isinstance(verdict, Failure):
+                yield _AS_EXPECTED
+            elif target in causes:
+                yield KNOWN, f"{target}: {verdict.kind} (known: {', '.join(causes[target])})"
+            else:
+                yield FAILED, _describe(target, verdict)
+
+    def _remark(self, entry: Entry, target: Target, verdict: Verdict) -> tuple[str, str]:
         installation = self.judge.installations[target]
         fails_here = entry.expected.get(str(target), PASS) != PASS
         expected_here = fails_here and entry.is_open and entry.affects(target, installation.toolchain)
@@ -76,7 +99,7 @@ class Replayer:
                     FIXED,
                     f"{target} now passes with {installation.describe()}; narrow the entry's versions",
                 )
-            return None
+            return _AS_EXPECTED
         if expected_here and verdict.kind == entry.expected[str(target)]:
             return KNOWN, _describe(target, verdict)
         return FAILED, _describe(target, verdict)

@@ -79,7 +79,7 @@ def test_a_finding_goes_into_the_users_corpus_and_replays(faulty, tmp_path):
     assert any(
         line.startswith("mine ") for line in cubesmith("corpus", "list", cwd=tmp_path).stdout.splitlines()
     )
-    assert cubesmith("replay", "cubesmith-corpus", *HOST, cwd=tmp_path).stdout == "ok      mine\n1 ok\n"
+    assert cubesmith("replay", "cubesmith-corpus", *HOST, cwd=tmp_path).stdout == "ok       mine\n1 ok\n"
     assert cubesmith("replay", faulty[0], *HOST, *NEGATION).returncode == 1
 
 
@@ -150,7 +150,7 @@ def test_an_invalid_case_gets_one_message_and_status_2(command, tmp_path):
     ("arguments", "cause"),
     [
         (["run", "missing.case"], "missing.case:1: cannot read the file"),
-        (["fuzz", "--targets", "opencl"], "unknown runtime 'opencl'"),
+        (["fuzz", "--targets", "opencl"], "unknown runtime or compiler 'opencl'"),
         (["fuzz", "--targets", "other:wgpu"], "unknown compiler 'other'"),
         (["fuzz", "--profile", "fast"], "unknown profile 'fast'"),
         (["fuzz", "--inject", "gremlin"], "unknown fault 'gremlin'"),

@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 
 from harness.corpus.collection import SHIPPED, entries_in, known_bugs
-from harness.corpus.entry import CASE_FILE, ENTRY_FILE, SEEDED, TOOLCHAIN, Entry, load_entry
-from harness.corpus.replay import FAILED, FIXED, KNOWN, OK, Replayer
+from harness.corpus.entry import CASE_FILE, ENTRY_FILE, OWN, SEEDED, TOOLCHAIN, Entry, load_entry
+from harness.corpus.replay import FAILED, FIXED, KNOWN, OK, SKIPPED, Replayer
 from harness.errors import UsageError
 from harness.faults.catalog import FAULTS, stack_with
 from harness.targets import parse_target
@@ -80,8 +80,21 @@ def test_replay_tells_known_from_fixed_from_unexpected(judge, open_bug):
     assert replayer.entry(open_bug, Stack()).status == FIXED
     assert replayer.entry(elsewhere, Stack()).status == OK
     assert replayer.entry(elsewhere, broken).status == FAILED
-    assert replayer.entry(replace(open_bug, expected={"builtin:cuda": "crash"}), broken).status == OK
+    assert replayer.entry(replace(open_bug, expected={"builtin:cuda": "crash"}), broken).status == SKIPPED
     assert replayer.entry(replace(open_bug, is_open=False), broken).status == FAILED
+
+
+def test_replay_excuses_a_known_bug_only_on_a_target_that_the_entry_does_not_list(judge, open_bug, tmp_path):
+    def on_host(entry, known):
+        remarks = Replayer(judge, known).entry(entry, stack_with(["negate-as-not"])).remarks
+        return [(status, "known: bug" in text) for status, text in remarks if text.startswith(str(HOST))]
+
+    known = known_bugs(tmp_path, judge.installations)
+    listed, unlisted = (
+        replace(open_bug, origin=OWN, expected={t: "pass"}) for t in (str(HOST), "builtin:nvrtc")
+    )
+    assert on_host(unlisted, known) == [(KNOWN, True)]
+    assert on_host(unlisted, ()) == on_host(listed, known) == [(FAILED, False)]
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ import pytest
 
 from benchmarks.cubecl_kernels import disagreements
 from harness.corpus.collection import SHIPPED, entries_in
-from harness.corpus.replay import KNOWN, OK, Replayer
+from harness.corpus.replay import KNOWN, OK, SKIPPED, Replayer
 from harness.judge import Judge
 from harness.plugins import cubecl
 from harness.selection import choose_targets
@@ -71,7 +71,7 @@ def test_each_bug_shows_in_the_releases_that_it_names(name):
         for entry in ENTRIES:
             shows = any(entry.expected.get(target, "pass") != "pass" for target in targets)
             result = Replayer(judge).entry(entry, Stack())
-            assert result.status == (KNOWN if shows else OK), (entry.name, result.remarks)
+            assert result.status in ([KNOWN] if shows else [OK, SKIPPED]), (entry.name, result.remarks)
 
 
 @pytest.mark.cubecl

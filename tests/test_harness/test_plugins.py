@@ -90,13 +90,32 @@ def test_a_plugins_bug_is_reduced_kept_and_then_known(changed, tmp_path):
     (finding,) = json.loads((tmp_path / "first/summary.json").read_text())["findings"]
     assert (finding["kind"], finding["stage"], finding["statements"]) == ("wrong-result", "tiny", 1)
     assert finding["trigger"] == ["not:bool"]
-    assert subprocess.run(["sh", tmp_path / "first/findings/001/reproduce.sh"], cwd="/").returncode == 1
-    named = ("--name", "not", "--cause", "It does nothing.")
-    assert cubesmith("corpus", "add", "first/findings/001", *named, *plugin, cwd=tmp_path).returncode == 0
+    moved = (tmp_path / "first").rename(tmp_path / "moved here") / "findings/001"
+    assert subprocess.run(["sh", moved / "reproduce.sh"], cwd="/").returncode == 1
+    adding = ("corpus", "add", moved, "--name", "not", "--cause", "It does nothing.")
+    assert "--plugin names your own" in cubesmith(*adding, cwd=tmp_path).stderr
+    assert cubesmith(*adding, *plugin[:2], cwd=tmp_path).returncode == 0
+    forgotten = cubesmith("replay", "cubesmith-corpus", "--targets", "cuda-host", cwd=tmp_path)
+    assert (forgotten.returncode, forgotten.stdout.split()[0]) == (2, "skipped")
     again = cubesmith(*campaign, cwd=tmp_path)
     assert (again.returncode, "Known bug not" in again.stdout) == (0, True)
     mended = cubesmith("replay", "cubesmith-corpus", "--plugin", AS_CLASS, *HOST, cwd=tmp_path)
     assert mended.stdout.startswith("fixed")
+
+
+def test_an_added_bug_is_known_with_any_type_and_hides_no_other_message(changed, tmp_path):
+    def refusing(message):
+        line = f"if \"'min'\" in str(case): return dict(status='rejected', message={message!r})"
+        return "--plugin", changed(START, f"        {line}\n{START}", as_class=True), *HOST
+
+    plugin = refusing("cannot print || here")
+    for scalar in ("i32", "u32"):
+        text = case_text("out[0] = min(a, 1)", f"out: Output[{scalar}], a: {scalar}", "out=[0], a=2")
+        (tmp_path / f"{scalar}.case").write_text(text)
+    cubesmith("corpus", "add", "i32.case", "--name", "min", "--cause", "No min.", *plugin, cwd=tmp_path)
+    assert "known: min" in cubesmith("run", "u32.case", *plugin, cwd=tmp_path).stdout
+    other = cubesmith("run", "u32.case", *refusing("out of registers"), cwd=tmp_path)
+    assert ("out of registers" in other.stdout, "known" in other.stdout) == (True, False)
 
 
 @pytest.mark.parametrize("as_class", [True, False])

@@ -83,6 +83,21 @@ def test_no_program_is_counted_twice(runs, tmp_path):
     assert (summary_in(tmp_path)["programs"], counts[0]) == (30, counts[1])
 
 
+def test_an_earlier_report_among_its_campaigns_adds_nothing(runs, tmp_path):
+    shards = shutil.copytree(runs / "shards", tmp_path / "shards")
+    cubesmith("report", shards, "--out", shards / "report")
+    cubesmith(*FAULTY, "--programs", 34, "--shard", "1/2", "--out", shards / "1")
+    cubesmith("report", shards, "--out", tmp_path / "again")
+    assert summary_in(tmp_path / "again")["programs"] == 32
+
+
+def test_a_finding_of_a_later_format_is_refused(runs, tmp_path):
+    path = shutil.copytree(runs / "whole", tmp_path / "copy") / "findings/001/finding.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 2}))
+    for command in (["report", "copy"], ["corpus", "add", path.parent], ["reproducer", path.parent]):
+        assert "finding.json has format 2" in cubesmith(*command, cwd=tmp_path).stderr
+
+
 def test_a_report_overwrites_only_an_earlier_report(runs, tmp_path):
     assert [cubesmith("report", runs / "whole", cwd=tmp_path).returncode for _ in range(2)] == [1, 1]
     for out in (runs / "whole", runs / "shards/1", tmp_path):
