@@ -37,6 +37,7 @@ def run_as_reported(folder: Path) -> tuple[int, str]:
     if program == "node" and not (folder / "node_modules").exists():
         (folder / "node_modules").symlink_to(dawn_package(True, print).parent)
     path = os.pathsep.join(filter(None, [str(blocked), os.environ.get("PYTHONPATH")]))
+    settings["XDG_RUNTIME_DIR"] = str(folder.absolute())  # scripts run side by side would race to make Mesa's
     done = subprocess.run(
         [sys.executable if program == "python3" else program, script],
         cwd=folder,

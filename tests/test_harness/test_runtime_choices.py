@@ -1,5 +1,6 @@
 """Choosing a runtime: adapters, optimization levels, and the optional Dawn."""
 
+import copy
 import os
 import shutil
 import signal
@@ -25,6 +26,7 @@ from harness.targets import parse_target
 from harness.trial import Trial
 from kernel_compiler.stack import Stack
 from kernel_language.text.reader import read_case
+from support import children_of
 
 ADAPTERS = [
     {"device": "llvmpipe", "backend_type": "Vulkan", "adapter_type": "CPU"},
@@ -113,3 +115,17 @@ def test_a_node_that_dies_or_hangs_costs_only_its_worker(with_dawn, blow):
         client.timeout = 3
         assert isinstance(client.run([probe_of(CONTROL)])[0], Ran)
         assert client.lost_workers == 1
+
+
+@pytest.mark.parametrize("name", ["wgpu", "dawn"])
+@pytest.mark.parametrize("folder", [None, "", "/run/user/logged-out"])
+def test_lavapipe_needs_no_runtime_folder_and_shares_none(with_dawn, monkeypatch, name, folder):
+    monkeypatch.setenv("XDG_RUNTIME_DIR", folder or "")
+    if folder is None:
+        monkeypatch.delenv("XDG_RUNTIME_DIR")
+    unstarted = copy.deepcopy(with_dawn[parse_target(name)])  # a copy has no spare worker
+    with closing(RuntimeClient(unstarted, timeout=30)) as client:
+        assert isinstance(client.run([probe_of(CONTROL)])[0], Ran)
+        for pid in (client.worker.pid, *children_of(client.worker.pid)):
+            opened = [os.path.realpath(link) for link in Path(f"/proc/{pid}/fd").iterdir()]
+            assert not [path for path in opened if "xdg-runtime-mesa" in path]
