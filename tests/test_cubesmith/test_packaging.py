@@ -23,4 +23,5 @@ def test_the_wheel_runs_outside_the_checkout_with_its_corpus(tmp_path):
     assert shipped == {
         path.relative_to(ROOT) for path in (ROOT / "drivers").rglob("*.*") if "target" not in path.parts
     }
-    assert run("-m", "cubesmith", "fuzz", "--targets", "cuda-host", "--programs", "2").returncode == 0
+    campaign = run("-m", "cubesmith", "fuzz", "--targets", "cuda-host", "--seed", "1", "--programs", "2")
+    assert campaign.returncode == 0

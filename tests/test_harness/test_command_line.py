@@ -23,6 +23,8 @@ def test_a_clean_campaign_writes_its_summary_and_is_not_overwritten(tmp_path):
         "nvrtc,builtin:cuda-host",
         "--profile",
         "lines",
+        "--seed",
+        1,
         "--programs",
         11,
         "--out",
@@ -30,7 +32,6 @@ def test_a_clean_campaign_writes_its_summary_and_is_not_overwritten(tmp_path):
     )
     summary = summary_in(tmp_path)
     assert done.returncode == 0
-    assert f"Seed {summary['seed']}" in done.stderr
     assert (summary["format"], summary["programs"], summary["findings"], summary["errors"]) == (1, 11, [], [])
     assert {name: (t["passed"], t["executes"]) for name, t in summary["targets"].items()} == {
         "builtin:cuda-host": (11, True),
@@ -40,6 +41,15 @@ def test_a_clean_campaign_writes_its_summary_and_is_not_overwritten(tmp_path):
     assert summary["features"]["statement:assign"] == 11
     again = cubesmith("fuzz", "--out", tmp_path)
     assert (again.returncode, summary_in(tmp_path)) == (2, summary)
+
+
+def test_a_campaign_with_no_seed_draws_one_and_tells_it(tmp_path):
+    seeds = set()
+    for out in (tmp_path / "first", tmp_path / "second"):
+        done = cubesmith("fuzz", *HOST, "--programs", 1, "--reduce-budget", 0, "--out", out)
+        seeds.add(seed := summary_in(out)["seed"])
+        assert f"Seed {seed}" in done.stderr
+    assert len(seeds) == 2
 
 
 @pytest.fixture(scope="module")

@@ -160,7 +160,9 @@ def test_a_broken_protocol_is_named(changed, old, new, cause):
 
 def test_a_broken_protocol_ends_a_campaign_with_no_finding(changed, tmp_path):
     option = changed('"outputs": outputs', '"outputs": {}')
-    done = cubesmith("fuzz", "--plugin", option, *HOST, "--programs", 2, "--out", tmp_path / "out")
+    done = cubesmith(
+        "fuzz", "--plugin", option, *HOST, "--seed", 1, "--programs", 2, "--out", tmp_path / "out"
+    )
     assert (done.returncode, "Traceback" in done.stderr) == (2, False)
     assert json.loads((tmp_path / "out/summary.json").read_text())["findings"] == []
     assert cubesmith("run", tmp_path / "out/protocol-error.case", "--plugin", option, *HOST).returncode == 2

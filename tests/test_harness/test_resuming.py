@@ -67,7 +67,7 @@ def test_a_failure_that_never_shows_again_is_not_lost(tmp_path):
 
 
 def test_an_unfinished_folder_gives_its_seed_and_is_for_one_process(tmp_path):
-    with started(*HOST, "--time", "1h", "--out", tmp_path) as process:
+    with started(*HOST, "--seed", 7, "--time", "1h", "--out", tmp_path) as process:
         wait_for(lambda: state_in(tmp_path)["summary"]["programs"] > 0)
         second = cubesmith(*HOST, "--time", "1h", "--out", tmp_path)
         process.kill()
@@ -75,7 +75,7 @@ def test_an_unfinished_folder_gives_its_seed_and_is_for_one_process(tmp_path):
     before = state_in(tmp_path)["summary"]
     assert cubesmith(*HOST, "--programs", before["programs"] + 2, "--out", tmp_path).returncode == 0
     after = summary_in(tmp_path)
-    assert (after["seed"], after["programs"]) == (before["seed"], before["programs"] + 2)
+    assert (after["seed"], after["programs"]) == (7, before["programs"] + 2)
     assert "finished campaign" in cubesmith(*HOST, "--out", tmp_path).stderr
 
 
@@ -115,17 +115,18 @@ def test_a_full_disk_under_the_results_stops_it_and_loses_nothing(whole, tmp_pat
 
 
 def test_a_full_disk_under_a_toolchain_is_no_finding(tmp_path):
-    """While the flag is there, g++ writes its kernels to a device that is always full."""
+    """While the flag is there, g++ writes to a device that is always full."""
     (script := tmp_path / "cxx.py").write_text(
         "import os, sys\n"
         "words = sys.argv[1:]\n"
         f"if '-O0' in words and os.path.exists({str(flag := tmp_path / 'full')!r}):\n"
         "    os.dup2(os.open('/dev/full', os.O_WRONLY), 1)\n"
-        "    words = ['-E', '-x', 'c++', '-']\n"
+        "    words = ['-E', '-x', 'c++', os.devnull]\n"
         "os.execvp('g++', ['g++', *words])\n"
     )
     flag.touch()
-    command, compiler = (*HOST, "--programs", 2, "--out", tmp_path / "out"), f"{sys.executable} {script}"
+    command = (*HOST, "--seed", 1, "--programs", 2, "--out", tmp_path / "out")
+    compiler = f"{sys.executable} {script}"
     stopped = cubesmith(*command, CXX=compiler)
     assert (stopped.returncode, "is full" in stopped.stderr) == (2, True)
     flag.unlink()
