@@ -9,7 +9,7 @@ from harness.corpus.entry import CASE_FILE, ENTRY_FILE, PASS, SEEDED, TOOLCHAIN,
 from harness.errors import UsageError
 from harness.faults.catalog import stack_with
 from harness.judge import Judge, Verdict, Verdicts
-from harness.subjects import load_subject
+from harness.subjects import Subject, load_subject
 from harness.targets import Target
 from harness.triage.examiner import Examiner
 from harness.triage.screening import KnownBug, known_causes
@@ -47,40 +47,41 @@ class Replayer:
     def __init__(self, judge: Judge, known: Sequence[KnownBug] = ()) -> None:
         self.judge, self.known = judge, known
 
-    def _verdicts(self, path: Path, stack: Stack) -> Iterator[tuple[Target, Verdict]]:
-        (verdicts,) = self.judge.judge([Trial(load_subject(path), stack)])
+    def _verdicts(self, trial: Trial) -> Iterator[tuple[Target, Verdict]]:
+        (verdicts,) = self.judge.judge([trial])
         return (
             (target, verdict) for target, verdict in verdicts.items() if not isinstance(verdict, Unsupported)
         )
 
     def plain(self, path: Path, stack: Stack) -> Replayed:
-        verdicts = self._verdicts(path, stack)
+        verdicts = self._verdicts(Trial(load_subject(path), stack))
         return Replayed(
             str(path),
             [(FAILED, _describe(t, v)) if isinstance(v, Failure) else _AS_EXPECTED for t, v in verdicts],
         )
 
     def entry(self, entry: Entry, stack: Stack) -> Replayed:
-        path = entry.folder / CASE_FILE
-        verdicts = dict(self._verdicts(path, stack))
+        subject = load_subject(entry.folder / CASE_FILE)
+        verdicts = dict(self._verdicts(Trial(subject, stack)))
         remarks = [
             self._remark(entry, t, verdict) for t, verdict in verdicts.items() if str(t) in entry.expected
         ]
         # Elsewhere, a toolchain's case may show another toolchain's bug, which has an entry of its own.
         if entry.origin != TOOLCHAIN:
             unlisted = {t: verdict for t, verdict in verdicts.items() if str(t) not in entry.expected}
-            remarks += self._unlisted_remarks(path, stack, unlisted)
+            remarks += self._unlisted_remarks(subject, stack, unlisted)
         if entry.origin == SEEDED:
-            for target, verdict in self._verdicts(path, stack_with(entry.faults)):
+            for target, verdict in self._verdicts(Trial(subject, stack_with(entry.faults))):
                 if (expected := entry.expected.get(str(target))) and outcome_of(verdict) != expected:
                     found = outcome_of(verdict)
                     remarks.append((FAILED, f"{target}: with the fault, expected {expected} but got {found}"))
         return Replayed(entry.name, remarks)
 
-    def _unlisted_remarks(self, path: Path, stack: Stack, verdicts: Verdicts) -> Iterator[tuple[str, str]]:
+    def _unlisted_remarks(
+        self, subject: Subject, stack: Stack, verdicts: Verdicts
+    ) -> Iterator[tuple[str, str]]:
         """A target that the entry says nothing of must pass, but for its own known bugs."""
-        trial = Trial(load_subject(path), stack)
-        causes = known_causes(Examiner(self.judge, stack), trial, verdicts, self.known)
+        causes = known_causes(Examiner(self.judge, stack), Trial(subject, stack), verdicts, self.known)
         for target, verdict in verdicts.items():
             if not isinstance(verdict, Failure):
                 yield _AS_EXPECTED
