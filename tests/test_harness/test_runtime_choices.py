@@ -110,8 +110,8 @@ def test_dawn_is_no_default_until_it_is_installed_and_says_what_it_needs(monkeyp
 def test_a_node_that_dies_or_hangs_costs_only_its_worker(with_dawn, blow):
     with closing(RuntimeClient(with_dawn[parse_target("dawn")], timeout=30)) as client:
         client.run([probe_of(CONTROL)])
-        (node,) = Path(f"/proc/{client.worker.pid}/task/{client.worker.pid}/children").read_text().split()
-        os.kill(int(node), blow)
+        (node,) = children_of(client.worker.pid)
+        os.kill(node, blow)
         client.timeout = 3
         assert isinstance(client.run([probe_of(CONTROL)])[0], Ran)
         assert client.lost_workers == 1
