@@ -10,6 +10,7 @@ from harness.corpus.replay import FAILED, FIXED, KNOWN, OK, SKIPPED, Replayer
 from harness.errors import UsageError
 from harness.faults.catalog import FAULTS, stack_with
 from harness.targets import parse_target
+from harness.triage.symptoms import BACK_END, Symptom
 from harness.triage.traits import has_trigger
 from kernel_compiler.stack import Stack
 from support import ROOT
@@ -44,6 +45,14 @@ def test_a_bug_is_known_with_either_compiler_and_a_drivers_bug_on_either_runtime
     assert not entry.affects(parse_target("dawn"), toolchain)
     assert drivers.affects(parse_target("dawn"), toolchain)
     assert not drivers.affects(HOST, toolchain)
+
+
+@pytest.mark.parametrize("name", ["cubecl-atomic-sub-overflow", "cubecl-scan-overflow"])
+def test_an_overflow_that_only_traps_claims_no_wrong_value(name):
+    entry, host = load_entry(SHIPPED / name), parse_target("cubecl:cuda-host")
+    assert entry.shows_as(host, Symptom("crash", BACK_END, "the worker process was killed by SIGILL"))
+    for target in (host, parse_target("cubecl:cuda")):
+        assert not entry.shows_as(target, Symptom("wrong-result", BACK_END))
 
 
 def test_every_fault_has_an_entry_that_fails_with_it():
