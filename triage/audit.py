@@ -42,6 +42,7 @@ class Tally:
 class Auditor:
     verdicts: Callable[[], int] = lambda: 0  # how many the campaign has given so far
     seconds: float = float("inf")  # that audits may take
+    is_late: Callable[[], bool] = lambda: False  # whether the campaign's time is up
 
     def can_afford_a_costly_one(self, every: Sequence[Tally], checked: int) -> bool:
         """Such an audit takes minutes, so a short campaign has none."""
@@ -56,6 +57,8 @@ class Auditor:
         earned = _CANDIDATES_FOR_EACH_VERDICT * self.verdicts()
         if grounds == SHAPE:  # nothing but the audit stands between such a claim and a hidden bug
             return count >= 1.5**checked + checked
+        if self.is_late():
+            return False
         if grounds == RESPELLING:
             has_room = spent <= earned + _CANDIDATES_IN_ADVANCE and seconds <= self.seconds
             return not checked or (has_room and (count >= 2**checked or str(claim.target) not in own.targets))

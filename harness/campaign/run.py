@@ -45,9 +45,11 @@ class Campaign:
         self.judge = plan.judge()
         self.archive = FolderArchive(plan, self.judge, self._store_summary)
         self.examiner = Examiner(self.judge)
+        seconds = plan.seconds or math.inf
         auditor = Auditor(
             lambda: self.state.summary.programs * len(plan.targets),
-            SHARE_OF_TIME * (plan.seconds or math.inf),
+            SHARE_OF_TIME * seconds,
+            lambda: self.wall_seconds() > seconds,
         )
         self.grouping = Grouping(
             self.examiner,

@@ -144,8 +144,8 @@ def test_one_case_is_not_called_known_on_weak_grounds(judge, known):
     assert known_causes(examiner, trial, examiner.judge.judge([trial], [HOST])[0], known(PREDICTS))[1] == {}
 
 
-def audited(grounds, claims, verdicts, cost=100):
-    tally, auditor, at = Tally(), Auditor(lambda: verdicts), []
+def audited(grounds, claims, verdicts, cost=100, is_late=False):
+    tally, auditor, at = Tally(), Auditor(lambda: verdicts, is_late=lambda: is_late), []
     for number in range(1, claims + 1):
         is_due = auditor.is_due(number, Claim("bug", HOST, grounds, None), tally, [tally])
         tally.add(number, grounds, is_checked=is_due)
@@ -161,6 +161,12 @@ def test_weak_claims_are_audited_most_and_within_bounds():
     assert len(audited(SHAPE, 100, 0, cost=700)) > 10
     assert audited(MESSAGE, 100, 500) == []
     assert audited(PREDICTION, 100, 50_000) == [1, 8, 64]
+
+
+def test_only_shapes_are_audited_once_the_time_is_up():
+    assert audited(RESPELLING, 100, 50_000, is_late=True) == []
+    assert audited(PREDICTION, 100, 50_000, is_late=True) == []
+    assert audited(SHAPE, 100, 0, is_late=True) == audited(SHAPE, 100, 0)
 
 
 def test_a_weak_claim_is_audited_beside_a_strong_one_and_on_each_target():
