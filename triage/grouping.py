@@ -112,7 +112,9 @@ class Grouping:
         bug = next((bug for bug in self.known if bug.name == claim.cause), None)
         if bug is None or bug.rule_on(self.examiner, claim.target) is None:
             return True
-        return claim.grounds == RESPELLING and not claim.is_hang and bool(self.ledger.studied)
+        # With a finding the campaign is red already, so this is not worth running past its time for.
+        may_be_a_finding = bool(self.ledger.studied) and not self.auditor.is_late()
+        return claim.grounds == RESPELLING and not claim.is_hang and may_be_a_finding
 
     def _evidence_for(self, claim: Claim) -> Evidence:
         return self.examiner.examine(self.examiner.valid(claim.case), [claim.target])
