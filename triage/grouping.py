@@ -33,6 +33,7 @@ class _Program:
     failures: list[tuple[Evidence, TargetName]] = field(default_factory=list)  # still to be explained
     settled: set[Symptom] = field(default_factory=set)  # by a reduction
     scouted: set[TargetName] = field(default_factory=set)  # on which a milder failure has been studied first
+    reduced: list[tuple[str, AnyCase]] = field(default_factory=list)  # each with the finding that it gave
 
     def add(self, evidence: Evidence) -> None:
         """Targets that share a symptom share the stage that has the bug."""
@@ -120,7 +121,10 @@ class Grouping:
         return self.examiner.examine(self.examiner.valid(claim.case), [claim.target])
 
     def _take(self, program: _Program, claim: Claim) -> None:
-        if self._is_due(program.number, claim) and (evidence := self._evidence_for(claim)).symptoms:
+        # The reducer is deterministic, so to audit what a finding has just come from would only repeat it.
+        is_repeat = any(name == claim.cause and start is claim.case for name, start in program.reduced)
+        is_due = not is_repeat and self._is_due(program.number, claim)
+        if is_due and (evidence := self._evidence_for(claim)).symptoms:
             self._audit(program, evidence, claim)
         else:
             self.ledger.count(program.number, claim)
@@ -245,6 +249,8 @@ class Grouping:
         self.ledger.archive.save(finding)
         if finding.rule.sites and not symptom.names_its_cause:
             program.failures.append((original, target))  # it may hold a second bug behind the same symptom
+            if not any(site.gives for site in finding.rule.sites):  # or an audit would keep other values
+                program.reduced.append((finding.name, original.case))
         else:
             program.settled |= finding.symptoms
         return finding

@@ -89,6 +89,12 @@ def test_a_predicted_failure_is_counted_and_not_reduced(triage, known):
     assert reductions == 0
 
 
+def test_the_program_that_gave_a_finding_is_not_reduced_twice(triage):
+    stack = with_max("a < 0 ? (int)((unsigned)a * 77777u + 5u)")
+    findings, reductions = triage(stack, [program("max(a, b) * b")])
+    assert (len(findings), reductions) == (1, 1)
+
+
 def test_a_respelled_failure_is_audited(triage, known):
     (finding,), _ = triage(with_max(UNSIGNED), [program("max(a, b) * b")] * 3, known(NARROW))
     assert (finding.known, finding.tally.claimed, finding.tally.checked) == (
