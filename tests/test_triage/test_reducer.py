@@ -18,6 +18,7 @@ from cubesmith.triage.reduction.order import size_of
 from cubesmith.triage.reduction.plain_forms import store_sum_of_reads
 from cubesmith.triage.reduction.reducer import reduce
 from cubesmith.triage.reduction.state import Reduction
+from cubesmith.triage.reduction.statements import inline_locals
 from cubesmith.triage.reduction.structs import split_structs
 from support import builtin_build, case_of, valid_case_of
 
@@ -283,3 +284,15 @@ def test_a_tail_that_reads_a_loops_counter_can_be_reduced():
     seen = []
     store_sum_of_reads(Reduction(case, Failure("wrong-result", ""), seen.append, 100, print, 32))
     assert any("= i\n" in write_case(valid.case) or "+ i" in write_case(valid.case) for valid in seen)
+
+
+@pytest.mark.parametrize(("is_thorough", "left"), [(False, 1), (True, 0)])
+def test_a_long_value_is_copied_into_its_uses_only_at_the_end(is_thorough, left):
+    case = case_of(
+        "x: u32 = ((a + 1) * (a + 2)) ^ ((a + 3) * (a + 4))\ny: u32 = a + 1\nout[0] = x * x + y * y",
+        "out: Output[u32], a: u32",
+        "out=[0], a=1",
+    )
+    reduction = Reduction(case, FAILURE, lambda _: FAILURE, 100, lambda _: None, 32, is_thorough=is_thorough)
+    inline_locals(reduction)
+    assert len(nodes_of(s.Declare, reduction.case)) == left

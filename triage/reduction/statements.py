@@ -1,5 +1,6 @@
 """Passes on statements: delete, unwrap, hoist, move, fuse and simplify."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -7,7 +8,7 @@ from itertools import combinations, pairwise
 
 from cubesmith.language import syntax as s
 from cubesmith.language.case import Case
-from cubesmith.language.traversal import expression_nodes, names_in, rewrite, statements, substitute
+from cubesmith.language.traversal import expression_nodes, names_in, rewrite, statements, substitute, walk
 from cubesmith.language.types import U32, is_value
 from cubesmith.triage.reduction.edits import (
     blocks_in,
@@ -22,6 +23,7 @@ from cubesmith.triage.reduction.edits import (
 from cubesmith.triage.reduction.state import Reduction, at_each
 
 _MOST_TO_PAIR = 20  # statements
+_MOST_TO_COPY = 12  # nodes
 
 
 def _effects(case: Case) -> list[s.Statement]:
@@ -116,8 +118,22 @@ def hoist_statements(case: Case, statement: s.Statement) -> Iterator[Case]:
     yield from (substitute(case, statement, inner) for inner in statements(statement)[1:])
 
 
-@at_each(lambda case: [local for local in nodes_of(s.Declare, case) if is_value(local.value.type)])
-def inline_locals(case: Case, declare: s.Declare) -> Iterator[Case]:
+def inline_locals(reduction: Reduction) -> None:
+    """To copy a long value into several uses would leave every later pass more to do, so that waits."""
+
+    def sites(case: Case) -> list[s.Declare]:
+        uses = Counter(place.root for place in nodes_of(s.Place, case))
+        return [
+            local
+            for local in nodes_of(s.Declare, case)
+            if is_value(local.value.type)
+            if reduction.is_thorough or (uses[local.name] - 1) * len(list(walk(local.value))) <= _MOST_TO_COPY
+        ]
+
+    reduction.sweep(sites, _without_local)
+
+
+def _without_local(case: Case, declare: s.Declare) -> Iterator[Case]:
     """Puts a local's value in the place of its uses, or a later write in the place of its first value."""
     rest, use = substitute(case, declare, ()), s.Place(declare.value.type, declare.name)
     writes = [write for write in nodes_of(s.Assign, rest) if write.place.root == declare.name]
