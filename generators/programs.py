@@ -39,7 +39,8 @@ def generated(
             with timing("generate"):
                 drawn = seeded_draw(seed, profile, program, attempt, absent)
             with timing("oracle"):
-                return within(validated(drawn.case, drawn.expectations if trusting else {}), absent), attempt
+                valid = validated(drawn.case, drawn.expectations if trusting else {}, absent)
+                return within(valid, absent), attempt
         except (CaseError, DeadEnd) as error:
             cause = error
     raise RuntimeError(f"the generator made {_ATTEMPTS} bad cases in a row, the last because {cause}")

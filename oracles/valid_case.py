@@ -18,14 +18,20 @@ from cubesmith.oracles.expectation import PLANE_SIZES, Expectation, expect, tigh
 class ValidCase:
     """A well-formed case that the oracle finds valid for one of the usual plane sizes, or InvalidCase."""
 
-    def __init__(self, case: AnyCase, expectations: Mapping[int, Expectation] = {}) -> None:
-        """`expectations` are those that are known already, by plane size."""
+    def __init__(
+        self, case: AnyCase, expectations: Mapping[int, Expectation] = {}, absent: Features = frozenset()
+    ) -> None:
+        """`expectations` are those that are known already, by plane size.
+
+        `absent` changes no answer. If it has what `missing_feature` is asked later, one run does for both.
+        """
         self.case = case
+        self._absent = absent
         self._given = expectations
         self.depends_on_plane_size = isinstance(case, Problem) or uses_planes(case)
         self._by_plane_size: dict[int, Expectation | InvalidCase] = dict(expectations)
         self._by_accuracy: dict[tuple[str, int], Expectation] = {}
-        self._needed: dict[tuple[Features, int], str] = {}
+        self._met: dict[tuple[Features, int], str] = {}  # the first of these features that a run needs
         sizes = (size for size in PLANE_SIZES if isinstance(self.on(size), Expectation))
         self.plane_size = next(sizes, PLANE_SIZES[0])
         if isinstance(first := self.on(self.plane_size), InvalidCase):
@@ -35,11 +41,25 @@ class ValidCase:
     def on(self, plane_size: int) -> Expectation | InvalidCase:
         size = plane_size if self.depends_on_plane_size else PLANE_SIZES[0]
         if size not in self._by_plane_size:
-            try:
-                self._by_plane_size[size] = expect(self.case, size)
-            except InvalidCase as invalid:
-                self._by_plane_size[size] = invalid.with_traceback(None)
+            found = self._run(size, self._absent)
+            is_only_lacking = isinstance(found, InvalidCase) and found.feature in self._absent
+            self._by_plane_size[size] = self._run(size, frozenset()) if is_only_lacking else found
         return self._by_plane_size[size]
+
+    def _run(self, size: int, absent: Features) -> Expectation | InvalidCase:
+        try:
+            found = expect(self.case, size, absent=absent)
+        except InvalidCase as invalid:
+            self._met[absent, size] = invalid.feature
+            return invalid.with_traceback(None)
+        self._met[absent, size] = ""
+        return found
+
+    def spelled_as(self, case: AnyCase) -> "ValidCase":
+        """For the same case with other spellings, which change no meaning."""
+        other = ValidCase(case, {self.plane_size: self.expectation}, self._absent)
+        other._met = dict(self._met)
+        return other
 
     def held_to(self, accuracy: Accuracy, plane_size: int) -> Expectation:
         """What a target with these float rules must give. Raises InvalidCase, whatever the rules are."""
@@ -63,15 +83,14 @@ class ValidCase:
 
     def missing_feature(self, absent: Features, plane_size: int) -> str:
         """One of these features that the case needs, or nothing. The case must be valid for the size."""
-        key = absent, plane_size if self.depends_on_plane_size else PLANE_SIZES[0]
-        if key not in self._needed:
-            self._needed[key] = min(self.features & absent, default="")
-            if not self._needed[key]:
-                try:
-                    expect(self.case, key[1], absent=absent)
-                except InvalidCase as invalid:
-                    self._needed[key] = invalid.feature
-        return self._needed[key]
+        size = plane_size if self.depends_on_plane_size else PLANE_SIZES[0]
+        if written := self.features & absent:
+            return min(written)
+        if any(at == size and absent <= tried and not met for (tried, at), met in self._met.items()):
+            return ""
+        if (absent, size) not in self._met:
+            self._run(size, absent)
+        return self._met[absent, size]
 
 
 def within(valid: ValidCase, absent: Features) -> ValidCase:
@@ -81,13 +100,15 @@ def within(valid: ValidCase, absent: Features) -> ValidCase:
     return valid
 
 
-def validated(case: AnyCase, expectations: Mapping[int, Expectation] = {}) -> ValidCase:
+def validated(
+    case: AnyCase, expectations: Mapping[int, Expectation] = {}, absent: Features = frozenset()
+) -> ValidCase:
     """Raises CaseError unless the case is well formed and valid."""
     if isinstance(case, Problem):
         check_problem(case)
     else:
         check_case(case)
-    return ValidCase(case, expectations)
+    return ValidCase(case, expectations, absent)
 
 
 def load_valid_case(path: Path) -> ValidCase:

@@ -11,6 +11,7 @@ from cubesmith.compilers.core.errors import NotBuilt
 from cubesmith.compilers.core.names import TargetName
 from cubesmith.compilers.core.trial import Trial
 from cubesmith.compilers.judge import Judge, Verdicts, failures
+from cubesmith.compilers.selection import absent_in
 from cubesmith.language.case import Case
 from cubesmith.language.errors import CaseError
 from cubesmith.language.problem import AnyCase, Problem
@@ -95,7 +96,7 @@ class Examiner:
 
     def valid(self, case: AnyCase) -> ValidCase:
         if (found := next((valid for valid in self._valid if valid.case is case), None)) is None:
-            self._valid.append(found := validated(case))
+            self._valid.append(found := validated(case, absent=absent_in(self.judge.targets)))
         return found
 
     def survey(self, case: AnyCase, target: TargetName) -> Survey:
@@ -192,7 +193,8 @@ class Examiner:
         ) -> tuple[AnyCase, Failure, int]:
             if isinstance(case, Problem):
                 return reduce_problem(case, failure, test, allowed, keep)
-            reduction = reduce(case, failure, test, allowed, keep, self.judge.target(target).plane_size)
+            plane_size = self.judge.target(target).plane_size
+            reduction = reduce(case, failure, test, allowed, keep, plane_size, compiler.absent)
             return reduction.case, reduction.failure, reduction.tested
 
         case, failure, tested = shrunk(evidence.case, evidence.failure(target), budget, on_better)

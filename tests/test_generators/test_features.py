@@ -7,6 +7,7 @@ import pytest
 from cubesmith.generators.programs import generated
 from cubesmith.language.exclusions import DYNAMIC_LOOPS, EXCLUSIONS
 from cubesmith.language.features import EDGES, FEATURES, features_of, undeclared
+from cubesmith.oracles.valid_case import ValidCase
 from support import gradient_of, valid_case_of
 
 
@@ -39,6 +40,10 @@ def test_the_oracle_sees_exactly_where_an_edge_is_met(edge):
     signature = ("out: Output[Atomic[i32]]", "out=[0]") if "atomic" in edge else ()
     valid_cases = [valid_case_of(body, *signature) for body in AT_THE_EDGE[edge]]
     assert [valid.missing_feature(frozenset([edge]), 32) for valid in valid_cases] == [edge, ""]
+    for absent in ({edge}, {edge, "refusals"}, {"refusals"}):
+        forewarned = [ValidCase(valid.case, absent=frozenset(absent)) for valid in valid_cases]
+        assert [valid.missing_feature(frozenset([edge]), 32) for valid in forewarned] == [edge, ""]
+        assert forewarned[0].expectation.is_like(valid_cases[0].expectation)
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from cubesmith.language.case import Case
 from cubesmith.language.errors import CaseError
+from cubesmith.language.features import Features
 from cubesmith.runtimes.core.artifact import Failure
 from cubesmith.triage.reduction import (
     expressions,
@@ -124,10 +125,16 @@ def _shrinks_with_distinct_values(reduction: Reduction) -> bool:
 
 
 def reduce(
-    case: Case, failure: Failure, test: Test, budget: int, on_better: Callable[[Case], None], plane_size: int
+    case: Case,
+    failure: Failure,
+    test: Test,
+    budget: int,
+    on_better: Callable[[Case], None],
+    plane_size: int,
+    absent: Features = frozenset(),
 ) -> Reduction:
     """`on_better` is called with each new best case, which has been seen to fail."""
-    reduction = Reduction(case, failure, test, budget, on_better, plane_size)
+    reduction = Reduction(case, failure, test, budget, on_better, plane_size, absent)
     with suppress(OutOfBudget):
         _improves(reduction, INITIAL_PASSES)
         _exhaust(reduction, (expressions.isolate_operation, *STRUCTURAL_PASSES), LAUNCH_PASSES)

@@ -8,6 +8,7 @@ from typing import TypeVar
 from cubesmith.language.case import Case
 from cubesmith.language.checks import check_case
 from cubesmith.language.errors import CaseError
+from cubesmith.language.features import Features
 from cubesmith.language.text.reader import read_case
 from cubesmith.language.text.writer import write_case
 from cubesmith.oracles.valid_case import ValidCase
@@ -38,6 +39,7 @@ class Reduction:
     budget: int
     on_better: Callable[[Case], None]
     plane_size: int  # of the target that fails
+    absent: Features = frozenset()  # likewise
     tested: int = 0
     is_thorough: bool = False  # whether to try candidates that seldom help while a case is large
     adjust: Callable[[Case], Case] | None = None  # is applied to every candidate
@@ -77,7 +79,7 @@ class Reduction:
         """Raises CaseError for an invalid candidate, which reaches no compiler and uses up no budget."""
         check_case(candidate)
         if (text := write_case(candidate)) not in self._results:
-            valid = ValidCase(candidate)
+            valid = ValidCase(candidate, absent=self.absent)
             if self.tested >= self.budget and not is_free:
                 raise OutOfBudget
             self.tested += 1

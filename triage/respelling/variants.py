@@ -48,7 +48,8 @@ def _changed(
             continue
         if not (isinstance(survey.case, Case) and (change := way_for(site))):
             raise CaseError("it has no other form")
-        valid = validated(change(Editor(survey.case, site, target.compiler.absent, is_cautious), nodes))
+        absent = target.compiler.absent
+        valid = validated(change(Editor(survey.case, site, absent, is_cautious), nodes), absent=absent)
         target.expectation(valid)
     if valid is None or valid.case == original or target.compiler.lacks(valid, target.plane_size):
         raise CaseError("it has no other form")
@@ -63,9 +64,9 @@ def respelled(survey: Survey, sites: Sequence[Site], target: Target, valid: Vali
         and met
         and all(respelling_of(site) is switch_off for site in met)
     ):
-        for site in met:  # no spelling changes the meaning, so the oracle need not run again
+        for site in met:
             case = switch_off(Editor(case, site), ())
-        return ValidCase(case, {valid.plane_size: valid.expectation})
+        return valid.spelled_as(case)
     for is_cautious in (False, True):
         with suppress(CaseError):
             variant = _changed(survey, met, target, respelling_of, is_cautious)
