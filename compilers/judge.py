@@ -99,10 +99,11 @@ class Judge:
     def judge(self, trials: Sequence[Trial], names: Iterable[TargetName] | None = None) -> list[Verdicts]:
         wanted = list(self.targets if names is None else names)
         found: dict[TargetName, list[Verdict]] = {}
-        for together in self._rounds(wanted):
-            finishers = [self.target(name).begin(trials, self.workers, self.haste) for name in together]
-            for name, finish in zip(together, finishers, strict=True):
-                found[name] = [self._verdict(*pair, name) for pair in zip(finish(), trials, strict=True)]
+        with self.workers.expecting_hangs(self.haste.expects_slow_build):
+            for together in self._rounds(wanted):
+                finishers = [self.target(name).begin(trials, self.workers, self.haste) for name in together]
+                for name, finish in zip(together, finishers, strict=True):
+                    found[name] = [self._verdict(*pair, name) for pair in zip(finish(), trials, strict=True)]
         return [{name: found[name][at] for name in wanted} for at in range(len(trials))]
 
     def flaky_crashes(self, trial: Trial) -> Verdicts:

@@ -26,7 +26,7 @@ EXCLUSIONS = (
     EXTREME_DIVISORS,
 )
 
-_MOST_UNROLLED = 16
+MOST_UNROLLED = 16
 _SUMMING = ("add", "subtract")
 
 
@@ -63,7 +63,7 @@ def _is_dynamic(loop: s.For | s.While, outputs_and_sums: Collection[str]) -> boo
     if isinstance(loop, s.While) or s.Break in kinds:
         return True
     passes = literal_range(loop)
-    if passes is not None and len(passes) <= _MOST_UNROLLED and s.Continue not in kinds:
+    if passes is not None and len(passes) <= MOST_UNROLLED and s.Continue not in kinds:
         return False
     changes = any(assign.place.root not in outputs_and_sums for assign in _changes_outside(loop))
     return (passes is None and loop.start.type is not I32) or changes or s.Return in kinds

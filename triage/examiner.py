@@ -77,15 +77,15 @@ class Examiner:
         return hurried
 
     def _hasty(self, like: Failure, *, retries_crashes: bool = False) -> Judge:
-        """It gives little time to a launch, if that one hung."""
-        hangs = like.kind == "timeout" and not like.stage
+        """It gives little time to a launch or a build, if that one hung."""
+        hangs = like.kind == "timeout"
         in_launch = "launching" in like.message
         return self.judge.with_haste(
             Haste(
                 may_hurry=True,
-                expects_hang=hangs and in_launch,
+                expects_hang=hangs and in_launch and not like.stage,
                 expects_crash=not retries_crashes,
-                expects_slow_build=hangs and not in_launch,
+                expects_slow_build=hangs and not in_launch and "no answer" in like.message,
             )
         )
 

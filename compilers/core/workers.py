@@ -1,6 +1,7 @@
 """The live side of targets: the worker processes that one process has started for them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, Protocol, TypeVar
 
 from cubesmith.runtimes.core.defaults import TIMEOUT_SECONDS
@@ -34,6 +35,18 @@ class Workers:
         """Lets all the workers load their toolchains at once, and not each when it is first needed."""
         for client in self.clients.values():
             client.worker.start()
+
+    @contextmanager
+    def expecting_hangs(self, does: bool) -> Iterator[None]:
+        """Shortens their time limits. This reaches compilers too, which may run in any step of a build."""
+        workers = [client.worker for client in self.clients.values()] * does
+        for worker in workers:
+            worker.expects_hang = True
+        try:
+            yield
+        finally:
+            for worker in workers:
+                worker.expects_hang = False
 
     def take_lost(self) -> int:
         lost = 0

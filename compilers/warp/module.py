@@ -12,9 +12,12 @@ from cubesmith.compilers.warp import operations
 from cubesmith.compilers.warp.rows import ROWS
 from cubesmith.language import syntax as s
 from cubesmith.language.case import Case
-from cubesmith.language.exclusions import literal_range
+from cubesmith.language.exclusions import MOST_UNROLLED, literal_range
+from cubesmith.language.traversal import children
 from cubesmith.language.types import BOOL, I32, U32, Line
 from cubesmith.runtimes.core.artifact import Artifact, Module
+
+_MOST_TO_OPTIMIZE = 2000  # a larger gradient could compile for long enough to be called a hang
 
 
 def _expression(p: Printer, node: s.Expression) -> Code:
@@ -85,6 +88,14 @@ _HOOKS = Hooks(
 )
 
 
+def _unrolled_size(root: s.Node) -> int:
+    """In nodes, and for a line in lanes. Warp unrolls each short loop, however deeply it is nested."""
+    passes = literal_range(root) if isinstance(root, s.For) else None
+    copies = len(passes) if passes and len(passes) <= MOST_UNROLLED else 1
+    lanes = root.type.size if isinstance(root, s.Expression) and isinstance(root.type, Line) else 1
+    return lanes + copies * sum(map(_unrolled_size, children(root)))
+
+
 class _Writer(PackedWriter):
     def finish(self, body: list[str]) -> Module:
         p = self.p
@@ -96,6 +107,8 @@ class _Writer(PackedWriter):
         )
         if not p.case.is_gradient:
             start += '\n\nwp.set_module_options({"enable_backward": False})'
+        elif _unrolled_size(p.case) > _MOST_TO_OPTIMIZE:
+            start += '\n\nwp.set_module_options({"optimization_level": 0})'
         return Module("\n\n\n".join([start, *p.definitions, kernel]) + "\n", ENTRY_POINT)
 
 

@@ -34,7 +34,8 @@ class Toolchain:
         specification.loader.exec_module(module := importlib.util.module_from_spec(specification))
         kernel = module.cubesmith_kernel
         if self.device:
-            kernel.module.load(self.wp.get_device(self.device))
+            # With another size of block than a launch takes, the launch would compile it again.
+            kernel.module.load(self.wp.get_device(self.device), 1 if self.device == "cpu" else 256)
         else:
             self.wp.compile_aot_module(
                 kernel.module, arch=90, use_ptx=True, module_dir=str(self.folder / "ptx")

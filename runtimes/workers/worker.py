@@ -23,6 +23,8 @@ USERS_PATH = "CUBESMITH_USERS_PYTHONPATH"  # as it was before the first worker w
 _START_SECONDS = 120
 _MOST_BYTES = 700 << 20
 _LAST_WORDS = 2000  # characters
+# A call that is expected to hang gets this share of its limit, or so many times the slowest so far.
+_LEAST_SHARE, _TIMES_THE_SLOWEST = 1 / 6, 5
 # By a user, a batch scheduler, or the kernel when memory or a limit runs out.
 _SENT_FROM_OUTSIDE = {
     int(signal.Signals[f"SIG{name}"])
@@ -78,6 +80,8 @@ class Worker:
         self._bytes_at_start = 0
         self.busy_seconds = 0.0  # spent inside calls, as the worker measured it
         self.peak_bytes = 0  # of resident memory
+        self.expects_hang = False
+        self._slowest = 0.0
 
     @property
     def pid(self) -> int | None:
@@ -101,8 +105,11 @@ class Worker:
             self._connection.send((method, arguments))
 
     def answer(self, timeout: float) -> Any:
+        if self.expects_hang:
+            timeout = min(timeout, max(_LEAST_SHARE * timeout, _TIMES_THE_SLOWEST * self._slowest))
         result, seconds = self._receive(timeout)
         self.busy_seconds += seconds
+        self._slowest = max(self._slowest, seconds)
         return result
 
     @property

@@ -70,6 +70,13 @@ def test_generated_cases_keep_to_the_compiler_and_can_be_printed(compiler):
     assert all(PRINTERS[compiler](case).modules[0].source for case in firsts)
 
 
+@pytest.mark.parametrize(("passes", "is_optimized"), [(2, True), (16, False), (17, True)])
+def test_warp_does_not_optimize_a_gradient_that_unrolls_to_a_great_size(passes, is_optimized):
+    loops = f"for i in range({passes}):\n    for k in range({passes}):\n        x += a[0] * a[0] + a[0]"
+    source = print_warp(gradient_of(f"x: Mut[f32] = a[0]\n{loops}\nout[0] = x", "[2]")).modules[0].source
+    assert ("optimization_level" not in source) == is_optimized
+
+
 def test_a_variable_of_clads_must_be_used_inside_its_block():
     start = "void f(float x, clad::restore_tracker &_tracker0) {\n    clad::tape<float> _t0 = {};\n"
     text = start + "    {\n        float &_t1 = x;\n%s    }\n%s}"
@@ -96,6 +103,15 @@ def test_with_system_toolchains_nothing_is_fetched(name, advice, tmp_path):
 @pytest.mark.parametrize("target", [*RUNNING, *COMPILING])
 def test_a_gradient_passes(real, target):
     assert verdict_of(real, target, validated(product())) is None
+
+
+@pytest.mark.gradients
+def test_warp_compiles_a_kernel_once(real):
+    valid, name = validated(product("[1, 2, 3, 4]")), parse_target("warp:cpu")
+    worker = real.target(name).client(real.workers).worker
+    worker.stop()
+    assert verdict_of(real, "warp:cpu", valid) is None
+    assert len(list(worker._scratch.glob("*/cache/*/wp_kernel_*"))) == 1
 
 
 @pytest.mark.gradients

@@ -13,7 +13,7 @@ import pytest
 from cubesmith.compilers.core.names import parse_target
 from cubesmith.runtimes.core.artifact import Artifact, Binding, Dispatch, Module, Ran
 from cubesmith.runtimes.core.client import RuntimeClient
-from cubesmith.runtimes.workers.worker import Worker
+from cubesmith.runtimes.workers.worker import Worker, WorkerTimedOut
 from support import COMMAND, ENVIRONMENT, children_of, is_running, wait_for
 
 pytestmark = pytest.mark.slow
@@ -134,5 +134,17 @@ def test_a_worker_is_as_large_as_the_program_that_it_keeps():
     try:
         worker.call("ask", {}, timeout=30)
         assert worker.peak_bytes > 200 << 20
+    finally:
+        worker.stop()
+
+
+def test_a_call_that_is_expected_to_hang_gets_less_time_unless_others_were_slow():
+    worker = Worker("threading:Event")
+    worker.expects_hang = True
+    try:
+        with pytest.raises(WorkerTimedOut, match="within 2 seconds"):
+            worker.call("wait", timeout=12)
+        worker.call("wait", 1, timeout=12)
+        assert worker.call("wait", 3, timeout=12) is False
     finally:
         worker.stop()
