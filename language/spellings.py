@@ -43,6 +43,7 @@ DIRECT_SPELLINGS = (
 # Only other people's languages have these. docs/reference/differentiating-compilers.md describes them.
 _OF_OTHERS = """
     forward_mode custom_derivative integer_adjoints generic_function interface method property renamed_buffers
+    unoptimized
 """
 _OF_THE_WALK = """
     few_parentheses increment other_assignment loop_statement while_as_for if_as_switch switch_order

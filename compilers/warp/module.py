@@ -107,7 +107,7 @@ class _Writer(PackedWriter):
         )
         if not p.case.is_gradient:
             start += '\n\nwp.set_module_options({"enable_backward": False})'
-        elif _unrolled_size(p.case) > _MOST_TO_OPTIMIZE:
+        if p.style.has("unoptimized") or (p.case.is_gradient and _unrolled_size(p.case) > _MOST_TO_OPTIMIZE):
             start += '\n\nwp.set_module_options({"optimization_level": 0})'
         return Module("\n\n\n".join([start, *p.definitions, kernel]) + "\n", ENTRY_POINT)
 

@@ -33,7 +33,10 @@ def _cast(source: Scalar, result: Scalar) -> str:
 
 
 ROWS = Rows(
-    spellings=("other_assignment", "custom_derivative", "generic_function", "redundant_jump", "if_as_switch"),
+    spellings=(
+        *("other_assignment", "custom_derivative", "generic_function"),
+        *("redundant_jump", "if_as_switch", "unoptimized"),
+    ),
     scalars=_SCALARS,
     literals={scalar: f"{_SCALARS[scalar]}({{}})" for scalar in NUMBERS},
     booleans=("wp.bool(False)", "wp.bool(True)"),

@@ -138,6 +138,7 @@ def test_a_gradient_is_compared(real, target):
         ("slang:vulkan", "method", "extension float"),
         ("warp:cpu", "custom_derivative", "@wp.func_grad"),
         ("warp:cpu", "generic_function", ": Any"),
+        ("warp:cpu", "unoptimized", '"optimization_level": 0'),
     ],
 )
 def test_an_idiom_is_printed_and_keeps_the_gradient(real, target, spelling, printed):

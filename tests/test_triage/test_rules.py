@@ -42,6 +42,12 @@ BUMP = "def bump(r: Ref[i32]) -> i32:\n    r += 1\n    return 5\n"
         ("2 store output", "out[0] = 1\nout[1] = 1", 2),
         ("3 store output", "out[0] = 1\nout[1] = 1", 0),
         ("borrow mutable", "v: Mut[i32] = 1\nout[0] = v + bump(v)", 1),
+        ("remainder in-index", "out[UNIT_POS % 2] = out[0] % 2", 1),
+        (
+            "remainder varying",
+            "v: Mut[i32] = 1\nfor k in range(2):\n    out[k % 2] = (v + 1) % 2 + out[0] % 2",
+            2,
+        ),
         ("checked", "pass", 1),
     ],
 )

@@ -12,7 +12,7 @@ from cubesmith.language.traversal import children
 from cubesmith.language.types import Array, Buffer, Line, Struct, Type, scalars_in
 from cubesmith.triage.rules.vocabulary import KIND_OF, KINDS, OPERANDS, SPELLING
 
-_CONTEXTS = {"in-loop", "in-branch", "in-helper", "in-kernel"}
+_CONTEXTS = {"in-loop", "in-branch", "in-helper", "in-kernel", "in-index"}
 _CONTAINERS: dict[type, str] = {Line: "line", Array: "array", Struct: "struct", Buffer: "buffer"}
 
 
@@ -122,8 +122,7 @@ class _Tagger:
             all_tags.update(f"{name}:{tag}" for tag in operand.tags - _CONTEXTS if ":" not in tag)
             if isinstance(operand.node, s.Place) and not operand.node.path:
                 all_tags.update(f"{name}:{tag}" for tag in self.names[operand.node.root].made_by)
-        if any("effects" in part.tags for part in (*operands, *more)):
-            all_tags.add("effects")
+        all_tags.update(*(part.tags & {"effects", "varying"} for part in (*operands, *more)))
         expressions = [part.node for part in operands if isinstance(part.node, s.Expression)]
         self.found.append(Tagged(node, all_tags, expressions))
         return self.found[-1]
@@ -173,7 +172,7 @@ class _Tagger:
                 ways = {"offset": not _is_number(start, 0), "stepped": not _is_number(step, 1)}
                 ways["descends"] = node.descends
                 self.add(node, ["loop", *constant, *(way for way, holds in ways.items() if holds)], parts)
-                self.block(body, "in-loop", **{counter: _Name(start.type, {"local"})})
+                self.block(body, "in-loop", **{counter: _Name(start.type, {"local", "varying"})})
             case s.While(_, body):
                 self.add(node, ["loop", *constant], parts)
                 self.block(body, "in-loop")
@@ -198,7 +197,9 @@ class _Tagger:
             if not isinstance(container, Buffer):
                 tags.add("part")
             if not isinstance(step, s.Field):
+                outer, self.context = self.context, self.context | {"in-index"}
                 index, kind = self.expression(step.index), _CONTAINERS[container.__class__]
+                self.context = outer
                 time = "constant" if "constant" in index.tags else "run-time"
                 steps.append(self.add(step, [f"of-{kind}", time, *name.storage], [index]))
                 if kind != "buffer" and not isinstance(step.index, s.Literal):
@@ -206,6 +207,8 @@ class _Tagger:
             container = s.type_after(container, step)
         if name.is_constant and all("constant" in step.tags for step in steps):
             tags.add("constant")
+        if not name.storage.isdisjoint(("mutable", "reference")):
+            tags.add("varying")
         return tags, steps
 
     def arguments(self, call: s.Call) -> Iterator[Tagged]:
