@@ -2,11 +2,19 @@
 
 import importlib.util
 import itertools
+import os
+import pickle
+import signal
 import tempfile
 from pathlib import Path
 from typing import Any
 
 GUARD_BYTES = 256
+_FAULTS = (signal.SIGSEGV, signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGABRT)
+
+
+class CrashError(Exception):
+    kind = "crash"
 
 
 class Toolchain:
@@ -43,6 +51,25 @@ class Toolchain:
         return kernel
 
     def launch(self, kernel: Any, launch: dict[str, Any], contents: list[bytes]) -> list[bytes]:
+        """On the CPU it runs in a fork, since Warp takes seconds to start again after a crash."""
+        if self.device != "cpu":
+            return self._launch(kernel, launch, contents)
+        answer = self.folder / "answer"
+        if not (child := os.fork()):
+            try:
+                answer.write_bytes(pickle.dumps(self._launch(kernel, launch, contents)))
+                os._exit(0)
+            finally:
+                os._exit(1)
+        if not (status := os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])):
+            return list(pickle.loads(answer.read_bytes()))
+        if -status in _FAULTS:
+            raise CrashError(
+                f"while launching: the kernel's process was killed by {signal.Signals(-status).name}"
+            )
+        return self._launch(kernel, launch, contents)  # an exception is then raised here
+
+    def _launch(self, kernel: Any, launch: dict[str, Any], contents: list[bytes]) -> list[bytes]:
         """A binding whose name starts with d_ is the gradient of the one with the rest of that name."""
         import numpy as np
 

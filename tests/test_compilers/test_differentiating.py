@@ -226,6 +226,7 @@ def reproduced(judge, target, valid, failure, folder):
         ("clad-compound-bit-operation", "clad:cpu", "the compiler's process"),
         ("clad-plain-addition-races", "clad:kernel", "with a plain +="),
         ("slang-run-time-lane-adjoint", "slang:vulkan", "<-- WRONG"),
+        ("warp-integer-line-quotient-adjoint", "warp:cpu", "SIGFPE"),
     ],
 )
 def test_a_reproducer_shows_the_bug_without_cubesmith(real, entry, target, shown, tmp_path):
