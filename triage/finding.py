@@ -105,7 +105,12 @@ class Finding:
 
     def seems_to_be(self, other: "Finding") -> bool:
         """For findings of two campaigns, whose targets may not be here to ask."""
-        return self.is_plainly(other) or self._covers(other) or other._covers(self)
+        if self.is_plainly(other):
+            return True
+        ours, theirs = ({site.gives for site in each.rule.sites} - {""} for each in (self, other))
+        if (ours or theirs) and ours.isdisjoint(theirs):  # to list one bug twice is better than to lose one
+            return False
+        return self._covers(other) or other._covers(self)
 
     def _covers(self, other: "Finding") -> bool:
         if not any(self.shows_as(other.target, symptom, self.rule) for symptom in other.symptoms):

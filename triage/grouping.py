@@ -64,6 +64,14 @@ class Grouping:
     def is_full(self) -> bool:
         return self.limit is not None and len(self.ledger.new) >= self.limit
 
+    def reconsider(self) -> None:
+        """For a campaign that goes on, whose findings may have been added to the corpus in the meantime."""
+        for finding in self.ledger.studied:
+            if claims := identified(
+                self.examiner, finding.case, finding.target, self.known, is_complete=False
+            ):
+                self.ledger.recognize(finding, claims[0].cause)
+
     def count(self, program: int, claims: Sequence[Claim]) -> list[Claim]:
         """Returns those that need a closer look, and leaves them uncounted."""
         doubted = []

@@ -85,6 +85,12 @@ class Ledger:
             self._keep_beside(finding, beside)
         return finding
 
+    def recognize(self, finding: Finding, name: str) -> None:
+        """It keeps its own case and its files."""
+        finding.known = name
+        finding.not_a_bug = next(bug for bug in self.known if bug.name == name).entry.not_a_bug
+        self.archive.save(finding)
+
     def _keep_beside(self, finding: Finding, case: AnyCase) -> None:
         if case != finding.case and finding.merges < _MOST_KEPT_BESIDE:
             finding.merges += 1

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from pathlib import Path
 from typing import TypeVar
 
@@ -11,7 +10,7 @@ import msgspec
 from cubesmith.language.errors import UsageError
 
 FORMAT = 1  # of every JSON file
-PARTIAL_FILE = re.compile(r"\..+\.\d+\.tmp")  # what a killed writer leaves
+PARTIAL_SUFFIX = ".cubesmith.tmp"  # of what a killed writer leaves
 
 Stored = TypeVar("Stored")
 
@@ -22,7 +21,7 @@ class _Versioned(msgspec.Struct):
 
 def write_atomically(path: Path, text: str, *, durably: bool = False) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    temporary = path.with_name(f".{path.name}.{os.getpid()}{PARTIAL_SUFFIX}")
     try:
         with temporary.open("w", encoding="utf-8", errors="backslashreplace") as file:
             file.write(text)

@@ -95,6 +95,7 @@ class Campaign:
                 "Give --out another folder"
             )
         self.grouping.ledger.findings = self.archive.restore(summary.findings)
+        self.grouping.reconsider()
         self._origin = time.monotonic() - summary.wall_seconds
         summary.resumed_from, summary.parts[0].finished = summary.programs, False
         summary.seconds_to_first_verdict = None

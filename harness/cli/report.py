@@ -39,6 +39,7 @@ def report(
     from cubesmith.harness.campaign.merging import merged, sources_in
     from cubesmith.harness.campaign.state import locked
     from cubesmith.harness.records.folder import PAGE_FILE, replace_report
+    from cubesmith.harness.records.summary import SUMMARY_FILE
     from cubesmith.harness.report import wording
     from cubesmith.harness.report.files import write_results
     from cubesmith.triage.storage import write_atomically
@@ -56,6 +57,9 @@ def report(
         raise UsageError(f"{out} is neither empty nor an earlier report; give --out another folder")
     if is_page and out.is_file() and out.stat().st_size and _PAGE_SIGNATURE not in out.read_bytes():
         raise UsageError(f"{out} is not an earlier report; give --out another file")
+    is_of_results = out.name == PAGE_FILE and out.with_name(SUMMARY_FILE).exists()
+    if is_of_results and [source.folder.resolve() for source in sources] != [out.parent.resolve()]:
+        raise UsageError(f"{out} is the page of other results; give --out another file")
     earlier = None
     if since:
         faults = [fault for source in sources for fault in source.summary.faults]

@@ -88,7 +88,7 @@ class Replayer:
         evidence = examiner.evidence_from(trial, verdicts)
         for target in verdicts:
             if not Explainer(examiner, target, [bug], is_reduced=True).explain(evidence).claims:
-                yield KNOWN, f"{target}: {UNEXPLAINED}"
+                yield FAILED, f"{target}: {UNEXPLAINED}"
 
     def _unlisted_remarks(self, trial: Trial, verdicts: Verdicts) -> Iterator[tuple[str, str]]:
         """A target that the entry says nothing of must pass, but for its own known bugs."""

@@ -9,7 +9,7 @@ from cubesmith.compilers.core.names import SUFFIXES, TargetName
 from cubesmith.harness.records.summary import SUMMARY_FILE, Summary
 from cubesmith.language.errors import UsageError
 from cubesmith.triage.bug_report import files_of_report
-from cubesmith.triage.storage import PARTIAL_FILE, load
+from cubesmith.triage.storage import PARTIAL_SUFFIX, load
 
 STATE_FILE, PAGE_FILE, JUNIT_FILE, MARKDOWN_FILE = "state.json", "report.html", "junit.xml", "summary.md"
 PROTOCOL_ERROR_FILE = "protocol-error.case"
@@ -46,9 +46,8 @@ def remove_finding(folder: Path, targets: Iterable[str]) -> None:
 
 
 def remove_partial_files(out: Path) -> None:
-    for file in [*out.glob(".*.tmp"), *(out / FINDINGS).rglob(".*.tmp")]:
-        if PARTIAL_FILE.fullmatch(file.name):
-            file.unlink()
+    for file in [*out.glob(f".*{PARTIAL_SUFFIX}"), *(out / FINDINGS).rglob(f".*{PARTIAL_SUFFIX}")]:
+        file.unlink()
 
 
 def replace_report(out: Path, staged: Path) -> None:

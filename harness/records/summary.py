@@ -16,6 +16,7 @@ from cubesmith.triage.symptoms import Symptom
 SUMMARY_FILE = "summary.json"
 FIXED, STILL_FAILS, NOT_CHECKED = "fixed", "still-fails", "not-checked"
 _MOST_UNSUPPORTED = 50  # programs for each one that a target judges
+_MOST_WITH_NONE_JUDGED = 5
 
 
 @dataclass(slots=True, kw_only=True)
@@ -164,7 +165,8 @@ class Summary:
         return [
             name
             for name, target in self.targets.items()
-            if target.unsupported >= _MOST_UNSUPPORTED * max(target.passed + target.failed, 1)
+            if target.unsupported
+            >= max(_MOST_UNSUPPORTED * (target.passed + target.failed), _MOST_WITH_NONE_JUDGED)
         ]
 
     @property

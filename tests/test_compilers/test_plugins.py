@@ -124,6 +124,8 @@ def test_a_plugins_bug_is_reduced_kept_and_then_known(changed, tmp_path):
     assert (forgotten.returncode, forgotten.stdout.split()[0]) == (2, "skipped")
     again = cubesmith(*campaign, cwd=tmp_path)
     assert (again.returncode, "Known bug not" in again.stdout) == (0, True)
+    resumed = cubesmith(*campaign, "--out", "moved here", cwd=tmp_path)
+    assert (resumed.returncode, "Known bug not" in resumed.stdout) == (0, True)
     mended = cubesmith("replay", "cubesmith-corpus", "--plugin", AS_CLASS, *HOST, cwd=tmp_path)
     assert mended.stdout.startswith("fixed")
 

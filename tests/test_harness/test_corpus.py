@@ -114,6 +114,7 @@ def test_replay_tells_known_from_fixed_from_unexpected(judge, open_bug):
     assert broken.entry(elsewhere).status == FAILED
     assert broken.entry(replace(open_bug, expected={"builtin:cuda": "crash"})).status == SKIPPED
     assert broken.entry(replace(open_bug, is_open=False)).status == FAILED
+    assert broken.entry(replace(open_bug, rule=Rule((Site("negate", "a == 77"),)))).status == FAILED
 
 
 def test_replay_excuses_a_known_bug_only_on_a_target_that_the_entry_does_not_list(judge, open_bug, tmp_path):

@@ -111,7 +111,7 @@ def test_a_state_that_cannot_be_read_is_named(tmp_path, text, cause):
 def test_a_full_disk_under_the_results_stops_it_and_loses_nothing(whole, tmp_path):
     with started(*FAULTY, "--out", tmp_path) as process:
         wait_for(lambda: (tmp_path / "findings/001/original.case").exists())
-        (tmp_path / f".state.json.{process.pid}.tmp").symlink_to("/dev/full")
+        (tmp_path / f".state.json.{process.pid}.cubesmith.tmp").symlink_to("/dev/full")
         words = process.communicate()[1]
     assert (process.returncode, "No space left" in words, "Traceback" in words) == (2, True, False)
     assert cubesmith(*FAULTY, "--out", tmp_path).returncode == 1

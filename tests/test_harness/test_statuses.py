@@ -30,7 +30,7 @@ def judged(passed, unsupported):
         (lambda summary: None, (0, "No new findings")),
         (lambda s: s.errors.append(InternalError(program=1, message="oops")), (3, "cubesmith itself failed")),
         (lambda summary: setattr(summary.parts[0], "finished", False), (2, "It was cut short")),
-        (judged(0, 50), (2, "Next to nothing was judged on other:cpu")),
+        (judged(0, 5), (2, "Next to nothing was judged on other:cpu")),
         (judged(10, 990), (2, "Next to nothing was judged on other:cpu")),
         (judged(0, 3), (0, "No new findings")),
         (judged(100, 900), (0, "No new findings")),

@@ -28,7 +28,7 @@ SOUND = (
 )
 FAULTY = (*SOUND, "--programs", 12, "--inject", "negate-as-not", "--max-findings", 1)
 NOTES = ("findings/notes.md", "findings/001/notes.md", "findings/001/mine.cu", "findings/001/report/log.txt")
-NOTES += ("findings/007/notes.md", "findings/007/.notes.tmp", "findings/001/kernel.reduced.case")
+NOTES += ("findings/007/notes.md", "findings/007/.notes.2024.tmp", "findings/001/kernel.reduced.case")
 
 
 @pytest.fixture(scope="module")
@@ -74,7 +74,7 @@ def test_a_resume_keeps_notes_rebuilds_a_record_and_clears_an_unrecorded_finding
     (record := out / "findings/001/finding.json").write_text("{")
     assert cubesmith(*FAULTY, "--out", out).returncode == 1
     assert set(NOTES) <= set(contents(out))
-    assert set(contents(out / "findings/007")) == {"notes.md", ".notes.tmp"}
+    assert set(contents(out / "findings/007")) == {"notes.md", ".notes.2024.tmp"}
     assert json.loads(record.read_text())["faults"] == ["negate-as-not"]
 
 
@@ -97,6 +97,13 @@ def test_a_page_replaces_only_a_page_of_ours(runs, tmp_path):
     assert [cubesmith(*command).returncode for _ in range(2)] == [0, 0]
     page.write_text("mine")
     assert (cubesmith(*command).returncode, page.read_text()) == (2, "mine")
+
+
+def test_a_page_does_not_replace_that_of_another_campaign(runs, tmp_path):
+    before = contents(red := shutil.copytree(runs / "red", tmp_path / "red"))
+    done = cubesmith("report", runs / "green", "--out", red / "report.html")
+    assert (done.returncode, contents(red)) == (2, before)
+    assert cubesmith("report", red, "--out", red / "report.html").returncode == 1
 
 
 def test_a_reproducer_replaces_only_a_reproducer_of_ours(tmp_path):

@@ -16,6 +16,7 @@ from cubesmith.triage.audit import Auditor, Tally
 from cubesmith.triage.corpus_entry import TOOLCHAIN, Entry
 from cubesmith.triage.examiner import Examiner
 from cubesmith.triage.explaining import MESSAGE, PREDICTION, RESPELLING, SHAPE, Claim
+from cubesmith.triage.finding import Finding
 from cubesmith.triage.grouping import Grouping
 from cubesmith.triage.known_bug import KnownBug
 from cubesmith.triage.respelling.predicting import predictions
@@ -93,6 +94,18 @@ def test_the_program_that_gave_a_finding_is_not_reduced_twice(triage):
     stack = with_max("a < 0 ? (int)((unsigned)a * 77777u + 5u)")
     findings, reductions = triage(stack, [program("max(a, b) * b")])
     assert (len(findings), reductions) == (1, 1)
+
+
+def test_findings_of_two_campaigns_with_other_wrong_values_stay_apart():
+    def found(rule, value):
+        symptoms = {Symptom("wrong-result", BACK_END, target=HOST)}
+        return Finding(
+            "001", HOST, Failure("wrong-result", ""), program(value).case, 0, symptoms=symptoms, rule=rule
+        )
+
+    first, other = found(PREDICTS, "max(a, b)"), found(NARROW, "max(a, b) + b")
+    assert first.seems_to_be(found(Rule(PREDICTS.sites, ("add",)), "max(a, b) + b"))
+    assert (first.seems_to_be(other), other.seems_to_be(first)) == (False, False)
 
 
 def test_a_respelled_failure_is_audited(triage, known):

@@ -90,5 +90,8 @@ def check_selector(text: str) -> None:
     if not all(selector.alternatives):
         raise ValueError(f"{text!r} selects nothing; write tags, such as `remainder i32` or `loop`")
     for tag in sorted(selector.tags - _TAGS):
-        hint = "".join(f"; is it {close!r}?" for close in get_close_matches(tag, _TAGS, 1))
+        longer = sorted(
+            (known for known in _TAGS if known.endswith(f"_{tag}")), key=lambda name: (len(name), name)
+        )
+        hint = "".join(f"; is it {close!r}?" for close in longer[:1] or get_close_matches(tag, _TAGS, 1))
         raise ValueError(f"{tag!r} in {text!r} is no tag{hint}")
