@@ -1,5 +1,6 @@
 """The experiments that triage runs on a failing case."""
 
+from bisect import bisect_left
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
@@ -62,6 +63,13 @@ class Reduced:
         """With a second reduction, which began at `start`."""
         others = [met for met in self.others if met is not start] + later.others
         return replace(later, candidates=self.candidates + later.candidates, others=others)
+
+
+def last_that_fails(steps: Sequence[AnyCase], fails: Callable[[AnyCase], bool]) -> AnyCase:
+    """The first step fails, and most often so does the last."""
+    if len(steps) == 1 or fails(steps[-1]):
+        return steps[-1]
+    return steps[bisect_left(steps, True, 1, len(steps) - 1, key=lambda step: not fails(step)) - 1]
 
 
 class Examiner:
@@ -197,7 +205,17 @@ class Examiner:
             reduction = reduce(case, failure, test, allowed, keep, plane_size, compiler.absent)
             return reduction.case, reduction.failure, reduction.tested
 
-        case, failure, tested = shrunk(evidence.case, evidence.failure(target), budget, on_better)
+        def keep(better: AnyCase) -> None:
+            steps.append(better)
+            on_better(better)
+
+        steps = [evidence.case]
+        case, failure, tested = shrunk(evidence.case, evidence.failure(target), budget, keep)
+        if hasty.judge.haste.expects_slow_build:  # with less time, a build that is only slow fails too
+            case = last_that_fails(
+                steps, lambda step: bool(self.examine(self.valid(step), [target]).symptoms)
+            )
+            on_better(case)
         plain = self.as_plain_kernel(Evidence(case, {target: failure}, {target: wanted}))
         if plain.case is not case:
             smaller, _, more = shrunk(plain.case, plain.failure(target), budget - tested, lambda _: None)

@@ -11,6 +11,7 @@ from cubesmith.language.text.writer import write_case
 from cubesmith.language.traversal import rewrite, statements, structs_in
 from cubesmith.oracles.valid_case import validated
 from cubesmith.runtimes.core.artifact import Failure
+from cubesmith.triage.examiner import last_that_fails
 from cubesmith.triage.reduction.edits import nodes_of
 from cubesmith.triage.reduction.expressions import isolate_operation
 from cubesmith.triage.reduction.names import canonical
@@ -296,3 +297,8 @@ def test_a_long_value_is_copied_into_its_uses_only_at_the_end(is_thorough, left)
     reduction = Reduction(case, FAILURE, lambda _: FAILURE, 100, lambda _: None, 32, is_thorough=is_thorough)
     inline_locals(reduction)
     assert len(nodes_of(s.Declare, reduction.case)) == left
+
+
+@pytest.mark.parametrize("last", range(6))
+def test_a_hurried_reduction_goes_back_to_its_last_real_failure(last):
+    assert last_that_fails(range(6), lambda step: step <= last) == last
