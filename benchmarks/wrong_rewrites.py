@@ -15,7 +15,7 @@ from benchmarks.rewriting import planted
 from cubesmith.compilers.core.trial import Trial
 from cubesmith.compilers.judge import Judge, Verdict
 from cubesmith.compilers.selection import choose_targets
-from cubesmith.generators.programs import generated
+from cubesmith.harness.campaign.job import Job
 from cubesmith.harness.campaign.plan import Plan
 from cubesmith.harness.campaign.run import Campaign
 from cubesmith.language.traversal import statements
@@ -42,8 +42,8 @@ def _is_of_the_rewrite(finding: Finding, plan: Plan, plain: Judge) -> bool:
 def _put_down_to(finding: Finding, plan: Plan, plain: Judge) -> str:
     """Tells a known bug that took the blame for the rewrite from one that really struck."""
     listed = finding.programs.listed
-    programs = (generated(plan.seed, plan.profile, number, absent=plan.absent)[0] for number in listed)
-    passing = sum(_verdict(plain, valid) is None for valid in programs)
+    tried, _ = Job(plan, plain).tried(listed)  # as the campaign steered them
+    passing = sum(not any(program.verdicts.values()) for program in tried)
     name = finding.known or f"another new finding, {finding.id}"
     return f"\n    {name}: {finding.programs.count} ({passing} of {len(listed)} pass without the rewrite)"
 

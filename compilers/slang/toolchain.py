@@ -11,6 +11,8 @@ class Toolchain:
     def __init__(self, device: str) -> None:
         import slangpy
 
+        # A crash is told by the last words of its process, and warnings would make each another one.
+        slangpy.Logger.get().level = slangpy.LogLevel.error
         self.slangpy, self.numbers = slangpy, itertools.count()
         self.device = slangpy.Device(type=slangpy.DeviceType.vulkan, enable_hot_reload=False)
         self.versions = {"slang": slangpy.SLANG_BUILD_TAG, "device": self.device.info.adapter_name}
