@@ -85,10 +85,13 @@ class Ledger:
             self._keep_beside(finding, beside)
         return finding
 
+    def _bug(self, name: str) -> KnownBug:
+        return next(bug for bug in self.known if bug.name == name)
+
     def recognize(self, finding: Finding, name: str) -> None:
         """It keeps its own case and its files."""
         finding.known = name
-        finding.not_a_bug = next(bug for bug in self.known if bug.name == name).entry.not_a_bug
+        finding.not_a_bug = self._bug(name).entry.not_a_bug
         self.archive.save(finding)
 
     def _keep_beside(self, finding: Finding, case: AnyCase) -> None:
@@ -98,7 +101,7 @@ class Ledger:
 
     def _open_known(self, program: int, target: TargetName, name: str) -> Finding:
         """It is shown by its corpus entry's case, which may need another target than this program did."""
-        bug = next(bug for bug in self.known if bug.name == name)
+        bug = self._bug(name)
         entry, number = bug.entry, f"{len(self.findings) + 1:03}"
         finding = Finding(number, target, entry.failure(target), entry.case, program, self.clock())
         finding.known, finding.not_a_bug, finding.reduced = name, entry.not_a_bug, True

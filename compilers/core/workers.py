@@ -39,7 +39,7 @@ class Workers:
     @contextmanager
     def expecting_hangs(self, does: bool) -> Iterator[None]:
         """Shortens their time limits. This reaches compilers too, which may run in any step of a build."""
-        workers = [client.worker for client in self.clients.values()] * does
+        workers = [client.worker for client in self.clients.values()] if does else []
         for worker in workers:
             worker.expects_hang = True
         try:

@@ -41,14 +41,13 @@ def _changed(
     is_cautious: bool = False,
 ) -> ValidCase:
     """Raises CaseError if it cannot be made, or if the target could not take it."""
-    valid, original = None, survey.case
+    valid, original, absent = None, survey.case, target.compiler.absent
     for site in list(filter(survey.met, sites)):
         survey = Survey(valid.case, survey.plane_size) if valid else survey
         if not (nodes := survey.met(site)):
             continue
         if not (isinstance(survey.case, Case) and (change := way_for(site))):
             raise CaseError("it has no other form")
-        absent = target.compiler.absent
         valid = validated(change(Editor(survey.case, site, absent, is_cautious), nodes), absent=absent)
         target.expectation(valid)
     if valid is None or valid.case == original or target.compiler.lacks(valid, target.plane_size):
