@@ -48,6 +48,9 @@ BUMP = "def bump(r: Ref[i32]) -> i32:\n    r += 1\n    return 5\n"
             "v: Mut[i32] = 1\nfor k in range(2):\n    out[k % 2] = (v + 1) % 2 + out[0] % 2",
             2,
         ),
+        ("return in-kernel before-dead-code", "if out[0] > 0:\n    return\nout[1] = 1", 0),
+        ("return in-kernel before-dead-code", "if out[0] > 0:\n    return\n    out[1] = 1", 1),
+        ("return in-kernel before-dead-code", "if True:\n    return\nout[1] = 1", 1),
         ("checked", "pass", 1),
     ],
 )

@@ -139,14 +139,15 @@ class _Tagger:
             self.names[parameter.name] = name
         self.block(function.body)
 
-    def block(self, block: s.Block, context: str = "", **declared: _Name) -> None:
+    def block(self, block: s.Block, context: str = "", can_fold: bool = False, /, **declared: _Name) -> None:
+        """`can_fold` says that its branch or loop is constant, so that it may be joined to what follows."""
         outer = self.names, self.context
         self.names, self.context = self.names | declared, self.context | ({context} - {""})
-        for statement in block:
-            self.statement(statement)
+        for count, statement in enumerate(block, 1):
+            self.statement(statement, is_followed=can_fold or count < len(block))
         self.names, self.context = outer
 
-    def statement(self, node: s.Statement) -> None:
+    def statement(self, node: s.Statement, *, is_followed: bool) -> None:
         if isinstance(node, s.Assign):
             self.assign(node)
             return
@@ -161,22 +162,25 @@ class _Tagger:
                 self.names[name] = _Name(value.type, storage, bool(constant), KINDS & parts[0].tags)
             case s.If(_, then, otherwise):
                 self.add(node, constant + ["else"] * bool(otherwise), parts)
-                self.block(then, "in-branch")
-                self.block(otherwise, "in-branch")
+                self.block(then, "in-branch", bool(constant))
+                self.block(otherwise, "in-branch", bool(constant))
             case s.Switch(_, arms, default):
                 is_large = any(label >= 1 << 31 for arm in arms for label in arm.labels)
                 self.add(node, constant + ["large-label"] * is_large, parts)
                 for body in (*(arm.body for arm in arms), default):
-                    self.block(body, "in-branch")
+                    self.block(body, "in-branch", bool(constant))
             case s.For(counter, start, _, step, body):
                 ways = {"offset": not _is_number(start, 0), "stepped": not _is_number(step, 1)}
                 ways["descends"] = node.descends
                 self.add(node, ["loop", *constant, *(way for way, holds in ways.items() if holds)], parts)
-                self.block(body, "in-loop", **{counter: _Name(start.type, {"local", "varying"})})
+                declared = {counter: _Name(start.type, {"local", "varying"})}
+                self.block(body, "in-loop", bool(constant), **declared)
             case s.While(_, body):
                 self.add(node, ["loop", *constant], parts)
-                self.block(body, "in-loop")
-            case s.Break() | s.Continue() | s.Return() | s.Barrier():
+                self.block(body, "in-loop", bool(constant))
+            case s.Break() | s.Continue() | s.Return():
+                self.add(node, ["before-dead-code"] * is_followed, parts)
+            case s.Barrier():
                 self.add(node, (), parts)
 
     def assign(self, node: s.Assign) -> None:
