@@ -302,3 +302,14 @@ def test_a_long_value_is_copied_into_its_uses_only_at_the_end(is_thorough, left)
 @pytest.mark.parametrize("last", range(6))
 def test_a_hurried_reduction_goes_back_to_its_last_real_failure(last):
     assert last_that_fails(range(6), lambda step: step <= last) == last
+
+
+@pytest.mark.parametrize(
+    ("idle", "word"), [("k: i32 = abs(out[0])", "abs"), ("if out[0] > 1:\n    pass", "if")]
+)
+def test_a_failure_that_needs_an_idle_statement_is_reduced_in_few_candidates(idle, word):
+    case = case_of(idle + "\nout[0] += out[1] * 3" * 30, arguments="out=[4, 5]")
+    reduction = reduce(
+        case, FAILURE, lambda v: FAILURE if word in write_case(v.case) else None, 15, print, 32
+    )
+    assert len(statements(reduction.case)) == 1

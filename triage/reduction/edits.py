@@ -96,19 +96,25 @@ def without_statements(case: Case, removed: Iterable[s.Statement]) -> Case:
     return rewrite(case, lambda node: () if id(node) in identities else node, top_down=True)
 
 
-def without_unused_locals(case: Case) -> Case:
-    """Also drops the loops and branches that end up empty."""
-    while True:
-        used = names_used(case)
-        unused = [
-            node
-            for node in walk(case)
-            if (isinstance(node, s.Declare) and node.name not in used)
-            or (isinstance(node, s.If | s.For | s.While | s.Switch) and not any(blocks_of(node)))
-        ]
-        if not unused:
-            return case
+def _idle_statements(case: Case) -> Iterator[tuple[str | type, s.Statement]]:
+    """Unused locals, each by its name, and empty loops and branches, each by its kind."""
+    used = names_used(case)
+    for node in statements(case):
+        if isinstance(node, s.Declare) and node.name not in used:
+            yield node.name, node
+        elif isinstance(node, s.If | s.For | s.While | s.Switch) and not any(blocks_of(node)):
+            yield type(node), node
+
+
+def without_unused_locals(case: Case, original: Case | None = None) -> Case:
+    """Also drops the loops and branches that end up empty.
+
+    What was idle in `original` already stays. If the failure needs it, no candidate would fail otherwise.
+    """
+    kept = dict(_idle_statements(original)) if original else {}
+    while unused := [node for key, node in _idle_statements(case) if key not in kept]:
         case = without_statements(case, unused)
+    return case
 
 
 def blocks_of(statement: s.Statement) -> list[s.Block]:

@@ -65,7 +65,7 @@ def replace_expressions(reduction: Reduction) -> None:
 
     def replacing(case: Case, old: s.Expression, new: s.Expression) -> Iterator[Case]:
         for candidate in _replaced(case, old, new):
-            yield without_unused_locals(candidate)
+            yield without_unused_locals(candidate, case)
             if reduction.is_thorough:
                 yield candidate
 
@@ -192,6 +192,6 @@ def store_early(case: Case, statement: s.Statement) -> Iterator[Case]:
             extended, output = with_parameter(case, Buffer(value.type, writable=True), Contents(units))
             store = s.Assign(s.indexed(output, index), value)
             if position is not None:
-                yield without_unused_locals(with_kernel(extended, body=(*body[:position], store)))
+                yield without_unused_locals(with_kernel(extended, body=(*body[:position], store)), case)
             stored = substitute(extended, statement, store)
-            yield from (without_unused_locals(stored), stored)
+            yield from (without_unused_locals(stored, case), stored)

@@ -127,7 +127,7 @@ def store_sum_of_reads(case: Case, tail: s.Block) -> Iterator[Case]:
             stored = without_statements(substitute(extended, replaced[0], store), replaced[1:])
             if nodes_of(s.Operation, store) and any(place.type is not U32 for place in reads):
                 stored = with_only_sums_of_u32(stored)
-            yield from (without_unused_locals(stored), stored)
+            yield from (without_unused_locals(stored, case), stored)
 
 
 @at_each(lambda case: _compound_statements(case.kernel))

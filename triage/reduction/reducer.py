@@ -35,11 +35,13 @@ INITIAL_PASSES: tuple[Pass, ...] = (
     settings.shorten_slabs,
     settings.drop_settings,
     launches.keep_one_unit,
+    statements.delete_unused_locals,
     statements.delete_effects,
     expressions.drop_idle_operations,
 )
 
 STRUCTURAL_PASSES: tuple[Pass, ...] = (
+    statements.delete_unused_locals,
     statements.unwrap_blocks,
     statements.delete_statements,
     functions.inline_calls,

@@ -31,6 +31,10 @@ def _effects(case: Case) -> list[s.Statement]:
     return [found for found in statements(case) if isinstance(found, kinds) or found == s.Return()]
 
 
+def delete_unused_locals(reduction: Reduction) -> None:
+    reduction.attempt(without_unused_locals(reduction.case))
+
+
 def delete_effects(reduction: Reduction) -> None:
     """Deletes writes and jumps, and with them the declarations and blocks that only they needed.
 
@@ -42,7 +46,8 @@ def delete_effects(reduction: Reduction) -> None:
         end = len(found)
         while end > 0:
             start = max(end - chunk, 0)
-            if reduction.attempt(without_unused_locals(without_statements(reduction.case, found[start:end]))):
+            smaller = without_statements(reduction.case, found[start:end])
+            if reduction.attempt(without_unused_locals(smaller, reduction.case)):
                 found = _effects(reduction.case)
             end = min(start, len(found))
         chunk = min(chunk // 2, (len(found) + 1) // 2)
@@ -50,7 +55,7 @@ def delete_effects(reduction: Reduction) -> None:
 
 def delete_statements(reduction: Reduction) -> None:
     def options(case: Case, statement: s.Statement) -> Iterator[Case]:
-        yield without_unused_locals(smaller := substitute(case, statement, ()))
+        yield without_unused_locals(smaller := substitute(case, statement, ()), case)
         if reduction.is_thorough:
             yield smaller
 
@@ -66,7 +71,7 @@ def _related_pairs(case: Case) -> list[tuple[s.Statement, s.Statement]]:
 
 @at_each(_related_pairs)
 def delete_pairs(case: Case, pair: tuple[s.Statement, s.Statement]) -> Iterator[Case]:
-    yield without_unused_locals(without_statements(case, pair))
+    yield without_unused_locals(without_statements(case, pair), case)
 
 
 def _neighbours(case: Case) -> list[tuple[s.Statement, s.Statement]]:

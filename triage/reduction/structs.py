@@ -72,7 +72,7 @@ def drop_fields(case: Case, struct: Struct) -> Iterator[Case]:
         prunings += [_Pruning(struct, (*positions[:at], *positions[at + 1 :])) for at in positions]
     for pruning in prunings:
         pruned = pruning.case(case)
-        yield from (without_unused_locals(pruned), pruned)
+        yield from (without_unused_locals(pruned, case), pruned)
 
 
 @at_each(lambda case: structs_in(case)[::-1])
@@ -98,4 +98,4 @@ def split_structs(case: Case, struct: Struct) -> Iterator[Case]:
 
     candidate = rewrite(case, change)
     if all(isinstance(node.place, s.Place) for node in nodes_of(s.Assign, candidate)):
-        yield without_unused_locals(candidate)
+        yield without_unused_locals(candidate, case)
