@@ -86,14 +86,14 @@ class Examiner:
 
     def _hasty(self, like: Failure, *, retries_crashes: bool = False) -> Judge:
         """It gives little time to a launch or a build, if that one hung."""
-        hangs = like.kind == "timeout"
+        hangs = like.kind == "timeout" and "no answer" in like.message  # or else it stopped by itself
         in_launch = "launching" in like.message
         return self.judge.with_haste(
             Haste(
                 may_hurry=True,
                 expects_hang=hangs and in_launch and not like.stage,
                 expects_crash=not retries_crashes,
-                expects_slow_build=hangs and not in_launch and "no answer" in like.message,
+                expects_slow_build=hangs and not in_launch,
             )
         )
 

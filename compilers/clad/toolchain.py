@@ -1,6 +1,7 @@
 """Has Clad differentiate C++, and runs it. A reproducer holds what follows, so it uses nothing of ours."""
 
 import itertools
+import math
 import os
 import re
 import shlex
@@ -14,12 +15,12 @@ from typing import Any
 GUARD_BYTES = 256
 _NAMES = """
     algorithm array cassert cmath cstdio cstring fcntl.h functional future iostream iterator limits map memory
-    mutex queue set string sys/mman.h unistd.h unordered_map unordered_set valarray vector
+    mutex queue set string sys/mman.h sys/time.h unistd.h unordered_map unordered_set valarray vector
 """
 HEADERS = "".join(f"#include <{name}>\n" for name in _NAMES.split())
 PLAIN = HEADERS + "#include <clad/Differentiator/Differentiator.h>\n"
 PLAIN_OPTIONS = "-Xclang -plugin-arg-clad -Xclang -fgenerate-source-file"  # into Derivatives.cpp
-FIRST_TRY_MICROSECONDS = 300_000
+BYTES_OF_UNITS_IN_A_SECOND = 1_000_000
 
 # As much of CUDA's headers as Clad needs to read a kernel. Nothing is compiled for a device.
 CUDA_OPTIONS = (
@@ -124,7 +125,7 @@ SERVER = """
 #include <unistd.h>
 extern "C" int wait(int*);
 void server() {
-    for (int number : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGCHLD, SIGALRM}) signal(number, SIG_DFL);
+    for (int number : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGCHLD, SIGPROF}) signal(number, SIG_DFL);
     for (std::string path; std::cout << "\\nready" << std::endl, std::getline(std::cin, path);) {
         if (!fork()) {
             dup2(creat((path + ".out").c_str(), 0600), 1), dup2(creat((path + ".err").c_str(), 0600), 2);
@@ -277,8 +278,8 @@ class Toolchain:
         if error := ERROR.search(log):
             raise StoppedError("rejected", f"{error[1]}\n{log}")
         check_scopes(out if is_cuda else derivatives.read_text(errors="replace"))
-        if status == -signal.SIGALRM:
-            raise TimeoutError
+        if status == -signal.SIGPROF:
+            raise StoppedError("timeout", "while launching: the program has used up its processor time")
         if status:
             who = "while launching: the program" if "LAUNCHING" in out else "the compiler's process"
             ending = f"was killed by {signal.Signals(-status).name}" if status < 0 else "failed"
@@ -299,22 +300,16 @@ class Toolchain:
         return f"{THREADS}\n{declared}\n{derived}\n#define GRADIENT {name[1]}\n{separator}{launcher}"
 
     def launch(self, source: str, launch: dict[str, Any], contents: list[bytes]) -> list[bytes]:
-        """The first try is cut short, so that a program that hangs still has its derivative checked."""
-        try:
-            return self._launch(source, launch, contents, is_first_try=True)
-        except TimeoutError:
-            return self._launch(source, launch, contents, is_first_try=False)
-
-    def _launch(
-        self, source: str, launch: dict[str, Any], contents: list[bytes], *, is_first_try: bool
-    ) -> list[bytes]:
+        """A program that hangs stops itself, so its derivative is still checked, and ROOT is not lost."""
         aligned = [whole.ljust(len(whole) + -len(whole) % 16) for whole in contents]
         (data := self.folder / "bindings").write_bytes(b"".join(aligned))
         *starts, size = itertools.accumulate(map(len, aligned), initial=0)
         pointers = [f"memory + {start + GUARD_BYTES}" for start in starts]
+        seconds = 1 + math.prod([*launch["grid"], *launch["block"], size]) // BYTES_OF_UNITS_IN_A_SECOND
         lines = [
             'puts("LAUNCHING"), fflush(0);',
-            f"ualarm({FIRST_TRY_MICROSECONDS * is_first_try}, 0);",
+            f"const itimerval limit = {{{{0, 0}}, {{{seconds}, 0}}}};",
+            "setitimer(ITIMER_PROF, &limit, 0);",
             f'const int file = open("{data}", O_RDWR);',
             f"char* memory = (char*)mmap(0, {size}, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);",
             f"void* bindings[] = {{{', '.join(pointers)}}};",
@@ -325,7 +320,7 @@ class Toolchain:
         else:
             lines.append("cubesmith_kernel(bindings);")
         try:
-            out = self._run("\n".join([source, "void run() {", *lines, 'ualarm(0, 0), puts("DONE");', "}"]))
+            out = self._run("\n".join([source, "void run() {", *lines, 'puts("DONE");', "}"]))
         except StoppedError as stopped:
             if self.has_kernels and stopped.kind == "rejected":  # Clad does not promise that it does
                 raise StoppedError(
