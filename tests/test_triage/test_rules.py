@@ -51,6 +51,11 @@ BUMP = "def bump(r: Ref[i32]) -> i32:\n    r += 1\n    return 5\n"
         ("return in-kernel before-dead-code", "if out[0] > 0:\n    return\nout[1] = 1", 0),
         ("return in-kernel before-dead-code", "if out[0] > 0:\n    return\n    out[1] = 1", 1),
         ("return in-kernel before-dead-code", "if True:\n    return\nout[1] = 1", 1),
+        (
+            "if deep",
+            "".join(f"{'    ' * depth}if out[0] > 0:\n" for depth in range(6)) + "    " * 6 + "pass",
+            2,
+        ),
         ("checked", "pass", 1),
     ],
 )

@@ -12,7 +12,8 @@ from cubesmith.language.traversal import children
 from cubesmith.language.types import Array, Buffer, Line, Struct, Type, scalars_in
 from cubesmith.triage.rules.vocabulary import KIND_OF, KINDS, OPERANDS, SPELLING
 
-_CONTEXTS = {"in-loop", "in-branch", "in-helper", "in-kernel", "in-index"}
+_CONTEXTS = {"in-loop", "in-branch", "in-helper", "in-kernel", "in-index", "deep"}
+_DEEP = 4  # branches and loops around a node
 _CONTAINERS: dict[type, str] = {Line: "line", Array: "array", Struct: "struct", Buffer: "buffer"}
 
 
@@ -112,6 +113,7 @@ class _Tagger:
         self.found: list[Tagged] = []
         self.names: dict[str, _Name] = {}
         self.context: set[str] = set()
+        self.depth = 0
 
     def add(
         self, node: s.Node, tags: Iterable[str], operands: Sequence[Tagged] = (), more: Sequence[Tagged] = ()
@@ -141,11 +143,13 @@ class _Tagger:
 
     def block(self, block: s.Block, context: str = "", can_fold: bool = False, /, **declared: _Name) -> None:
         """`can_fold` says that its branch or loop is constant, so that it may be joined to what follows."""
-        outer = self.names, self.context
-        self.names, self.context = self.names | declared, self.context | ({context} - {""})
+        outer = self.names, self.context, self.depth
+        self.depth += bool(context)
+        self.names = self.names | declared
+        self.context = self.context | ({context, "deep" * (self.depth >= _DEEP)} - {""})
         for count, statement in enumerate(block, 1):
             self.statement(statement, is_followed=can_fold or count < len(block))
-        self.names, self.context = outer
+        self.names, self.context, self.depth = outer
 
     def statement(self, node: s.Statement, *, is_followed: bool) -> None:
         if isinstance(node, s.Assign):
