@@ -122,12 +122,15 @@ void run_thread(void (*kernel)(void**), void** bindings, char* memory, long size
 SERVER = """
 #include <csignal>
 #include <iostream>
+#include <sys/time.h>
 #include <unistd.h>
 extern "C" int wait(int*);
 void server() {
     for (int number : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGCHLD, SIGPROF}) signal(number, SIG_DFL);
     for (std::string path; std::cout << "\\nready" << std::endl, std::getline(std::cin, path);) {
         if (!fork()) {
+            const itimerval limit = {{0, 0}, {10, 0}};  // a Clad that hangs takes a gigabyte in that time
+            setitimer(ITIMER_PROF, &limit, 0);
             dup2(creat((path + ".out").c_str(), 0600), 1), dup2(creat((path + ".err").c_str(), 0600), 2);
             const bool is_built = gInterpreter->Declare(("#include \\"" + path + "\\"").c_str());
             if (getenv("READS_CUDA")) exit(0);  // only this flushes what Clad has printed
@@ -278,10 +281,10 @@ class Toolchain:
         if error := ERROR.search(log):
             raise StoppedError("rejected", f"{error[1]}\n{log}")
         check_scopes(out if is_cuda else derivatives.read_text(errors="replace"))
+        who = "while launching: the program" if "LAUNCHING" in out else "the compiler's process"
         if status == -signal.SIGPROF:
-            raise StoppedError("timeout", "while launching: the program has used up its processor time")
+            raise StoppedError("timeout", f"{who} has used up its processor time")
         if status:
-            who = "while launching: the program" if "LAUNCHING" in out else "the compiler's process"
             ending = f"was killed by {signal.Signals(-status).name}" if status < 0 else "failed"
             raise StoppedError("crash", f"{who} {ending}")
         if "LAUNCHING" in source and "DONE" not in out:
