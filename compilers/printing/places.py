@@ -130,6 +130,19 @@ def load(p: Printer, access: Access) -> Code:
     return converted(p, code, scalar_of(type_)) if access.memory else code
 
 
+def load_by_select(p: Printer, access: Access) -> Code:
+    """Where reading element 0 instead is harmless, the guard need not be a branch."""
+    access, condition = guard(p, access)
+    assert condition
+    inside = order.repeatable(p, condition)
+
+    def or_zero(value: Code) -> Code:
+        return p.apply("select", inside, value, p.hooks.zero(p, value.type))
+
+    steps = (step if step.is_field else Step(step.container, or_zero(step.index)) for step in access.steps)
+    return or_zero(p.hooks.load(p, replace(access, steps=tuple(steps))))
+
+
 def store(p: Printer, access: Access, value: Code) -> None:
     """The access must need no guard."""
     target = reference(p, access)

@@ -85,6 +85,9 @@ def _is_active(p: Printer, access: Access) -> bool:
 
 
 def load(p: Printer, access: Access) -> Code:
+    # The time that Slang takes over a reverse derivative doubles with each branch in a row.
+    if access.needs_guard and p.case.is_gradient and access.memory and access.memory.contents.length:
+        return places.load_by_select(p, access)
     if access.needs_guard or not access.memory:
         return places.load(p, access)
     if access.memory.type.atomic:

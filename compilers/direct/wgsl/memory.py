@@ -1,11 +1,9 @@
 """Loads, stores and atomics. Standard WGSL has no atomic floats, so those are kept as their bits."""
 
-from dataclasses import replace
 
-from cubesmith.compilers.direct.wgsl.literals import zero
 from cubesmith.compilers.direct.wgsl.types import is_split
 from cubesmith.compilers.printing import operations, order, places
-from cubesmith.compilers.printing.code import Access, Code, Step
+from cubesmith.compilers.printing.code import Access, Code
 from cubesmith.compilers.printing.printer import Printer
 from cubesmith.language.types import F32, U32, Line, Scalar, scalar_of
 
@@ -13,26 +11,13 @@ from cubesmith.language.types import F32, U32, Line, Scalar, scalar_of
 def load(p: Printer, access: Access) -> Code:
     type_ = access.type
     if access.needs_guard and access.cannot_race and isinstance(type_, Scalar | Line) and not is_split(type_):
-        return _load_by_select(p, access)
+        return places.load_by_select(p, access)
     if access.needs_guard or not (access.memory and access.memory.type.atomic):
         return places.load(p, access)
     cell = places.reference(p, access)
     text = f"atomicLoad(&{cell.text})"
     value = p.apply("bitcast", Code(text, U32), to=F32) if cell.type is F32 else Code(text, cell.type)
     return places.converted(p, value, scalar_of(type_))
-
-
-def _load_by_select(p: Printer, access: Access) -> Code:
-    """Where reading element 0 instead is harmless, the guard need not be a statement."""
-    access, condition = places.guard(p, access)
-    assert condition
-    inside = order.repeatable(p, condition)
-
-    def clamped(step: Step) -> Step:
-        return Step(step.container, p.apply("select", inside, step.index, zero(p, step.index.type)))
-
-    steps = tuple(step if step.is_field else clamped(step) for step in access.steps)
-    return p.apply("select", inside, load(p, replace(access, steps=steps)), zero(p, access.type))
 
 
 def store(p: Printer, access: Access, value: Code) -> None:
