@@ -24,10 +24,20 @@ _MOST_UNROLLED = 8
 
 def expression(p: Printer, node: s.Expression) -> Code:
     if isinstance(node, s.Position):
-        return positions.position(p, node.name, positions.ONLY_UNIT if p.case.is_gradient else _POSITIONS)
+        return _position(p, node.name)
     if isinstance(node, s.Call) and any(each.by_reference for each in p.helpers[node.function].parameters):
         return _call_with_copies(p, node)
     return expressions.expression(p, node)
+
+
+def _position(p: Printer, name: str) -> Code:
+    """The number of cubes must not fold, since respellings hide constants behind it."""
+    given = positions.ONLY_UNIT if p.case.is_gradient else _POSITIONS
+    code = positions.position(p, name, given)
+    if not name.startswith("CUBE_COUNT"):
+        return code
+    small = positions.position(p, next(iter(given)), given)
+    return p.apply("add", code, p.apply("shift_right", small, p.number(U32, 31)))
 
 
 def _call_with_copies(p: Printer, call: s.Call) -> Code:

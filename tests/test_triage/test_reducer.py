@@ -313,3 +313,13 @@ def test_a_failure_that_needs_an_idle_statement_is_reduced_in_few_candidates(idl
         case, FAILURE, lambda v: FAILURE if word in write_case(v.case) else None, 15, print, 32
     )
     assert len(statements(reduction.case)) == 1
+
+
+@pytest.mark.parametrize(
+    "loop", ["for k in range(1000):", "k: Mut[u32] = 0\nwhile k < 1000:\n    k += 1"], ids=["for", "while"]
+)
+def test_a_long_loop_is_shortened_before_anything_else(loop):
+    case = case_of(f"{loop}\n    out[0] += 1", arguments="out=[4, 5]")
+    kept = []
+    reduce(case, FAILURE, lambda _: FAILURE, 1, kept.append, 32)
+    assert write_case(kept[0]) == write_case(case).replace("1000", "3")

@@ -56,6 +56,7 @@ BUMP = "def bump(r: Ref[i32]) -> i32:\n    r += 1\n    return 5\n"
             "".join(f"{'    ' * depth}if out[0] > 0:\n" for depth in range(6)) + "    " * 6 + "pass",
             2,
         ),
+        ("return void", "v: Mut[i32] = 1\nif bump(v) > 0:\n    return", 1),
         ("checked", "pass", 1),
     ],
 )

@@ -28,6 +28,7 @@ DEFAULT_BUDGET = 1000
 # Cheap passes that remove a lot. They go first, because every later candidate is then quicker to compile.
 INITIAL_PASSES: tuple[Pass, ...] = (
     launches.drop_launches,
+    statements.shorten_loops,
     settings.drop_spellings,
     settings.spell_everywhere,
     names.rename_canonically,

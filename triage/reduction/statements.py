@@ -24,6 +24,7 @@ from cubesmith.triage.reduction.state import Reduction, at_each
 
 _MOST_TO_PAIR = 20  # statements
 _MOST_TO_COPY = 12  # nodes
+_LONG_LOOP = 16  # passes
 
 
 def _effects(case: Case) -> list[s.Statement]:
@@ -112,6 +113,18 @@ def unwrap_blocks(case: Case, statement: s.Statement) -> Iterator[Case]:
         for arm in statement.arms:
             yield substitute(case, arm, ())
             yield from (substitute(case, arm, replace(arm, labels=(label,))) for label in arm.labels)
+
+
+def _large_bounds(case: Case) -> list[s.Literal]:
+    loops = (found for found in statements(case) if isinstance(found, s.For | s.While))
+    literals = (node for loop in loops for node in expression_nodes(loop) if isinstance(node, s.Literal))
+    return [literal for literal in literals if not literal.type.is_float and literal.value > _LONG_LOOP]
+
+
+@at_each(_large_bounds)
+def shorten_loops(case: Case, bound: s.Literal) -> Iterator[Case]:
+    """The oracle runs every pass of every candidate."""
+    return (substitute(case, bound, replace(bound, value=value)) for value in (3, 11, bound.value // 2))
 
 
 @at_each(statements)

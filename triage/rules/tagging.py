@@ -183,7 +183,7 @@ class _Tagger:
                 self.add(node, ["loop", *constant], parts)
                 self.block(body, "in-loop", bool(constant))
             case s.Break() | s.Continue() | s.Return():
-                self.add(node, ["before-dead-code"] * is_followed, parts)
+                self.add(node, ["before-dead-code"] * is_followed + ["void"] * (node == s.Return()), parts)
             case s.Barrier():
                 self.add(node, (), parts)
 

@@ -1,6 +1,5 @@
 """Loads, stores and atomics. Standard WGSL has no atomic floats, so those are kept as their bits."""
 
-
 from cubesmith.compilers.direct.wgsl.types import is_split
 from cubesmith.compilers.printing import operations, order, places
 from cubesmith.compilers.printing.code import Access, Code
