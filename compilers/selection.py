@@ -114,8 +114,13 @@ def with_related(texts: Collection[str]) -> list[str]:
 
 
 def absent_in(targets: Targets) -> Features:
-    """The features that a case must do without, if every one of these targets is to take it."""
-    return frozenset().union(*(target.compiler.absent for target in targets.values()))
+    """The features that a case must do without, if every one of these targets is to take it.
+
+    What only a back end lacks is left out if no target has it, since another would go untested.
+    """
+    by_back_end = [t.compiler.absent_by_language.get(t.name.language, frozenset()) for t in targets.values()]
+    in_all = frozenset.intersection(*by_back_end) if by_back_end else frozenset()
+    return in_all.union(*(target.compiler.absent for target in targets.values()))
 
 
 def plugin_options(targets: Iterable[Target]) -> list[str]:

@@ -37,7 +37,7 @@ _FEATURES = """
     cross length dot any all swizzle bitcast
 """
 _EXCLUDED = (exclusions.OUTPUT_READS, exclusions.EXTREME_DIVISORS)
-_NOT_IN_WGSL = {"i64", "u64", "f64"}
+_NOT_IN_WGSL = frozenset(["i64", "u64", "f64"])
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -47,6 +47,7 @@ class Slang(SourceCompiler):
     name = "slang"
     source_language = "slang"
     absent = undeclared(_FEATURES.split(), _EXCLUDED) | {NO_IDIOMS}
+    absent_by_language: ClassVar = {"wgsl": _NOT_IN_WGSL}
     unfit_runtimes: ClassVar = {"cuda-host": "Slang's CUDA starts with a prelude that needs all of CUDA"}
 
     def printed(self, case: Case, target: str) -> Artifact:

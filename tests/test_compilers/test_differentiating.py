@@ -12,7 +12,7 @@ from cubesmith.compilers.clad.toolchain import StoppedError, check_scopes
 from cubesmith.compilers.core.names import parse_target
 from cubesmith.compilers.core.trial import Trial
 from cubesmith.compilers.judge import Judge
-from cubesmith.compilers.selection import choose_targets
+from cubesmith.compilers.selection import absent_in, choose_targets
 from cubesmith.compilers.slang.compiler import Slang
 from cubesmith.compilers.slang.module import print_slang
 from cubesmith.compilers.warp.compiler import Warp
@@ -164,6 +164,33 @@ def test_what_a_manual_excludes_is_unsupported(real):
     ):
         verdict = verdict_of(real, target, valid)
         assert (isinstance(verdict, Unsupported), name in verdict.reason) == (True, True)
+
+
+@pytest.mark.gradients
+def test_what_only_slangs_wgsl_lacks_is_drawn_if_another_target_has_it(real):
+    def absent(*names):
+        return absent_in({name: real.targets[name] for name in map(parse_target, names)})
+
+    assert "f64" in absent("slang:wgpu") - absent("slang:wgpu", "slang:vulkan")
+
+
+@pytest.mark.gradients
+def test_a_hang_of_clads_does_not_cost_its_worker(real):
+    def workers():
+        return [client.worker.pid for client in real.workers.clients.values()]
+
+    verdict_of(real, "clad:cpu", validated(product()))
+    before = workers()
+    verdict = verdict_of(
+        real, "clad:cpu", validated(load_entry(shipped("clad-reference-in-loop-condition")).case)
+    )
+    assert (verdict.kind, workers()) == ("timeout", before)
+
+
+@pytest.mark.gradients
+def test_slang_builds_a_checked_gradient_that_reads_at_many_indices(real):
+    body = "out[0] = " + " + ".join(f"a[ABSOLUTE_POS + {k}]" for k in range(40))
+    assert verdict_of(real, "slang:wgpu", validated(gradient_of(body, "[2, 3]", 1, "checked=True"))) is None
 
 
 @pytest.mark.gradients
