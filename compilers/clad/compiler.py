@@ -110,7 +110,7 @@ class CladDriver:
             # A build changes without its version changing, and a campaign must not go on across that.
             build = f"+{hashlib.sha256(plugin.read_bytes()).hexdigest()[:8]}"
         devices = [
-            runtime.Device(self.name, name, "cubesmith.compilers.clad.toolchain", ())
+            runtime.Device(self.name, name, "cubesmith.compilers.clad.toolchain", (), builds_at_launch=True)
             for name in self.runtimes
         ]
         runtimes, hosts = runtime.found(devices, environment)

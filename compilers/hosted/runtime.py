@@ -38,6 +38,7 @@ class Device:
     toolchain: str  # the module
     install: tuple[str, ...]  # the command that gives a reproducer the compiler
     executes: bool = True
+    builds_at_launch: bool = False
 
 
 def _fields(dispatch: Dispatch) -> dict[str, object]:
@@ -131,6 +132,8 @@ def found(
             runtimes[device.name] = OwnRuntime(device.executes, unavailable=str(reason))
             continue
         runtimes[device.name] = OwnRuntime(device.executes, versions=dict(installation.versions))
-        installation = replace(installation, toolchain_environment=environment)
+        installation = replace(
+            installation, toolchain_environment=environment, builds_at_launch=device.builds_at_launch
+        )
         hosts[device.name] = Host(installation, partial(_script, device))
     return runtimes, hosts

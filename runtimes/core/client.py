@@ -38,6 +38,7 @@ class RuntimeClient:
     def __init__(self, installation: Installation, timeout: float) -> None:
         self.worker = installation.worker()
         self.timeout = timeout
+        self._is_launch_slow = installation.builds_at_launch
         self.lost_workers = 0  # to causes that did not recur, such as a kill from outside
         self._served = 0
         self._begun: Sequence[Artifact] | None = None
@@ -86,7 +87,7 @@ class RuntimeClient:
                     if self._has_hung and never_ends(len(outcomes)):
                         outcomes.append(_ENDLESS)
                     else:
-                        limit = self.timeout * (_WHEN_EXPECTED if haste.expects_hang else FIRST_TRY)
+                        limit = self._short_limit(_WHEN_EXPECTED if haste.expects_hang else FIRST_TRY)
                         outcomes.append(self.worker.call("run", number, timeout=limit))
             except (WorkerLost, WorkerRaised) as error:
                 self.worker.stop()
@@ -110,11 +111,14 @@ class RuntimeClient:
                 outcomes += retried
         return outcomes
 
+    def _short_limit(self, share: float) -> float:
+        return self.timeout * (1 if self._is_launch_slow else share)
+
     def _run_alone(self, artifact: Artifact, tries: int, haste: Haste) -> Outcome:
         step, hurries = "building", haste.may_hurry and self._hang_confirmed
         try:
             self.worker.call("build", [artifact], timeout=self.timeout)
-            step, limit = "launching", self.timeout * (FIRST_TRY if hurries else 1)
+            step, limit = "launching", self._short_limit(FIRST_TRY if hurries else 1)
             outcome: Outcome = self.worker.call("run", 0, timeout=limit)
         except (WorkerLost, WorkerRaised) as error:
             self.worker.stop()

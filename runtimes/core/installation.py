@@ -44,6 +44,7 @@ class Installation:
     plane_size: int = WARP_SIZE
     # What makes any other program use the same driver or compiler, where that is not the system's own.
     toolchain_environment: Mapping[str, str] = field(default_factory=dict)
+    builds_at_launch: bool = False  # so a launch needs as much time as a build
     spare: _Spare = field(default_factory=_Spare, compare=False, repr=False)
 
     def worker(self) -> Worker:

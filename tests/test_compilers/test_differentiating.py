@@ -175,15 +175,14 @@ def test_what_only_slangs_wgsl_lacks_is_drawn_if_another_target_has_it(real):
 
 
 @pytest.mark.gradients
-def test_a_hang_of_clads_does_not_cost_its_worker(real):
+@pytest.mark.parametrize("name", ["clad-reference-in-loop-condition", "clad-struct-assignment-hangs"])
+def test_a_hang_of_clads_does_not_cost_its_worker(real, name):
     def workers():
         return [client.worker.pid for client in real.workers.clients.values()]
 
     verdict_of(real, "clad:cpu", validated(product()))
     before = workers()
-    verdict = verdict_of(
-        real, "clad:cpu", validated(load_entry(shipped("clad-reference-in-loop-condition")).case)
-    )
+    verdict = verdict_of(real, "clad:cpu", validated(load_entry(shipped(name)).case))
     assert (verdict.kind, workers()) == ("timeout", before)
 
 
