@@ -1,6 +1,6 @@
 """Runs corpus entries and plain cases again, and compares what happens with what is expected."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -44,8 +44,8 @@ def plain_cases_in(path: Path) -> list[Path]:
     return [file for file in files if file == path or not file.with_name(ENTRY_FILE).exists()]
 
 
-def _verdicts(judge: Judge, trial: Trial) -> Verdicts:
-    (verdicts,) = judge.judge([trial])
+def _verdicts(judge: Judge, trial: Trial, targets: Iterable[TargetName] | None = None) -> Verdicts:
+    (verdicts,) = judge.judge([trial], targets)
     return {target: verdict for target, verdict in verdicts.items() if not isinstance(verdict, Unsupported)}
 
 
@@ -62,7 +62,9 @@ class Replayer:
 
     def entry(self, entry: Entry) -> Replayed:
         trial = Trial(load_valid_case(entry.folder / CASE_FILE))
-        verdicts = _verdicts(self.judge, trial)
+        # Elsewhere, a toolchain's case may show another toolchain's bug, which has an entry of its own.
+        asked = [t for t in self.judge.targets if entry.origin != TOOLCHAIN or str(t) in entry.expected]
+        verdicts = _verdicts(self.judge, trial, asked)
         listed = [t for t in verdicts if str(t) in entry.expected]
         # Compiling alone says nothing of a wrong result.
         telling = [
@@ -72,9 +74,7 @@ class Replayer:
         if entry.rule is not None:
             still = [t for t, (status, _) in zip(telling, remarks, strict=True) if status == KNOWN]
             remarks += self._rule_remarks(entry, trial, {t: verdicts[t] for t in still})
-        # Elsewhere, a toolchain's case may show another toolchain's bug, which has an entry of its own.
-        if entry.origin != TOOLCHAIN:
-            unlisted = {t: verdict for t, verdict in verdicts.items() if str(t) not in entry.expected}
+        if unlisted := {t: verdict for t, verdict in verdicts.items() if t not in listed}:
             remarks += self._unlisted_remarks(trial, unlisted)
         if entry.origin == SEEDED:
             for target, verdict in _verdicts(self.judge.with_faults(entry.faults), trial).items():

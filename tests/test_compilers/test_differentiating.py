@@ -235,7 +235,8 @@ def test_a_race_of_clads_names_both_units_and_the_element(real):
     ids=lambda entry: entry.name,
 )
 def test_each_bug_shows_and_its_rule_explains_it(real, entry):
-    result = Replayer(real).entry(entry)
+    with closing(Judge(real.targets, timeout=4)) as hasty:
+        result = Replayer(hasty if entry.expected.get("slang:wgpu") == "timeout" else real).entry(entry)
     assert result.status == KNOWN, result.remarks
 
 
