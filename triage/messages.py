@@ -13,7 +13,7 @@ _CONTEXT = re.compile(
     r"^(Validation Error|Caused by:|In wgpuDeviceCreateShaderModule)$|Shader ('' parsing|validation) error:"
     r"|(?<!constant error: )(Entry point \w+ at Compute|Function \[\d+\] '[^']*') is invalid"
     r"|(Local variable \[\d+\] '[^']*'|Expression \[\d+\]) is invalid"
-    r"|/\S*/[\w.-]+/(?=src/)|module_\d+::| \(aka '[^']*'\)"
+    r"|/\S*/[\w.-]+/(?=src/)|module_\d+::"
 )
 _NAMES = re.compile(
     r"\b([A-Za-z]\w*_\d+|([a-zCO]|(in|out)put|shared|fold|helper|same|tile|argument|te?mp|va[lr])\d+)\b"

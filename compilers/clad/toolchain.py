@@ -151,6 +151,7 @@ void warm_up() { clad::gradient(warm), clad::differentiate(cold); }
 """
 
 ERROR = re.compile(r"error: (?!unable to execute|clang frontend command)(.*)")
+ALIAS = re.compile(r" \(aka '.*?'\)")  # it would make two findings of one
 # Clad also warns of an integer operator that it treats as not differentiable, which is right for one.
 LACK = re.compile(r"(?:warning|error): (.*(?:unsupported (?!operator)|not supported|without definition).*)")
 TYPE = r"(?:^|[(,]) *(?!return|delete)(?:[\w:]+(?:<[^=;\n]*>)? +)+[*&(]*(?:const )?"
@@ -279,7 +280,7 @@ class Toolchain:
         if is_cuda and "call to __host__ function" in log:
             raise StoppedError("unsupported", f"the gradient needs more of CUDA's headers\n{log}")
         if error := ERROR.search(log):
-            raise StoppedError("rejected", f"{error[1]}\n{log}")
+            raise StoppedError("rejected", f"{ALIAS.sub('', error[1])}\n{log}")
         check_scopes(out if is_cuda else derivatives.read_text(errors="replace"))
         who = "while launching: the program" if "LAUNCHING" in out else "the compiler's process"
         if status == -signal.SIGPROF:
