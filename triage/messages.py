@@ -16,7 +16,7 @@ _CONTEXT = re.compile(
     r"|/\S*/[\w.-]+/(?=src/)|module_\d+::"
 )
 _NAMES = re.compile(
-    r"\b([A-Za-z]\w*_\d+|([a-zCO]|(in|out)put|shared|fold|helper|same|tile|argument|te?mp|va[lr])\d+)\b"
+    r"\b([A-Za-z]\w*_\d+|([a-zCO]|(in|out)put|shared|fold|helper|same|tile|argument|te?mp|va[lr]|_S)\d+)\b"
     rf"|(?<=[`'])({'|'.join(ODD_NAMES)})(?=[`'])"
     r'|(?<=")[a-z_]+\d+[a-z]\d+(?=")'
 )
