@@ -36,7 +36,7 @@ def _position(p: Printer, name: str) -> Code:
     code = positions.position(p, name, given)
     if not name.startswith("CUBE_COUNT"):
         return code
-    small = positions.position(p, next(iter(given)), given)
+    small = positions.position(p, "ABSOLUTE_POS" if p.case.is_gradient else "UNIT_POS", given)
     return p.apply("add", code, p.apply("shift_right", small, p.number(U32, 31)))
 
 
