@@ -59,8 +59,6 @@ namespace std { __device__ int abs(int); __device__ long long abs(long long); }
 # Runs the threads of a kernel's gradient one by one. Each first runs on adjoints that are signalling NaNs,
 # which any plain addition changes, even of zero. That shows what it touches without an atomic.
 THREADS = """
-#define __global__
-#define __device__
 using clad::ValueAndPushforward;
 struct { unsigned x, y, z; } threadIdx, blockIdx, blockDim, gridDim;
 struct Adjoint { const char* name; char* start; long size, width; };
@@ -126,6 +124,7 @@ SERVER = """
 #include <unistd.h>
 extern "C" int wait(int*);
 void server() {
+    warm_up();
     for (int number : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGCHLD, SIGPROF}) signal(number, SIG_DFL);
     for (std::string path; std::cout << "\\nready" << std::endl, std::getline(std::cin, path);) {
         if (!fork()) {
@@ -143,11 +142,23 @@ void server() {
     }
 }
 """
+# What has run before the fork need not be compiled again in each.
 WARM_UP = """
 #pragma clad ON
 void warm(float* a) { for (int i = 0; i < 2; i++) a[0] *= std::sin(a[1]); }
 float cold(float x) { return std::sin(x); }
-void warm_up() { clad::gradient(warm), clad::differentiate(cold); }
+template <typename T> void record(T value) {
+    clad::tape<T> tape;
+    clad::restore_tracker tracker;
+    clad::push(tape, value), clad::push(tape, T()), clad::back(tape), clad::pop(tape);
+    tracker.store(value), tracker.restore();
+}
+void warm_up() {
+    float a[4] = {};
+    clad::gradient(warm).execute(a, a + 2), clad::differentiate(cold).execute(0);
+    record(0.f), record(0.), record(0), record(0u), record(0ul), record(0ll), record(0ull), record(false);
+    run_thread([](void**) {}, 0, 0, 0), adjoints.push_back({}), adjoints.clear(), thread_number = 0;
+}
 """
 
 ERROR = re.compile(r"error: (?!unable to execute|clang frontend command)(.*)")
@@ -185,7 +196,8 @@ class Root:
 
     def __init__(self, folder: Path, *, is_cuda: bool) -> None:
         folder.mkdir()
-        (folder / "server.C").write_text((CUDA if is_cuda else PLAIN + WARM_UP) + SERVER)
+        prelude = CUDA + "void warm_up() {}" if is_cuda else PLAIN + THREADS + WARM_UP
+        (folder / "server.C").write_text(prelude + SERVER)
         settings = {"EXTRA_CLING_ARGS": CUDA_OPTIONS, "READS_CUDA": "1"}
         self.derivatives = folder / "Derivatives.cpp"
         self.process = subprocess.Popen(
@@ -236,7 +248,8 @@ class Clang:
             path.write_text(CUDA + path.read_text())
             commands = [[*self.command, *CUDA_OPTIONS.split(), *self._without_cuda(), str(path)]]
         else:
-            path.write_text(f"{PLAIN}{path.read_text()}\nint main() {{ run(); }}\n")
+            source = path.read_text()
+            path.write_text(f"{PLAIN}{THREADS * ('run_thread' in source)}{source}\nint main() {{ run(); }}\n")
             commands = [
                 [*self.command, *PLAIN_OPTIONS.split(), "-o", f"{path}.exe", str(path)],
                 [f"{path}.exe"],
@@ -301,7 +314,7 @@ class Toolchain:
         derived = ADDITION.sub(r"\1plain(\2)", derived)
         if not (name := re.search(r"\b(kernel_grad\w*)\(", derived)):
             raise StoppedError("rejected", "Clad prints no gradient")
-        return f"{THREADS}\n{declared}\n{derived}\n#define GRADIENT {name[1]}\n{separator}{launcher}"
+        return f"#define __global__\n#define __device__\n{declared}\n{derived}\n#define GRADIENT {name[1]}\n{separator}{launcher}"
 
     def launch(self, source: str, launch: dict[str, Any], contents: list[bytes]) -> list[bytes]:
         """A program that hangs stops itself, so its derivative is still checked, and ROOT is not lost."""
