@@ -25,7 +25,8 @@ BYTES_OF_UNITS_IN_A_SECOND = 1_000_000
 # As much of CUDA's headers as Clad needs to read a kernel. Nothing is compiled for a device.
 CUDA_OPTIONS = (
     "-x cuda -nocudainc -nocudalib -Xclang -fcuda-allow-variadic-functions "
-    "-Xclang -plugin-arg-clad -Xclang -fdump-derived-fn"
+    "-Xclang -plugin-arg-clad -Xclang -fdump-derived-fn "
+    "-Xclang -plugin-arg-clad -Xclang -fdump-derived-fn-ast"
 )
 CUDA = (
     "".join(f"#define __{name}__ __attribute__(({name}))\n" for name in ("global", "device", "host"))
@@ -170,6 +171,15 @@ TOKEN = re.compile(rf"[{{}}]|(?P<type>{TYPE})?\b(?P<name>(?P<kind>_tracker|_cond
 ADDITION = re.compile(r"^( +)([(*]*_d_[^=\n]*(?:[=!<>]=[^=\n]*)*?)(?= [+-]= )", re.M)
 FUNCTION = re.compile(r"^\w[^\n]*\)[^\n]*(?:;| \{\n.*?^\})$", re.M | re.S)
 
+COLOUR = re.compile(r"\x1b\[[\d;]*m")
+TREE = re.compile(r"^(?:\w+Decl 0x|[|` ]*[|`]-).*\n", re.M)  # a line of Clang's dump
+NODE = re.compile(r"^([|` -]*)(\S+)(?:.* '([^' \w]+)')?", re.M)  # with its operator
+LEVELS = [",", "=", "||", "&&", "|", "^", "&", "== !=", "< > <= >=", "<< >>", "+ -", "* / %", "unary"]
+BINDING = {operator: at for at, level in enumerate(LEVELS) for operator in level.split()}
+LIKE = {"CompoundAssignOperator": "=", "ConditionalOperator": "="}
+LIKE |= {"CStyleCastExpr": "unary", "UnaryOperator": "unary"}
+REGROUPED = ("= =", "+ +", "+ -", "* *", "* /", "unary unary")  # it changes at most the rounding
+
 
 class StoppedError(Exception):
     def __init__(self, kind: str, message: str) -> None:
@@ -189,6 +199,22 @@ def check_scopes(derivatives: str) -> None:
             elif not any(found["name"] in block for block in blocks):
                 cause = f"the derivative uses a variable {found['kind']} outside its block"
                 raise StoppedError("rejected", f"{cause}\n{found['name']} in {function}")
+
+
+def check_brackets(trees: str) -> None:
+    """Clang prints only the brackets that a tree has, so the text may mean something else than Clad does."""
+    path = list[tuple[str, str, bool]]()
+    for indent, kind, sign in NODE.findall(trees):
+        inner, is_last = sign if kind == "BinaryOperator" else LIKE.get(kind, ""), indent.endswith("`-")
+        name = "minus" if (kind, sign) == ("UnaryOperator", "-") else kind
+        above, unseen = path[: len(indent) // 2], ["ImplicitCastExpr", *["minus"] * (inner in ("*", "/"))]
+        path = [*above, (name, inner, is_last)]
+        while above and above[-1][0] in unseen:
+            is_last = above.pop()[2]
+        if inner and above and (outer := above[-1][1]):
+            is_on_the_right = is_last and f"{outer} {inner}" not in REGROUPED
+            if BINDING[inner] < BINDING[outer] + is_on_the_right:
+                raise StoppedError("unsupported", f"the printed gradient lacks brackets\n{inner} in {outer}")
 
 
 class Root:
@@ -285,6 +311,8 @@ class Toolchain:
         (path := self.folder / "kernel.cpp").write_text(f'#pragma clad ON\n#line 1 "kernel.cpp"\n{source}')
         (derivatives := self.compilers[is_cuda].derivatives).write_text("")
         status, out, log = self.compilers[is_cuda].run(path)
+        log = COLOUR.sub("", log)
+        trees, log = "".join(TREE.findall(log)), TREE.sub("", log)
         if assertion := re.search(r"Assertion `(.*)' failed", log):
             raise StoppedError("crash", f"an assertion fails: {assertion[1]}\n{log}")
         if lack := LACK.search(log):
@@ -295,6 +323,7 @@ class Toolchain:
         if error := ERROR.search(log):
             raise StoppedError("rejected", f"{ALIAS.sub('', error[1])}\n{log}")
         check_scopes(out if is_cuda else derivatives.read_text(errors="replace"))
+        check_brackets(trees)
         who = "while launching: the program" if "LAUNCHING" in out else "the compiler's process"
         if status == -signal.SIGPROF:
             raise StoppedError("timeout", f"{who} has used up its processor time")
@@ -314,7 +343,8 @@ class Toolchain:
         derived = ADDITION.sub(r"\1plain(\2)", derived)
         if not (name := re.search(r"\b(kernel_grad\w*)\(", derived)):
             raise StoppedError("rejected", "Clad prints no gradient")
-        return f"#define __global__\n#define __device__\n{declared}\n{derived}\n#define GRADIENT {name[1]}\n{separator}{launcher}"
+        macros = f"#define __global__\n#define __device__\n#define GRADIENT {name[1]}"
+        return "\n".join([macros, declared, derived, separator + launcher])
 
     def launch(self, source: str, launch: dict[str, Any], contents: list[bytes]) -> list[bytes]:
         """A program that hangs stops itself, so its derivative is still checked, and ROOT is not lost."""

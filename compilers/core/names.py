@@ -16,7 +16,7 @@ SUFFIXES = {
     "wgsl": "wgsl",
     "c++": "cpp",
     "slang": "slang",
-    "python": "py",
+    "python": "kernel.py",  # a file warp.py would import itself
     "glsl": "comp",
     "hlsl": "hlsl",
     "msl": "metal",

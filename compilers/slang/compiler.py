@@ -25,7 +25,7 @@ from cubesmith.runtimes.core.artifact import Artifact, Failure, Unsupported
 from cubesmith.runtimes.core.client import RuntimeClient
 from cubesmith.runtimes.core.installation import Installation, Unavailable, probed
 from cubesmith.runtimes.discovery.fetch import Notify
-from cubesmith.runtimes.webgpu.wgpu import vulkan_environment
+from cubesmith.runtimes.webgpu.wgpu import vulkan_driver, vulkan_environment
 
 PACKAGE = Package("slangpy", "0.43.1", "slangpy", "about 90 MiB")
 _FEATURES = """
@@ -113,4 +113,9 @@ class SlangDriver:
         environment |= vulkan_environment(may_fetch, notify)
         device = runtime.Device(self.name, "vulkan", "cubesmith.compilers.slang.toolchain", PACKAGE.install)
         runtimes, hosts = runtime.found([device], environment)
+        if not (
+            own := runtimes["vulkan"]
+        ).unavailable:  # slangpy does not tell the driver, which has bugs too
+            driver = vulkan_driver(own.versions["device"], may_fetch, notify)
+            runtimes["vulkan"] = replace(own, versions=own.versions | driver)
         return Slang(versions=translator.versions, own_runtimes=runtimes, hosts=hosts, translator=translator)

@@ -1,6 +1,7 @@
 """Runs Slang's SPIR-V on Vulkan. A reproducer holds all that follows, so it may use nothing of ours."""
 
 import itertools
+import os
 import re
 from typing import Any
 
@@ -14,7 +15,15 @@ class Toolchain:
         # A crash is told by the last words of its process, and warnings would make each another one.
         slangpy.Logger.get().level = slangpy.LogLevel.error
         self.slangpy, self.numbers = slangpy, itertools.count()
-        self.device = slangpy.Device(type=slangpy.DeviceType.vulkan, enable_hot_reload=False)
+        vulkan, luid = slangpy.DeviceType.vulkan, None
+        if wanted := os.environ.get("CUBESMITH_ADAPTER", "").strip().lower():
+            named = [
+                each for each in slangpy.Device.enumerate_adapters(vulkan) if wanted in each.name.lower()
+            ]
+            if not named:
+                raise RuntimeError(f"there is no Vulkan device for CUBESMITH_ADAPTER={wanted!r}")
+            luid = named[0].luid
+        self.device = slangpy.Device(type=vulkan, enable_hot_reload=False, adapter_luid=luid)
         self.versions = {"slang": slangpy.SLANG_BUILD_TAG, "device": self.device.info.adapter_name}
 
     def build(self, source: str) -> Any:

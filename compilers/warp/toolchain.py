@@ -4,8 +4,11 @@ import importlib.util
 import itertools
 import os
 import pickle
+import re
 import signal
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +18,24 @@ _FAULTS = (signal.SIGSEGV, signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.S
 
 class CrashError(Exception):
     kind = "crash"
+
+
+@contextmanager
+def _diagnostics_in_errors() -> Iterator[None]:
+    """Warp's exception has only an error code, and its compilers print the reason."""
+    usual = os.dup(2)
+    with tempfile.TemporaryFile("w+", errors="replace") as log:
+        os.dup2(log.fileno(), 2)
+        try:
+            yield
+        except Exception as error:
+            log.seek(0)
+            if errors := re.findall(r"\berror: .*", log.read()):
+                raise RuntimeError(f"{errors[0]}\n{error}") from None
+            raise
+        finally:
+            os.dup2(usual, 2)
+            os.close(usual)
 
 
 class Toolchain:
@@ -41,13 +62,14 @@ class Toolchain:
         assert specification.loader
         specification.loader.exec_module(module := importlib.util.module_from_spec(specification))
         kernel = module.cubesmith_kernel
-        if self.device:
-            # With another size of block than a launch takes, the launch would compile it again.
-            kernel.module.load(self.wp.get_device(self.device), 1 if self.device == "cpu" else 256)
-        else:
-            self.wp.compile_aot_module(
-                kernel.module, arch=90, use_ptx=True, module_dir=str(self.folder / "ptx")
-            )
+        with _diagnostics_in_errors():
+            if self.device:
+                # With another size of block than a launch takes, the launch would compile it again.
+                kernel.module.load(self.wp.get_device(self.device), 1 if self.device == "cpu" else 256)
+            else:
+                self.wp.compile_aot_module(
+                    kernel.module, arch=90, use_ptx=True, module_dir=str(self.folder / "ptx")
+                )
         return kernel
 
     def launch(self, kernel: Any, launch: dict[str, Any], contents: list[bytes]) -> list[bytes]:

@@ -175,6 +175,17 @@ def vulkan_environment(may_fetch: bool, notify: Notify) -> dict[str, str]:
     return {}
 
 
+def vulkan_driver(device: str, may_fetch: bool, notify: Notify) -> dict[str, str]:
+    """Its versions, if that is the device that wgpu uses through Vulkan."""
+    try:
+        found = _find("", Search(may_fetch, notify))
+    except Unavailable:
+        return {}
+    found.release()
+    is_it = (found.versions["device"], found.versions["back-end"]) == (device, "Vulkan")
+    return {name: version for name, version in found.versions.items() if is_it and name != "wgpu-py"}
+
+
 def _script(request: ScriptRequest) -> Script:
     versions = request.installation.versions
     toolchain = filled(
