@@ -18,6 +18,7 @@ from cubesmith.triage.respelling.forms import forms_of
 from cubesmith.triage.rules.survey import on_parameters, template_at
 from cubesmith.triage.rules.tagging import Tagged
 from cubesmith.triage.rules.templates import applied, as_operation, read_template
+from cubesmith.triage.rules.vocabulary import OPERANDS
 
 _PLANE_JOINS = {"sum": "{} + {}", "prod": "{} * {}", "min": "min({}, {})", "max": "max({}, {})"}
 _OPPOSITES = {"atomic_add": "atomic_sub", "atomic_sub": "atomic_add"}
@@ -90,13 +91,19 @@ def _operations(nodes: Sequence[Tagged]) -> list[Tagged]:
 
 
 def in_a_helper(editor: Editor, nodes: Sequence[Tagged]) -> Case:
-    """The operands are then evaluated as the arguments of a call."""
+    """The operands are then evaluated as the arguments of a call, and so is a read."""
+
+    def passed_on(place: s.Place) -> s.Call:
+        return editor.helper([place], s.Place(place.type, OPERANDS[0]))
+
+    reads = {id(f.node): passed_on for f in nodes if "read" in f.tags and isinstance(f.node, s.Place)}
     calls = {
         id(found.node): partial(editor.helper, value=on_parameters(found))
         for found in _operations(nodes)
         if "swizzle" not in found.tags
     }
-    return editor.changed({key: partial(editor.with_operation, make=call) for key, call in calls.items()})
+    changes = {key: partial(editor.with_operation, make=call) for key, call in calls.items()}
+    return editor.changed({**reads, **changes})
 
 
 def lane_by_lane(editor: Editor, nodes: Sequence[Tagged]) -> Case:

@@ -1,6 +1,6 @@
 """Runs a case on the oracle, and records its operands and the order of its reads and stores."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -13,6 +13,8 @@ from cubesmith.oracles.arithmetic.values import Values
 from cubesmith.oracles.interpreter.interpreter import Interpreter
 from cubesmith.oracles.interpreter.settings import reasons_to_refuse
 from cubesmith.oracles.interpreter.storage import Location, Member, Memory
+
+_MANY_PASSES = 64
 
 
 @dataclass(slots=True)
@@ -43,6 +45,7 @@ class _Recorder(Interpreter):
         self.histories: dict[int, tuple[object, _History]] = {}  # the object is kept, so that its id is
         self.located: tuple[s.Place, Location] | None = None
         self.compound: set[int] = set()
+        self.passes = Counter[int]()  # by the identity of a loop's body
 
     def evaluate(self, expression: s.Expression) -> Values:
         value = super().evaluate(expression)
@@ -53,6 +56,12 @@ class _Recorder(Interpreter):
         if isinstance(statement, s.Assign):
             self.compound.add(id(statement.place))
         super().execute(statement)
+        if isinstance(statement, s.For | s.While) and self.passes[id(statement.body)] > _MANY_PASSES:
+            self.recording.tags[id(statement)].add("long")
+
+    def _run_pass(self, staying: Mask, body: s.Block) -> None:
+        self.passes[id(body)] += 1
+        super()._run_pass(staying, body)
 
     def operate(self, operation: s.Operation, values: list[Values]) -> Values:
         if id(operation.operands[0]) in self.compound:  # it was read, and not evaluated

@@ -42,7 +42,7 @@ KIND_OF: dict[type, str] = {
 KINDS = frozenset([*KIND_OF.values(), *SIGNATURES, *ATOMICS, *POSITIONS, "loop", "compound", "borrow"])
 
 # Only a run of the case shows these.
-DYNAMIC = frozenset(["after-store", "before-store"])
+DYNAMIC = frozenset(["after-store", "before-store", "long"])
 
 _TYPES = (*map(str, SCALARS), "scalar", "line", "wide", "array", "struct")
 _STORAGE = (
