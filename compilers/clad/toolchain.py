@@ -9,6 +9,8 @@ import shutil
 import signal
 import subprocess
 import tempfile
+import time
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +23,7 @@ HEADERS = "".join(f"#include <{name}>\n" for name in _NAMES.split())
 PLAIN = HEADERS + "#include <clad/Differentiator/Differentiator.h>\n"
 PLAIN_OPTIONS = "-Xclang -plugin-arg-clad -Xclang -fgenerate-source-file"  # into Derivatives.cpp
 BYTES_OF_UNITS_IN_A_SECOND = 1_000_000
+BUILD_SECONDS = 10  # of processor time, in which a Clad that hangs takes a gigabyte
 
 # As much of CUDA's headers as Clad needs to read a kernel. Nothing is compiled for a device.
 CUDA_OPTIONS = (
@@ -129,7 +132,7 @@ void server() {
     for (int number : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGCHLD, SIGPROF}) signal(number, SIG_DFL);
     for (std::string path; std::cout << "\\nready" << std::endl, std::getline(std::cin, path);) {
         if (!fork()) {
-            const itimerval limit = {{0, 0}, {10, 0}};  // a Clad that hangs takes a gigabyte in that time
+            const itimerval limit = {{0, 0}, {BUILD_SECONDS, 0}};
             setitimer(ITIMER_PROF, &limit, 0);
             dup2(creat((path + ".out").c_str(), 0600), 1), dup2(creat((path + ".err").c_str(), 0600), 2);
             const bool is_built = gInterpreter->Declare(("#include \\"" + path + "\\"").c_str());
@@ -223,7 +226,7 @@ class Root:
     def __init__(self, folder: Path, *, is_cuda: bool) -> None:
         folder.mkdir()
         prelude = CUDA + "void warm_up() {}" if is_cuda else PLAIN + THREADS + WARM_UP
-        (folder / "server.C").write_text(prelude + SERVER)
+        (folder / "server.C").write_text(f"{prelude}\n#define BUILD_SECONDS {BUILD_SECONDS}{SERVER}")
         settings = {"EXTRA_CLING_ARGS": CUDA_OPTIONS, "READS_CUDA": "1"}
         self.derivatives = folder / "Derivatives.cpp"
         self.process = subprocess.Popen(
@@ -255,39 +258,40 @@ class Root:
 
 
 class Clang:
-    """A Clang with Clad as its plug-in."""
+    """A Clang with Clad as its plug-in. With precompiled headers, Clad 2.4's programs do not link."""
 
     def __init__(self, command: str, folder: Path, *, is_cuda: bool) -> None:
-        self.derivatives = folder / "Derivatives.cpp"
-        self.command, self.is_cuda = [*shlex.split(command), "-std=c++20", "-fno-crash-diagnostics"], is_cuda
+        folder.mkdir()
+        self.folder, self.derivatives, self.is_cuda = folder, folder / "Derivatives.cpp", is_cuda
+        self.command = [*shlex.split(command), "-std=c++20", "-fno-crash-diagnostics"]
+        options = [*CUDA_OPTIONS.split(), *self._without_cuda()] if is_cuda else PLAIN_OPTIONS.split()
+        self.command += options
+        (empty := folder / "empty.cpp").write_text("void run() {}")
+        self.seconds, started = "unlimited", time.monotonic()
+        self.run(empty)
+        self.seconds = str(BUILD_SECONDS + round(2 * (time.monotonic() - started)))  # a debug build is slow
 
     def _without_cuda(self) -> list[str]:
         """Clang's wrappers of the standard headers need CUDA's own."""
         folder = subprocess.check_output([*self.command, "-print-resource-dir"], text=True).strip()
-        options = (
-            "--cuda-host-only -fsyntax-only -Xclang -fno-cuda-host-device-constexpr -nobuiltininc -idirafter"
-        )
+        options = "--cuda-host-only -Xclang -fno-cuda-host-device-constexpr -nobuiltininc -idirafter"
         return [*options.split(), f"{folder}/include"]
 
+    def _run(self, *command: str) -> subprocess.CompletedProcess[str]:
+        return subprocess.run(command, cwd=self.folder, capture_output=True, text=True, errors="replace")
+
     def run(self, path: Path) -> tuple[int, str, str]:
-        if self.is_cuda:
-            path.write_text(CUDA + path.read_text())
-            commands = [[*self.command, *CUDA_OPTIONS.split(), *self._without_cuda(), str(path)]]
-        else:
-            source = path.read_text()
-            path.write_text(f"{PLAIN}{THREADS * ('run_thread' in source)}{source}\nint main() {{ run(); }}\n")
-            commands = [
-                [*self.command, *PLAIN_OPTIONS.split(), "-o", f"{path}.exe", str(path)],
-                [f"{path}.exe"],
-            ]
-        log = ""
-        for command in commands:
-            done = subprocess.run(command, cwd=path.parent, capture_output=True, text=True, errors="replace")
-            log += done.stderr
-            if done.returncode:
-                break
-        has_crashed = "PLEASE submit a bug report" in log
-        return -signal.SIGSEGV if has_crashed else done.returncode, done.stdout, log
+        source = path.read_text()
+        program = f"{PLAIN}{THREADS * ('run_thread' in source)}{source}\nint main() {{ run(); }}\n"
+        path.write_text(CUDA + source if self.is_cuda else program)
+        limited = ["sh", "-c", f'ulimit -S -t {self.seconds}; exec "$@"', "sh", *self.command]
+        built = self._run(*limited, "-fsyntax-only" if self.is_cuda else "-okernel", str(path))
+        if built.returncode == -signal.SIGXCPU or "CPU time limit exceeded" in built.stderr:
+            return -signal.SIGPROF, built.stdout, ""
+        if "PLEASE submit a bug report" in built.stderr:
+            return -signal.SIGSEGV, built.stdout, built.stderr
+        ran = built if built.returncode or self.is_cuda else self._run("./kernel")
+        return ran.returncode, ran.stdout, built.stderr
 
 
 class Toolchain:
@@ -298,9 +302,7 @@ class Toolchain:
         if not ((command := os.environ.get("CLAD_COMMAND")) or shutil.which("root.exe")):
             raise RuntimeError("there is no root.exe on the PATH, and CLAD_COMMAND is not set")
         self.compilers = [
-            Clang(command, self.folder, is_cuda=is_cuda)
-            if command
-            else Root(self.folder / str(is_cuda), is_cuda=is_cuda)
+            (partial(Clang, command) if command else Root)(self.folder / str(is_cuda), is_cuda=is_cuda)
             for is_cuda in (False, True)[: 1 + self.has_kernels]
         ]
         version = "#include <clad/Differentiator/Version.inc>\nvoid run() { puts(CLAD_VERSION_STRING); }"

@@ -25,6 +25,7 @@ def switch_off(editor: Editor, nodes: Sequence[Tagged]) -> Case:
 RESPELLINGS: dict[str, Respelling] = {
     "other-operations": operations.by_other_operations,
     "in-a-helper": operations.in_a_helper,
+    "spare-argument": variables.spare_argument,
     "lane-by-lane": operations.lane_by_lane,
     "expand": operations.expand,
     "hide-constants": values.hide_constants,

@@ -93,10 +93,12 @@ def _operations(nodes: Sequence[Tagged]) -> list[Tagged]:
 def in_a_helper(editor: Editor, nodes: Sequence[Tagged]) -> Case:
     """The operands are then evaluated as the arguments of a call, and so is a read."""
 
-    def passed_on(place: s.Place) -> s.Call:
-        return editor.helper([place], s.Place(place.type, OPERANDS[0]))
+    def passed_on(leaf: s.Place | s.Position) -> s.Call:
+        if isinstance(leaf, s.Position):
+            return editor.helper([], leaf)
+        return editor.helper([leaf], s.Place(leaf.type, OPERANDS[0]))
 
-    reads = {id(f.node): passed_on for f in nodes if "read" in f.tags and isinstance(f.node, s.Place)}
+    reads = {id(f.node): passed_on for f in nodes if f.tags & {"read", "position"} and "store" not in f.tags}
     calls = {
         id(found.node): partial(editor.helper, value=on_parameters(found))
         for found in _operations(nodes)

@@ -88,6 +88,19 @@ def constant_indices(editor: Editor, nodes: Sequence[Tagged]) -> Case:
     return editor.each([found for found in nodes if "borrow" not in found.tags], change)
 
 
+def spare_argument(editor: Editor, nodes: Sequence[Tagged]) -> Case:
+    called = {found.node.function for found in nodes if isinstance(found.node, s.Call)}
+
+    def change(node: s.Node) -> s.Node:
+        if isinstance(node, s.Function) and node.name in called:
+            return replace(node, parameters=(*node.parameters, s.Parameter(next(editor.names), U32)))
+        if isinstance(node, s.Call) and node.function in called:
+            return replace(node, arguments=(*node.arguments, s.Literal(U32, 0)))
+        return node
+
+    return rewrite(editor.case, change)
+
+
 def _as_words(names: set[str], node: s.Node) -> s.Node:
     def stored(type_: Type) -> Type:
         return map_parts(type_, stored) if isinstance(type_, Buffer) else with_scalar(type_, U32)

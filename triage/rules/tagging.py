@@ -243,7 +243,8 @@ class _Tagger:
             case s.Position(name):
                 return self.add(node, [*tags, name, *["constant"] * name.startswith("CUBE_DIM")])
             case s.Call():
-                return self.add(node, [*tags, "effects"], list(self.arguments(node)))
+                unary = ["unary"] * (len(node.arguments) == 1)
+                return self.add(node, [*tags, "effects", *unary], list(self.arguments(node)))
             case s.Atomic(_, name, place, operands):
                 tags, steps = self.place(place)
                 return self.add(node, [*tags, name, "effects"], list(map(self.expression, operands)), steps)
