@@ -172,6 +172,7 @@ LACK = re.compile(r"(?:warning|error): (.*(?:unsupported (?!operator)|not suppor
 TYPE = r"(?:^|[(,]) *(?!return|delete)(?:[\w:]+(?:<[^=;\n]*>)? +)+[*&(]*(?:const )?"
 TOKEN = re.compile(rf"[{{}}]|(?P<type>{TYPE})?\b(?P<name>(?P<kind>_tracker|_cond|_t)\d+)\b", re.M)
 ADDITION = re.compile(r"^( +)([(*]*_d_[^=\n]*(?:[=!<>]=[^=\n]*)*?)(?= [+-]= )", re.M)
+BEFORE_ELSE = re.compile(r"^( *)((?:\} )?(?:else )?if \(.*\))\n((?:\1 .*\n)+)(?=\1else)", re.M)
 FUNCTION = re.compile(r"^\w[^\n]*\)[^\n]*(?:;| \{\n.*?^\})$", re.M | re.S)
 
 COLOUR = re.compile(r"\x1b\[[\d;]*m")
@@ -249,12 +250,12 @@ class Root:
         raise RuntimeError(f"ROOT has stopped: {' '.join(filter(ERROR.search, lines))}")
 
     def run(self, path: Path) -> tuple[int, str, str]:
+        # A second compiler in ROOT makes code for the device. It lacks CUDA's headers, and is not needed.
+        path.write_text(f"#ifndef __CUDA_ARCH__\n{path.read_text()}\n#endif\n")
         print(path, file=self.process.stdin, flush=True)
         status = os.waitstatus_to_exitcode(int(self._answer()[-1]))
         out, log = (Path(f"{path}.{suffix}").read_text(errors="replace") for suffix in ("out", "err"))
-        # A second compiler in ROOT makes code for the device. It lacks CUDA's headers, and is not needed.
-        parts = re.split(r"^(?=cling(?:-ptx)?: )", log, flags=re.M)
-        return status, out, "".join(part for part in parts if not part.startswith("cling-ptx"))
+        return status, out, log
 
 
 class Clang:
@@ -342,7 +343,9 @@ class Toolchain:
         if not self.has_kernels:
             return source
         derived = "\n".join(FUNCTION.findall(self._run(source, is_cuda=True)))
-        derived = ADDITION.sub(r"\1plain(\2)", derived)
+        derived, added = ADDITION.sub(r"\1plain(\2)", derived), 1
+        while added:  # only the indentation says which `if` an `else` belongs to
+            derived, added = BEFORE_ELSE.subn(r"\1\2 {\n\3\1}\n", derived)
         if not (name := re.search(r"\b(kernel_grad\w*)\(", derived)):
             raise StoppedError("rejected", "Clad prints no gradient")
         macros = f"#define __global__\n#define __device__\n#define GRADIENT {name[1]}"
