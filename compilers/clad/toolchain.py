@@ -23,7 +23,6 @@ HEADERS = "".join(f"#include <{name}>\n" for name in _NAMES.split())
 PLAIN = HEADERS + "#include <clad/Differentiator/Differentiator.h>\n"
 PLAIN_OPTIONS = "-Xclang -plugin-arg-clad -Xclang -fgenerate-source-file"  # into Derivatives.cpp
 BYTES_OF_UNITS_IN_A_SECOND = 1_000_000
-BUILD_SECONDS = 10  # of processor time, in which a Clad that hangs takes a gigabyte
 
 # As much of CUDA's headers as Clad needs to read a kernel. Nothing is compiled for a device.
 CUDA_OPTIONS = (
@@ -130,9 +129,10 @@ extern "C" int wait(int*);
 void server() {
     warm_up();
     for (int number : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGCHLD, SIGPROF}) signal(number, SIG_DFL);
-    for (std::string path; std::cout << "\\nready" << std::endl, std::getline(std::cin, path);) {
+    long seconds;
+    for (std::string path; std::cout << "\\nready" << std::endl, std::getline(std::cin >> seconds, path);) {
         if (!fork()) {
-            const itimerval limit = {{0, 0}, {BUILD_SECONDS, 0}};
+            const itimerval limit = {{0, 0}, {seconds, 0}};
             setitimer(ITIMER_PROF, &limit, 0);
             dup2(creat((path + ".out").c_str(), 0600), 1), dup2(creat((path + ".err").c_str(), 0600), 2);
             const bool is_built = gInterpreter->Declare(("#include \\"" + path + "\\"").c_str());
@@ -221,13 +221,18 @@ def check_brackets(trees: str) -> None:
                 raise StoppedError("unsupported", f"the printed gradient lacks brackets\n{inner} in {outer}")
 
 
+def seconds_to_build(path: Path) -> int:
+    """Of processor time: over ten times the usual. A Clad that hangs takes a gigabyte in ten seconds."""
+    return min(2 + path.stat().st_size // 1000, 15)
+
+
 class Root:
     """The Clad inside ROOT's interpreter."""
 
     def __init__(self, folder: Path, *, is_cuda: bool) -> None:
         folder.mkdir()
         prelude = CUDA + "void warm_up() {}" if is_cuda else PLAIN + THREADS + WARM_UP
-        (folder / "server.C").write_text(f"{prelude}\n#define BUILD_SECONDS {BUILD_SECONDS}{SERVER}")
+        (folder / "server.C").write_text(prelude + SERVER)
         settings = {"EXTRA_CLING_ARGS": CUDA_OPTIONS, "READS_CUDA": "1"}
         self.derivatives = folder / "Derivatives.cpp"
         self.process = subprocess.Popen(
@@ -252,7 +257,7 @@ class Root:
     def run(self, path: Path) -> tuple[int, str, str]:
         # A second compiler in ROOT makes code for the device. It lacks CUDA's headers, and is not needed.
         path.write_text(f"#ifndef __CUDA_ARCH__\n{path.read_text()}\n#endif\n")
-        print(path, file=self.process.stdin, flush=True)
+        print(seconds_to_build(path), path, sep="", file=self.process.stdin, flush=True)
         status = os.waitstatus_to_exitcode(int(self._answer()[-1]))
         out, log = (Path(f"{path}.{suffix}").read_text(errors="replace") for suffix in ("out", "err"))
         return status, out, log
@@ -268,9 +273,9 @@ class Clang:
         options = [*CUDA_OPTIONS.split(), *self._without_cuda()] if is_cuda else PLAIN_OPTIONS.split()
         self.command += options
         (empty := folder / "empty.cpp").write_text("void run() {}")
-        self.seconds, started = "unlimited", time.monotonic()
+        self.slowness, started = 1000, time.monotonic()
         self.run(empty)
-        self.seconds = str(BUILD_SECONDS + round(2 * (time.monotonic() - started)))  # a debug build is slow
+        self.slowness = math.ceil(time.monotonic() - started)  # a debug build is much slower than ROOT
 
     def _without_cuda(self) -> list[str]:
         """Clang's wrappers of the standard headers need CUDA's own."""
@@ -282,10 +287,10 @@ class Clang:
         return subprocess.run(command, cwd=self.folder, capture_output=True, text=True, errors="replace")
 
     def run(self, path: Path) -> tuple[int, str, str]:
-        source = path.read_text()
+        source, seconds = path.read_text(), self.slowness * (2 + seconds_to_build(path))
         program = f"{PLAIN}{THREADS * ('run_thread' in source)}{source}\nint main() {{ run(); }}\n"
         path.write_text(CUDA + source if self.is_cuda else program)
-        limited = ["sh", "-c", f'ulimit -S -t {self.seconds}; exec "$@"', "sh", *self.command]
+        limited = ["sh", "-c", f'ulimit -S -t {seconds}; exec "$@"', "sh", *self.command]
         built = self._run(*limited, "-fsyntax-only" if self.is_cuda else "-okernel", str(path))
         if built.returncode == -signal.SIGXCPU or "CPU time limit exceeded" in built.stderr:
             return -signal.SIGPROF, built.stdout, ""

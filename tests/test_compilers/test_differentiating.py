@@ -156,6 +156,43 @@ def test_a_gradient_passes_through_a_struct_and_f64(real, target):
 
 
 @pytest.mark.gradients
+@pytest.mark.parametrize("target", ["clad:cpu", "clad:kernel"])
+@pytest.mark.parametrize(
+    "body",
+    [
+        "out[0] = select(False, out[1], a[0])",  # an else that follows an inner if
+        "out[0] = a[0] - log2(f32(5.0)) * log2(f32(7.0))",  # ROOT's device compiler never finishes it
+        "v: Mut[Array[f32, 2]] = [a[0], 1.0]\ntriple(v[UNIT_POS])\nout[0] = v[0]",
+    ],
+)
+def test_a_right_gradient_of_clads_is_not_spoiled_by_how_it_is_run(real, target, body):
+    case = gradient_of(body, "[2]", 1, "checked=True", "def triple(r: Ref[f32]):\n    r = r * 3.0\n")
+    assert verdict_of(real, target, validated(case)) is None
+
+
+@pytest.mark.gradients
+@pytest.mark.parametrize(
+    ("statement", "is_judged"),
+    [("x *= a[0] + a[1]", False), ("x *= select(x > 9.0, a[0], a[1])", False), ("x /= a[1]", True)],
+)
+def test_a_kernels_gradient_is_judged_only_if_its_text_means_what_its_tree_does(real, statement, is_judged):
+    case = gradient_of(f"x: Mut[f32] = a[0]\n{statement}\nout[0] = x", "[2, 3]", 1, "checked=False")
+    verdict = verdict_of(real, "clad:kernel", validated(case))
+    assert verdict is None if is_judged else "lacks brackets" in verdict.reason
+
+
+@pytest.mark.gradients
+def test_the_driver_under_slangs_own_runtime_is_named(real):
+    own, wgpu = (real.target(parse_target(name)).versions for name in ("slang:vulkan", "slang:wgpu"))
+    assert own == {name: version for name, version in wgpu.items() if name != "wgpu-py"}
+
+
+def test_slangs_number_of_cubes_is_uniform():
+    case = valid_case_of("if CUBE_COUNT_X > 1:\n    sync_cube()").case
+    assert "SV_GroupIndex" not in print_slang(case, pads_lines=True).modules[0].source
+
+
+@pytest.mark.gradients
 def test_what_a_manual_excludes_is_unsupported(real):
     loop = "x: Mut[f32] = a[0]\nwhile x < 9.0:\n    x *= a[0]\nout[0] = x"
     for target, valid, name in (

@@ -97,6 +97,9 @@ CASES = [
         f"{LINE}out[0] = min(k * 2, bump(k)) + k",
         "min b:effects",
     ),
+    (Site("read output", respell="in-a-helper"), "out[0] = 1\nv: i32 = out[0]", "declare a:output"),
+    (Site("UNIT_POS", respell="in-a-helper"), "out[0] = i32(UNIT_POS)", "position in-kernel"),
+    (Site("call unary", respell="spare-argument"), f"{LINE}out[0] = twice(k) + bump(k)", "call unary"),
     (Site("compound"), f"{LINE}k *= bump(k)\nout[0] = k", "compound in-kernel"),
     (Site("divide b:constant"), "out[0] = i32(UNIT_POS + 7) / 2", "divide b:constant"),
     (

@@ -21,6 +21,7 @@ BUMP = "def bump(r: Ref[i32]) -> i32:\n    r += 1\n    return 5\n"
     [
         ("read output after-store", "out[0] = out[1]\nout[1] = out[0]", 1),
         ("read output before-store", "out[0] = out[1]\nout[1] = out[0]", 1),
+        ("loop long", "for k in range(9):\n    for n in range(8):\n        out[0] = 1", 1),
         ("read output after-store", "out[0] = 1\nout[0] += 1\nout[1] += 1", 1),
         ("read mutable before-store", "v: Mut[i32] = 1\nout[0] = v + bump(v) + v", 1),
         ("read atomic after-store", "m: Shared[Atomic[i32], 1]\nm[0] = 1\nout[0] = m[0]", 1),
