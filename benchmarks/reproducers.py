@@ -29,7 +29,8 @@ _BUG_SHOWS = "The bug shows."  # an uncaught exception gives the same exit statu
 def run_as_reported(folder: Path, without: tuple[str, ...] = ("cubesmith", "numpy")) -> tuple[int, str]:
     """Follows the report's own instructions. Gives the exit status and the output."""
     report = (folder / REPORT_FILE).read_text()
-    settings = dict(shlex.split(line)[0].split("=", 1) for line in re.findall(r"^export (.*)", report, re.M))
+    lines = (os.path.expandvars(shlex.split(line)[0]) for line in re.findall(r"^export (.*)", report, re.M))
+    settings = dict(line.split("=", 1) for line in lines)
     (blocked := folder / "blocked").mkdir(exist_ok=True)
     for name in without:
         (blocked / f"{name}.py").write_text("raise ImportError('a reproducer must stand alone')")

@@ -37,8 +37,11 @@ def choose_targets(
         if name.compiler in DRIVERS and not (
             name.language or name.runtime in DRIVERS[name.compiler].runtimes
         ):
-            runtimes = ", ".join([*RUNTIMES, *DRIVERS[name.compiler].runtimes])
-            raise UsageError(f"unknown runtime {name.runtime!r}; the runtimes are {runtimes}")
+            own = ", ".join(DRIVERS[name.compiler].runtimes) or "none"
+            raise UsageError(
+                f"unknown runtime {name.runtime!r}; the runtimes are {', '.join(RUNTIMES)} for a compiler "
+                f"that prints WGSL or CUDA, and {name.compiler}'s own: {own}"
+            )
     compilers = {
         name: find_compiler(name, given, notify, may_fetch=may_fetch)
         for name in dict.fromkeys([*whole, *(target.compiler for target in named)])

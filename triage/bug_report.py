@@ -1,5 +1,6 @@
 """Writes a failure's reproducer, and a report on it that can be pasted into a toolchain's tracker."""
 
+import os
 import re
 import shlex
 from collections.abc import Iterator
@@ -56,11 +57,14 @@ def write_report(
     for name, text in reproducer.attachments.items():
         paragraphs += [f"## {markdown_line(name)}", markdown_block(text, Path(name).suffix.removeprefix("."))]
     if script := reproducer.script:
-        paragraphs += [
-            "## Source",
-            *(markdown_block(source, target.name.language) for source in script.sources),
-        ]
+        attached = "".join(reproducer.attachments.values())
+        if sources := [source for source in script.sources if source not in attached]:
+            paragraphs += ["## Source", *(markdown_block(source, target.name.language) for source in sources)]
         paragraphs += _how_to_run(script)
+        if target.compiler.versions and target.name.language:
+            paragraphs.append(
+                f"The script holds what {target.name.compiler} printed, and does not run it again."
+            )
     else:
         paragraphs += ["## Kernel", markdown_block(write_case(trial.case), "python")]
     paragraphs += [*_expectation(reproducer, failure, target), "## Actual", markdown_block(failure.message)]
@@ -93,9 +97,13 @@ def _how_to_run(script: Script) -> Iterator[str]:
     yield "The script exits with 1 if the bug shows, 0 if it does not, and 2 if it cannot tell."
     if settings := script.environment:
         yield "On the machine where this was found, these settings make the script use the same toolchain:"
-        yield markdown_block(
-            "\n".join(f"export {name}={shlex.quote(v)}" for name, v in settings.items()), "sh"
-        )
+        yield markdown_block("\n".join(_export(*setting) for setting in settings.items()), "sh")
+
+
+def _export(name: str, value: str) -> str:
+    """A report may be made public, so it does not spell out the user's own search paths."""
+    added = value.removesuffix(os.pathsep + os.environ.get(name, ""))
+    return f"export {name}={shlex.quote(added)}" + f'{os.pathsep}"${name}"' * (added != value)
 
 
 def _expectation(reproducer: Reproducer, failure: Failure, target: Target) -> Iterator[str]:

@@ -83,7 +83,9 @@ def _command_for(folder: Path) -> tuple[list[str], Path]:
     sources = [Path(settings[name]) for name in ["CMAKE_HOME_DIRECTORY"] if name in settings]
     llvm = [Path(settings[name]) for name in ("LLVM_DIR", "Clang_DIR") if name in settings]
     beside = (str(parent / "bin/clang++") for each in llvm for parent in (each, *each.parents[:3]))
-    candidates = filter(None, [os.environ.get("CLAD_CLANG"), *beside, str(folder / "bin/clang++"), "clang++"])
+    if (named := os.environ.get("CLAD_CLANG")) and not shutil.which(named):
+        raise UsageError(f"CLAD_CLANG is {named}, which is no program")
+    candidates = [named] if named else [*beside, str(folder / "bin/clang++"), "clang++"]
     if not (clang := next(filter(None, map(shutil.which, candidates)), None)):
         raise UsageError(f"the clang++ that {plugin} was built for cannot be found; name it in CLAD_CLANG")
     return [clang, f"-fplugin={plugin}", *(f"-I{root / 'include'}" for root in (folder, *sources))], plugin

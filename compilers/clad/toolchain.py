@@ -301,7 +301,7 @@ class Clang:
 
 
 class Toolchain:
-    """Uses the command in CLAD_COMMAND, such as `clang++ -fplugin=clad.so -I include`, or else ROOT."""
+    """Uses the command in CLAD_COMMAND, as in `clang++ -fplugin=/a/clad.so -I/a/include`, or else ROOT."""
 
     def __init__(self, device: str) -> None:
         self.folder, self.has_kernels = Path(tempfile.mkdtemp()), device == "kernel"
@@ -323,7 +323,9 @@ class Toolchain:
         trees, log = "".join(TREE.findall(log)), TREE.sub("", log)
         if assertion := re.search(r"Assertion `(.*)' failed", log):
             raise StoppedError("crash", f"an assertion fails: {assertion[1]}\n{log}")
-        if lack := LACK.search(log):
+        if status == -signal.SIGKILL:
+            raise OSError("the process that runs Clad was stopped")  # from outside, so it is tried again
+        if (lack := LACK.search(log)) and (status >= 0 or "LAUNCHING" in out):
             reason = re.sub("'.*?'", "NAME", lack[1])
             raise StoppedError("unsupported", f"Clad says: {reason}\n{lack[1]}")
         if is_cuda and "call to __host__ function" in log:
@@ -331,13 +333,13 @@ class Toolchain:
         if error := ERROR.search(log):
             raise StoppedError("rejected", f"{ALIAS.sub('', error[1])}\n{log}")
         check_scopes(out if is_cuda else derivatives.read_text(errors="replace"))
-        check_brackets(trees)
         who = "while launching: the program" if "LAUNCHING" in out else "the compiler's process"
         if status == -signal.SIGPROF:
             raise StoppedError("timeout", f"{who} has used up its processor time")
         if status:
             ending = f"was killed by {signal.Signals(-status).name}" if status < 0 else "failed"
             raise StoppedError("crash", f"{who} {ending}")
+        check_brackets(trees)
         if "LAUNCHING" in source and "DONE" not in out:
             raise StoppedError("rejected", f"the gradient cannot be linked or called\n{log}")
         return out

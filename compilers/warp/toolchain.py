@@ -20,6 +20,10 @@ class CrashError(Exception):
     kind = "crash"
 
 
+class UnsupportedError(Exception):
+    kind = "unsupported"
+
+
 @contextmanager
 def _diagnostics_in_errors() -> Iterator[None]:
     """Warp's exception has only an error code, and its compilers print the reason."""
@@ -60,7 +64,12 @@ class Toolchain:
         specification = importlib.util.spec_from_file_location(path.stem, path)
         assert specification
         assert specification.loader
-        specification.loader.exec_module(module := importlib.util.module_from_spec(specification))
+        try:
+            specification.loader.exec_module(module := importlib.util.module_from_spec(specification))
+        except SyntaxError as error:
+            if error.msg.startswith("too many"):
+                raise UnsupportedError(f"Python says: {error.msg}") from None
+            raise
         kernel = module.cubesmith_kernel
         with _diagnostics_in_errors():
             if self.device:

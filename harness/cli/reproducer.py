@@ -33,6 +33,7 @@ def reproducer(
     system_toolchains: options.SystemToolchains = False,
 ) -> None:
     """Write a bug report and a standalone script for each target that a case fails on."""
+    from cubesmith.compilers.catalog import DRIVERS
     from cubesmith.compilers.core.trial import Trial
     from cubesmith.harness.records.finding_file import stored_finding
     from cubesmith.oracles.valid_case import load_valid_case
@@ -45,6 +46,8 @@ def reproducer(
     faults = inject or (entry.faults if entry else stored_finding(case).faults if case.is_dir() else ())
     trial = Trial(load_valid_case(path))
     out = out or _DEFAULT_OUT / (path.parent.resolve().name if path.name == CASE_FILE else path.stem)
+    if entry and not (targets or plugins) and entry.compilers <= DRIVERS.keys():
+        targets = ",".join(sorted(entry.compilers)) or None
     written = 0
     with options.judge_for(targets, timeout, system_toolchains, plugins, faults) as judge:
         for name, verdict in judge.judge([trial])[0].items():

@@ -1,5 +1,6 @@
 """Clad, Slang and Warp. The tests marked `gradients` fetch them, and run them."""
 
+import os
 from contextlib import closing
 from dataclasses import replace
 
@@ -88,6 +89,13 @@ def test_a_variable_of_clads_must_be_used_inside_its_block():
 def test_a_folder_that_is_no_build_of_clad_is_named(tmp_path):
     done = cubesmith("fuzz", "--plugin", f"clad={tmp_path}", cwd=tmp_path)
     assert (done.returncode, "it has no lib/clad.so" in done.stderr) == (2, True)
+
+
+def test_a_clang_that_is_named_and_missing_is_not_replaced(tmp_path):
+    (tmp_path / "lib").mkdir()
+    (tmp_path / "lib/clad.so").touch()
+    done = cubesmith("fuzz", "--plugin", f"clad={tmp_path}", cwd=tmp_path, CLAD_CLANG="/no/clang++")
+    assert (done.returncode, "CLAD_CLANG is /no/clang++" in done.stderr) == (2, True)
 
 
 @pytest.mark.parametrize(
@@ -314,3 +322,17 @@ def test_a_refusal_of_slangs_is_reported_with_its_source_and_a_command(tmp_path)
     source = (tmp_path / "slang-nvrtc/kernel.slang").read_text()
     assert source.startswith("// slangc kernel.slang -entry cubesmith_kernel -target cuda\n")
     assert "bwd_diff" in source
+
+
+@pytest.mark.gradients
+def test_a_report_on_an_entry_uses_its_compiler_and_keeps_the_users_path_out(tmp_path):
+    path = f"{os.environ['PATH']}:/home/private"
+    cubesmith("reproducer", shipped("clad-nested-max"), "--out", tmp_path, PATH=path)
+    report = (tmp_path / "clad-cpu/report.md").read_text()
+    assert (':"$PATH"' in report, "private" in report) == (True, False)
+
+
+@pytest.mark.gradients
+def test_what_python_cannot_parse_is_not_held_against_warp(real):
+    body = "".join(f"{'    ' * depth}for k{depth} in range(1):\n" for depth in range(21)) + "    " * 21
+    assert "too many" in verdict_of(real, "warp:cpu", valid_case_of(body + "out[0] = 1")).reason
