@@ -66,17 +66,17 @@ TOOLCHAINS = {
     "clad": Toolchain(
         "Clad",
         "Clad",
-        Release("Clad 2.3", "2.3"),
-        """The cases were run on the Clad 2.3 inside ROOT 6.40.04, and on a build of Clad's main branch from
-        August 2026, which calls itself 2.5.0.dev. A bug that this build does not have is not counted as
-        current. No CUDA kernel's gradient was run on a GPU.""",
+        Release("Clad 2.4", "2.4"),
+        """The cases were run on the Clad 2.3 inside ROOT 6.40.04, and on Clad 2.4 as a plug-in of Clang 16.
+        Most were also run on Clad's main branch of August 2026, which calls itself 2.5.0.dev. A bug that
+        either build lacks is not counted as current. No CUDA kernel's gradient was run on a GPU.""",
     ),
     "slang": Toolchain(
         "Slang",
         "Slang",
         Release("Slang 2026.12", "2026.12"),
         """The cases were run on Slang 2026.12, which is in slangpy 0.43.1. Its WGSL and SPIR-V ran on
-        lavapipe. Its CUDA was only compiled, unless a note says otherwise.""",
+        lavapipe. Those that need `slang:cuda` or NVIDIA's driver were run on an H200.""",
     ),
     "warp": Toolchain(
         "Warp",
