@@ -76,13 +76,13 @@ TOOLCHAINS = {
         "Slang",
         Release("Slang 2026.12", "2026.12"),
         """The cases were run on Slang 2026.12, which is in slangpy 0.43.1. Its WGSL and SPIR-V ran on
-        lavapipe. Those that need `slang:cuda` or NVIDIA's driver were run on an H200.""",
+        lavapipe. Those that need `slang:cuda` or NVIDIA's driver were run on an H100 or an H200.""",
     ),
     "warp": Toolchain(
         "Warp",
         "Warp",
         Release("Warp 1.20.1", "1.20.1"),
-        "The cases were run on Warp 1.20.1, on its CPU device.",
+        "The cases were run on Warp 1.20.1, on its CPU device and on an H100.",
     ),
     "naga": Toolchain(
         "naga",

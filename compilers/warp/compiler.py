@@ -4,16 +4,17 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from cubesmith.compilers.core.compiler import Compiler
+from cubesmith.compilers.core.errors import NotBuilt
 from cubesmith.compilers.hosted import runtime
 from cubesmith.compilers.hosted.compiler import SourceCompiler
 from cubesmith.compilers.hosted.packages import Package
-from cubesmith.compilers.warp.module import print_warp
+from cubesmith.compilers.warp.module import is_slow_to_build, print_warp
 from cubesmith.language import exclusions
 from cubesmith.language.case import Case
 from cubesmith.language.errors import UsageError
 from cubesmith.language.features import undeclared
 from cubesmith.language.spellings import NO_IDIOMS
-from cubesmith.runtimes.core.artifact import Artifact
+from cubesmith.runtimes.core.artifact import Artifact, Unsupported
 from cubesmith.runtimes.discovery.fetch import Notify
 
 _PACKAGE = Package("warp-lang", "1.20.1", "warp", "about 150 MiB")
@@ -40,6 +41,8 @@ class Warp(SourceCompiler):
     absent = undeclared(_FEATURES.split(), _EXCLUDED) | {NO_IDIOMS}
 
     def printed(self, case: Case, target: str) -> Artifact:
+        if target != "cpu" and is_slow_to_build(case):  # NVRTC is slow even with no optimization
+            raise NotBuilt(Unsupported("the unrolled gradient is too large to build for CUDA in time"))
         return print_warp(case)
 
 

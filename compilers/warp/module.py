@@ -88,6 +88,10 @@ _HOOKS = Hooks(
 )
 
 
+def is_slow_to_build(case: Case) -> bool:
+    return case.is_gradient and _unrolled_size(case) > _MOST_TO_OPTIMIZE
+
+
 def _unrolled_size(root: s.Node) -> int:
     """In nodes, and for a line in lanes. Warp unrolls each short loop, however deeply it is nested."""
     passes = literal_range(root) if isinstance(root, s.For) else None
@@ -107,7 +111,7 @@ class _Writer(PackedWriter):
         )
         if not p.case.is_gradient:
             start += '\n\nwp.set_module_options({"enable_backward": False})'
-        if p.style.has("unoptimized") or (p.case.is_gradient and _unrolled_size(p.case) > _MOST_TO_OPTIMIZE):
+        if p.style.has("unoptimized") or is_slow_to_build(p.case):
             start += '\n\nwp.set_module_options({"optimization_level": 0})'
         return Module("\n\n\n".join([start, *p.definitions, kernel]) + "\n", ENTRY_POINT)
 

@@ -336,3 +336,10 @@ def test_a_report_on_an_entry_uses_its_compiler_and_keeps_the_users_path_out(tmp
 def test_what_python_cannot_parse_is_not_held_against_warp(real):
     body = "".join(f"{'    ' * depth}for k{depth} in range(1):\n" for depth in range(21)) + "    " * 21
     assert "too many" in verdict_of(real, "warp:cpu", valid_case_of(body + "out[0] = 1")).reason
+
+
+@pytest.mark.gradients
+def test_a_gradient_that_unrolls_to_a_great_size_is_not_built_for_cuda(real):
+    loops = "for i in range(16):\n    for k in range(16):\n        x += a[0] * a[0] + a[0]"
+    valid = validated(gradient_of(f"x: Mut[f32] = a[0]\n{loops}\nout[0] = x", "[2]"))
+    assert "too large" in verdict_of(real, "warp:ptx", valid).reason
