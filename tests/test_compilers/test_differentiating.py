@@ -55,7 +55,8 @@ def real():
 
 
 def fails_here(entry):
-    return any(entry.expected.get(target, "pass") != "pass" for target in (*RUNNING, *COMPILING))
+    fails = any(entry.expected.get(target, "pass") != "pass" for target in (*RUNNING, *COMPILING))
+    return fails and "nvidia-driver" not in entry.versions
 
 
 def verdict_of(judge, target, valid):
