@@ -113,9 +113,8 @@ class SlangDriver:
         environment |= vulkan_environment(may_fetch, notify)
         device = runtime.Device(self.name, "vulkan", "cubesmith.compilers.slang.toolchain", PACKAGE.install)
         runtimes, hosts = runtime.found([device], environment)
-        if not (
-            own := runtimes["vulkan"]
-        ).unavailable:  # slangpy does not tell the driver, which has bugs too
+        own = runtimes["vulkan"]
+        if not own.unavailable:  # slangpy does not tell the driver, which has bugs too
             driver = vulkan_driver(own.versions["device"], may_fetch, notify)
             runtimes["vulkan"] = replace(own, versions=own.versions | driver)
         return Slang(versions=translator.versions, own_runtimes=runtimes, hosts=hosts, translator=translator)
