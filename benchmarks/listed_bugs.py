@@ -69,7 +69,8 @@ TOOLCHAINS = {
         Release("Clad 2.4", "2.4"),
         """The cases were run on the Clad 2.3 inside ROOT 6.40.04, and on Clad 2.4 as a plug-in of Clang 16.
         Most were also run on Clad's main branch of August 2026, which calls itself 2.5.0.dev. A bug that
-        either build lacks is not counted as current. No CUDA kernel's gradient was run on a GPU.""",
+        either build lacks is not counted as current, unless a note says otherwise. No CUDA kernel's gradient
+        was run on a GPU.""",
     ),
     "slang": Toolchain(
         "Slang",
