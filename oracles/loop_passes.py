@@ -1,20 +1,23 @@
-"""The most passes that any unit makes of each loop, for a compiler that must be told."""
+"""How many passes each loop makes: for a compiler that must be told, and for the rules of known bugs."""
 
 from collections import Counter
 
 import numpy as np
 
 from cubesmith.language import syntax as s
-from cubesmith.language.case import Case
+from cubesmith.language.case import Case, Launch
 from cubesmith.oracles.arithmetic.masks import Mask, some
 from cubesmith.oracles.expectation import PLANE_SIZES
 from cubesmith.oracles.interpreter.interpreter import Interpreter, LoopExits
 
 
-class _Counting(Interpreter):
-    def __init__(self, case: Case) -> None:
-        super().__init__(case.helpers, case.kernel.parameters, case.launches[0], PLANE_SIZES[0])
-        self.most = Counter[int]()
+class PassCounter(Interpreter):
+    """The counts are by the identity of a loop."""
+
+    def __init__(self, case: Case, launch: Launch, plane_size: int) -> None:
+        super().__init__(case.helpers, case.kernel.parameters, launch, plane_size)
+        self.most = Counter[int]()  # in one execution of the loop
+        self.total = Counter[int]()
         self._passes: list[int] = []  # of each loop that is running
 
     def _enter_loop(self) -> LoopExits:
@@ -26,14 +29,15 @@ class _Counting(Interpreter):
         super()._run_pass(staying, body)
 
     def _leave_loop(self, outer: LoopExits) -> None:
-        loop = id(self.timeline.statement)
-        self.most[loop] = max(self.most[loop], self._passes.pop())
+        loop, passes = id(self.timeline.statement), self._passes.pop()
+        self.most[loop] = max(self.most[loop], passes)
+        self.total[loop] += passes
         super()._leave_loop(outer)
 
 
 def most_passes(case: Case) -> Counter[int]:
-    """By the identity of a loop, in the first launch of a valid case."""
-    counting = _Counting(case)
+    """In the first launch of a valid case."""
+    counter = PassCounter(case, case.launches[0], PLANE_SIZES[0])
     with np.errstate(all="ignore"):
-        counting.run_block(case.kernel.body)
-    return counting.most
+        counter.run_block(case.kernel.body)
+    return counter.most

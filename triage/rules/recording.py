@@ -1,6 +1,6 @@
 """Runs a case on the oracle, and records its operands and the order of its reads and stores."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -10,9 +10,9 @@ from cubesmith.language.case import Case, Launch
 from cubesmith.language.types import Type
 from cubesmith.oracles.arithmetic.masks import Mask
 from cubesmith.oracles.arithmetic.values import Values
-from cubesmith.oracles.interpreter.interpreter import Interpreter
 from cubesmith.oracles.interpreter.settings import reasons_to_refuse
 from cubesmith.oracles.interpreter.storage import Location, Member, Memory
+from cubesmith.oracles.loop_passes import PassCounter
 
 _MANY_PASSES = 64
 
@@ -38,14 +38,13 @@ class _History:
     read_by: dict[int, Mask] = field(default_factory=dict)
 
 
-class _Recorder(Interpreter):
+class _Recorder(PassCounter):
     def __init__(self, case: Case, launch: Launch, plane_size: int, recording: Recording) -> None:
-        super().__init__(case.helpers, case.kernel.parameters, launch, plane_size)
+        super().__init__(case, launch, plane_size)
         self.recording = recording
         self.histories: dict[int, tuple[object, _History]] = {}  # the object is kept, so that its id is
         self.located: tuple[s.Place, Location] | None = None
         self.compound: set[int] = set()
-        self.passes = Counter[int]()  # by the identity of a loop's body
 
     def evaluate(self, expression: s.Expression) -> Values:
         value = super().evaluate(expression)
@@ -56,12 +55,8 @@ class _Recorder(Interpreter):
         if isinstance(statement, s.Assign):
             self.compound.add(id(statement.place))
         super().execute(statement)
-        if isinstance(statement, s.For | s.While) and self.passes[id(statement.body)] > _MANY_PASSES:
+        if self.total[id(statement)] > _MANY_PASSES:
             self.recording.tags[id(statement)].add("long")
-
-    def _run_pass(self, staying: Mask, body: s.Block) -> None:
-        self.passes[id(body)] += 1
-        super()._run_pass(staying, body)
 
     def operate(self, operation: s.Operation, values: list[Values]) -> Values:
         if id(operation.operands[0]) in self.compound:  # it was read, and not evaluated
