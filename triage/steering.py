@@ -52,10 +52,11 @@ class Steering:
         sites = [site for site in rule.avoided if survey.met(site) and all(map(survey.select, site.beside))]
         if not (sites and survey.has_shape(rule)):
             return []
-        if not bug.is_worth_avoiding(self._examiner, target):
-            self._lacking.add((bug.name, target))
-            return []
-        return sites
+        with self._examiner.judge.workers.stopwatch.timing_only("reduce"):  # it runs the entry's case
+            if bug.is_worth_avoiding(self._examiner, target):
+                return sites
+        self._lacking.add((bug.name, target))
+        return []
 
     def _without(self, valid: ValidCase, sites: Sequence[Avoided], name: TargetName) -> ValidCase | None:
         if any(site.redraw for site in sites):

@@ -1,7 +1,6 @@
 """naga as a compiler. It gets the WGSL that `direct` prints, and each target is a route through it."""
 
 import re
-import time
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -127,17 +126,13 @@ class _NagaBuild(Build):
 
     def artifact(self, language: str) -> Artifact:
         self._printed.artifact("wgsl")
-        started = time.perf_counter()
-        try:
+        with self._stopwatch.timing("toolchain"):
             translated: Translated = self._ask(language)
-        finally:
-            self._stopwatch.move(time.perf_counter() - started, "compile", "toolchain")
         return translated.artifact
 
     def run(self, runtime: str, haste: Haste = PATIENT) -> Outcome:
-        started = time.perf_counter()
-        self._printed.artifact("wgsl")
-        self._stopwatch.move(time.perf_counter() - started, "toolchain", "compile")
+        with self._stopwatch.timing("compile"):
+            self._printed.artifact("wgsl")
         translated: Translated = self._ask(runtime, haste=haste)
         artifact = translated.artifact
         if not ROUTES[runtime].executes:

@@ -1,6 +1,5 @@
 """Slang as a compiler, and what its manual lets a kernel do."""
 
-import time
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, ClassVar
@@ -83,9 +82,8 @@ class _SlangBuild(SourceBuild):
         return printed if is_own else outcome
 
     def _translate(self, request: Any) -> Artifact | Failure:
-        started = time.perf_counter()
-        (outcome,) = self._client.run([request])
-        self._stopwatch.move(time.perf_counter() - started, "compile", "toolchain")
+        with self._stopwatch.timing("toolchain"):
+            (outcome,) = self._client.run([request])
         if isinstance(outcome, Failure):
             return replace(outcome, stage=Slang.name)
         assert isinstance(outcome, Artifact)

@@ -111,7 +111,7 @@ class Job:
             discarded = attempt - earlier
             if not is_steered(plan.seed, program):
                 break
-            with self.stopwatch.timing_only("generate"):
+            with timing("generate"):
                 steered, names = self.steering.steered(valid)
             avoided.update(names)
             if steered:

@@ -14,21 +14,24 @@ class Stopwatch:
 
     @contextmanager
     def timing(self, stage: str) -> Iterator[None]:
+        """Leaves out what is charged to a stage inside."""
+        charged = sum(self.seconds.values())
         started = self._started = time.perf_counter()
         try:
             yield
         finally:
-            self.seconds[stage] += time.perf_counter() - started
+            inside = sum(self.seconds.values()) - charged
+            self.seconds[stage] += time.perf_counter() - started - inside
 
     @contextmanager
     def timing_only(self, stage: str) -> Iterator[None]:
         """Charges everything inside to one stage, the compiles and runs included."""
         before = dict(self.seconds)
-        try:
-            with self.timing(stage):
+        with self.timing(stage):
+            try:
                 yield
-        finally:
-            self.seconds = before | {stage: self.seconds[stage]}
+            finally:
+                self.seconds = before
 
     def move(self, seconds: float, source: str, destination: str) -> None:
         """While `source` is being timed: charges that much of it to another stage."""
