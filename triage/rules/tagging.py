@@ -93,8 +93,9 @@ def _of_problem(problem: Problem) -> Iterator[str]:
 
 def _of_type(type_: Type) -> set[str]:
     value = type_.element if isinstance(type_, Buffer) else type_
-    wide = ["wide"] * (isinstance(value, Line) and value.size > 4)
-    return {_CONTAINERS.get(value.__class__, "scalar"), *wide, *map(str, scalars_in(value))}
+    lanes = value.size if isinstance(value, Line) else 0
+    width = ["wide"] * (lanes > 4) + ["one-lane"] * (lanes == 1)
+    return {_CONTAINERS.get(value.__class__, "scalar"), *width, *map(str, scalars_in(value))}
 
 
 def _of_buffer(buffer: Buffer) -> set[str]:
