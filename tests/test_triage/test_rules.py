@@ -22,6 +22,7 @@ BUMP = "def bump(r: Ref[i32]) -> i32:\n    r += 1\n    return 5\n"
         ("read output after-store", "out[0] = out[1]\nout[1] = out[0]", 1),
         ("read output before-store", "out[0] = out[1]\nout[1] = out[0]", 1),
         ("declare one-lane", "v: i32x1 = i32x1(1)\nw: i32x2 = i32x2(1)\nout[0] = v[0] + w[0]", 1),
+        ("read before-effects", "v: Mut[i32] = 1\nout[0] = v * (bump(v) + v)", 1),
         ("loop long", "for k in range(9):\n    for n in range(8):\n        out[0] = 1", 1),
         ("read output after-store", "out[0] = 1\nout[0] += 1\nout[1] += 1", 1),
         ("read mutable before-store", "v: Mut[i32] = 1\nout[0] = v + bump(v) + v", 1),

@@ -126,6 +126,9 @@ class _Tagger:
             if isinstance(operand.node, s.Place) and not operand.node.path:
                 all_tags.update(f"{name}:{tag}" for tag in self.names[operand.node.root].made_by)
         all_tags.update(*(part.tags & {"effects", "varying"} for part in (*operands, *more)))
+        last = max((at for at, part in enumerate(operands) if "effects" in part.tags), default=0)
+        for earlier in operands[:last]:
+            earlier.tags.add("before-effects")
         expressions = [part.node for part in operands if isinstance(part.node, s.Expression)]
         self.found.append(Tagged(node, all_tags, expressions))
         return self.found[-1]
