@@ -12,6 +12,7 @@ OUTPUT_READS = "output-reads-in-gradients"
 DYNAMIC_LOOPS = "dynamic-loops-in-gradients"
 REFERENCES = "references-in-gradients"
 ARRAY_VALUES = "array-values"  # as in C, an array is only declared from its elements, and indexed
+ARRAYS_OF_STRUCTS = "arrays-of-structs"
 EXTREME_DIVISORS = "extreme-divisors-in-gradients"  # only running a case shows this one
 KERNELS = "kernels"  # all but reduce problems
 REFUSED_PROBLEMS = "refused-problems"  # only its plan shows this one
@@ -23,6 +24,7 @@ EXCLUSIONS = (
     DYNAMIC_LOOPS,
     REFERENCES,
     ARRAY_VALUES,
+    ARRAYS_OF_STRUCTS,
     EXTREME_DIVISORS,
 )
 

@@ -5,7 +5,7 @@ from difflib import get_close_matches
 
 from cubesmith.language import syntax as s
 from cubesmith.language.case import Case, Launch, buffers_of
-from cubesmith.language.exclusions import EXCLUSIONS, PLAIN_KERNELS, exclusions_of
+from cubesmith.language.exclusions import ARRAYS_OF_STRUCTS, EXCLUSIONS, PLAIN_KERNELS, exclusions_of
 from cubesmith.language.operations import PLANE_OPERATIONS, SIGNATURES
 from cubesmith.language.problem import AnyCase, Problem
 from cubesmith.language.traversal import walk
@@ -76,6 +76,8 @@ def features_of_type(type_: Type) -> Iterator[str]:
         match part:
             case Line(_, size):
                 yield from ("lines", f"lines-of-{size}") if size in (3, 8) else ("lines",)
+            case Array(Struct()):
+                yield from ("arrays", ARRAYS_OF_STRUCTS)
             case Array(element):
                 yield from ("arrays", "nested-arrays") if isinstance(element, Array) else ("arrays",)
             case Struct():

@@ -27,7 +27,9 @@ def draw_arrays(choices: Choices, elements: Sequence[Type]) -> list[Array]:
     return [draw_array_type(choices, choices.pick(options)) for options in (columns or elements, elements)]
 
 
-def draw_structs(choices: Choices, common: Sequence[Type], others: Sequence[Type]) -> list[Struct]:
+def draw_structs(
+    choices: Choices, common: Sequence[Type], others: Sequence[Type], *, in_arrays: bool
+) -> list[Struct]:
     """Most fields have one of the `common` types, for which a case has inputs and outputs."""
     structs: list[Struct] = []
     for number in range(choices.pick((1, 2, 2, 3))):
@@ -37,7 +39,7 @@ def draw_structs(choices: Choices, common: Sequence[Type], others: Sequence[Type
             part = choices.pick(unused if unused and choices.chance(0.75) else [*common, *others, BOOL])
             if structs and choices.chance(0.35):
                 part = choices.pick(structs)
-            if choices.chance(0.25):
+            if choices.chance(0.25) and (in_arrays or not isinstance(part, Struct)):
                 part = Array(part, choices.pick((2, 2, 3, 1)))
             if nesting_of(part) >= limits.TYPE_NESTING:
                 part = BOOL

@@ -14,6 +14,7 @@ from cubesmith.generators.core.weights import (
     lacks_family,
     useless_without,
 )
+from cubesmith.language.exclusions import ARRAYS_OF_STRUCTS
 from cubesmith.language.features import features_of_type
 from cubesmith.language.types import F32, SCALARS, Array, Line, Scalar, Struct, Type, with_scalar
 
@@ -59,8 +60,12 @@ class Swarm:
         self.arrays = [array if self.has(array) else _flattened(array) for array in arrays]
         self.structs: list[Struct | Array] = []  # and arrays of them
         if STRUCTS in self.families:
-            structs = draw_structs(choices, self.types, [self.draw_type(choices) for _ in range(2)])
-            self.structs = [*structs, structs[-1], Array(structs[0], choices.pick((2, 2, 3)))]
+            others, in_arrays = (
+                [self.draw_type(choices) for _ in range(2)],
+                ARRAYS_OF_STRUCTS not in self.absent,
+            )
+            structs = draw_structs(choices, self.types, others, in_arrays=in_arrays)
+            self.structs = [*structs, structs[-1], *[Array(structs[0], choices.pick((2, 2, 3)))] * in_arrays]
         self.edge_rate = choices.pick((0.1, 0.25, 0.5))
         self.mutable_rate = choices.pick((0.5, 0.3, 0.8))
         self.shadow_rate = choices.pick((0.0, 0.1, 0.3))

@@ -68,8 +68,14 @@ pub enum Type {
 pub enum Composite {
     Line { element: Scalar, size: usize },
     Array { element: Type, size: usize },
+    Struct { name: String, fields: Vec<Field> },
     Buffer { element: Type, writable: bool, atomic: bool, tensor: bool },
     Shared { element: Type, size: usize, atomic: bool },
+}
+
+#[derive(Deserialize, Clone)]
+pub struct Field {
+    pub r#type: Type,
 }
 
 #[derive(Deserialize)]
@@ -106,6 +112,7 @@ pub struct Place {
 pub enum Step {
     Element { index: Expression },
     Lane { index: Expression },
+    Field { index: Expression },
 }
 
 #[expect(clippy::large_enum_variant, reason = "a case has some hundreds of statements at most")]
@@ -132,7 +139,7 @@ pub struct Arm {
 
 impl Step {
     pub fn index(&self) -> &Expression {
-        let (Step::Element { index } | Step::Lane { index }) = self;
+        let (Step::Element { index } | Step::Lane { index } | Step::Field { index }) = self;
         index
     }
 }

@@ -44,6 +44,8 @@ pub enum Container {
     Shared(usize),
     Slice,
     Tensor,
+    /// By its number in the program. The type's `element` then means nothing.
+    Struct(usize),
 }
 
 #[derive(Clone, Copy)]
@@ -67,7 +69,7 @@ pub enum Holding {
     MutableReference,
 }
 
-/// Its name is the only one in its function.
+/// Its name is the only one in its function. A field counts as a variable too, with a name such as `v0.f1`.
 #[derive(Clone)]
 pub struct Variable {
     pub name: String,
@@ -99,6 +101,8 @@ pub enum Expression {
     Atomic(&'static str, Place, Vec<Expression>),
     /// An empty array, shared array or vector.
     New(Type),
+    /// A struct, from each field's type and value.
+    Struct(usize, Vec<(Type, Expression)>),
     And(Box<Expression>, Box<Expression>),
     Or(Box<Expression>, Box<Expression>),
     If(
@@ -152,6 +156,8 @@ pub struct Function {
 }
 
 pub struct Program {
+    /// The types of each one's fields.
+    pub structs: Vec<Vec<Type>>,
     pub helpers: Vec<Function>,
     /// Its parameters are the inputs, the outputs and then the scalars.
     pub kernel: Function,
@@ -181,6 +187,12 @@ impl Variable {
         Expression::Read(self.place())
     }
 
+    /// Rust takes a field through a reference with no `*`.
+    pub fn field(&self, position: usize, r#type: Type) -> Variable {
+        let holding = if self.is_reference() { Holding::Value } else { self.holding };
+        Variable { name: format!("{}.f{position}", self.name), r#type, holding }
+    }
+
     pub fn is_reference(&self) -> bool {
         matches!(self.holding, Holding::Reference | Holding::MutableReference)
     }
@@ -199,6 +211,7 @@ impl Expression {
             Self::Read(place) | Self::Borrow(place) => in_index(place),
             Self::Atomic(_, place, operands) => in_index(place) || operands.iter().any(Self::has_block),
             Self::Operation(.., operands) | Self::Call(_, operands) => operands.iter().any(Self::has_block),
+            Self::Struct(_, fields) => fields.iter().any(|(_, value)| value.has_block()),
             Self::Cast(_, inner)
             | Self::Reinterpret(_, inner)
             | Self::Query(.., Some(inner))

@@ -51,6 +51,7 @@ fn describe() -> Value {
         "languages": ["cuda", "wgsl"],
         "own_runtimes": own_runtimes,
         "features": release::FEATURES.split_whitespace().collect::<Vec<_>>(),
+        "excludes": ["arrays-of-structs"],
     })
 }
 

@@ -1,7 +1,8 @@
 //! Prints a kernel as ordinary `#[cube]` functions.
 
 use crate::kernel::{
-    ENTRY_POINT, Expression, Function, Holding, Lane, Place, Primitive, Program, Scalar, Statement, Variable,
+    ENTRY_POINT, Expression, Function, Holding, Lane, Place, Primitive, Program, Scalar, Statement, Type,
+    Variable,
 };
 use crate::operations::operation_named;
 use crate::release::spelling;
@@ -9,9 +10,26 @@ use crate::release::spelling;
 pub fn functions(program: &Program) -> String {
     let helpers = program.helpers.iter().enumerate();
     let mut parts: Vec<_> =
-        helpers.map(|(number, own)| function("cube", &format!("helper{number}"), own)).collect();
+        program.structs.iter().enumerate().map(|(number, own)| definition(number, own)).collect();
+    parts.extend(helpers.map(|(number, own)| function("cube", &format!("helper{number}"), own)));
     parts.push(function("cube(launch)", ENTRY_POINT, &program.kernel));
     parts.join("\n")
+}
+
+pub fn struct_name(number: usize) -> String {
+    format!("Struct{number}")
+}
+
+fn fields(texts: impl Iterator<Item = String>) -> String {
+    texts.enumerate().map(|(position, text)| format!("f{position}: {text}")).collect::<Vec<_>>().join(", ")
+}
+
+fn definition(number: usize, types: &[Type]) -> String {
+    format!(
+        "#[derive(CubeType, CubeTypeMut, Clone, Copy)]\n#[expand(derive(Clone, Copy))]\nstruct {} {{ {} }}\n",
+        struct_name(number),
+        fields(types.iter().copied().map(spelling::type_name))
+    )
 }
 
 fn function(attribute: &str, name: &str, function: &Function) -> String {
@@ -215,6 +233,13 @@ fn expression(value: &Expression) -> String {
             )
         }
         Expression::New(r#type) => spelling::constructor(*r#type),
+        Expression::Struct(number, values) => {
+            format!(
+                "{} {{ {} }}",
+                struct_name(*number),
+                fields(values.iter().map(|(_, value)| run_time(value)))
+            )
+        }
         Expression::And(left, right) => format!("{} && {}", first_operand(left), operand(right)),
         Expression::Or(left, right) => format!("{} || {}", first_operand(left), operand(right)),
         Expression::If(_, condition, then, otherwise) => {

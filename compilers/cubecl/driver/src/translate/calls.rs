@@ -1,7 +1,7 @@
 //! Calls of helpers and of atomic methods, within Rust's borrow rules.
 
 use super::places::needs_index_first;
-use super::{Translated, Translator, holding_of, unsupported, value_type};
+use super::{Translated, Translator, holding_of, unsupported};
 use crate::case::{self, Form};
 use crate::kernel::{Container, Expression, Holding, Statement};
 use crate::release::abilities::BORROWS_ELEMENTS;
@@ -45,7 +45,7 @@ impl Translator<'_> {
         for (argument, place) in arguments.iter().zip(borrowed) {
             let Some(place) = place else {
                 let value = self.expression(argument)?;
-                let r#type = value_type(argument);
+                let r#type = self.value_type(argument);
                 passed.push(if needs_temporaries { self.hoisted(value, r#type, &mut before) } else { value });
                 continue;
             };
@@ -67,7 +67,7 @@ impl Translator<'_> {
         let mut call = Expression::Call(number, passed);
         if !lanes.is_empty() {
             call = match &helper.returns {
-                Some(r#type) => self.hoisted(call, super::type_of(r#type), &mut before),
+                Some(r#type) => self.hoisted(call, self.type_of(r#type), &mut before),
                 None => {
                     before.push(Statement::Evaluate(call));
                     Expression::Literal(crate::kernel::Scalar::U32, 0)
@@ -93,7 +93,7 @@ impl Translator<'_> {
         for operand in operands {
             let value = self.expression(operand)?;
             values.push(if has_effects {
-                self.hoisted(value, value_type(operand), &mut before)
+                self.hoisted(value, self.value_type(operand), &mut before)
             } else {
                 value
             });

@@ -1,5 +1,5 @@
 use super::arrays::length_to_copy;
-use super::{Translated, Translator, value_type};
+use super::{Translated, Translator};
 use crate::case::{self, Form};
 use crate::kernel::{Container, Expression, Scalar};
 use crate::operations::operation_named;
@@ -25,7 +25,7 @@ impl Translator<'_> {
         Ok(match &expression.form {
             Form::Literal { data } => {
                 let bits = data.0.iter().rev().fold(0, |bits, byte| bits << 8 | u64::from(*byte));
-                Expression::Literal(value_type(expression).element.scalar, bits)
+                Expression::Literal(self.value_type(expression).element.scalar, bits)
             }
             Form::Position { name } if name == "ABSOLUTE_POS" && !self.has_flat_cubes => position_in_grid(),
             Form::Position { name } => {
@@ -39,15 +39,15 @@ impl Translator<'_> {
                     if variable.r#type.container == Some(Container::Tensor) { "buffer_len" } else { "len" };
                 Expression::Query(method, variable, None).cast(Scalar::U32)
             }
-            Form::Place(place) => match length_to_copy(value_type(expression)) {
+            Form::Place(place) => match length_to_copy(self.value_type(expression)) {
                 Some(length) => self.copied_array(&self.named(&place.root).variable, length),
                 None => self.read(place)?,
             },
             Form::Operation { name, operands } => {
                 let translated = (operands.iter())
-                    .map(|operand| Ok((self.expression(operand)?, value_type(operand).element)))
+                    .map(|operand| Ok((self.expression(operand)?, self.value_type(operand).element)))
                     .collect::<Result<_, _>>()?;
-                let value = self.operation(name, value_type(expression), translated)?;
+                let value = self.operation(name, self.value_type(expression), translated)?;
                 if operands.last().is_some_and(case::Expression::has_effects) {
                     self.unborrowed(value)
                 } else {
@@ -59,7 +59,7 @@ impl Translator<'_> {
                 join(self.boxed(left)?, self.boxed(right)?)
             }
             Form::Conditional { condition, then, otherwise } => {
-                let r#type = value_type(expression);
+                let r#type = self.value_type(expression);
                 let (condition, then, otherwise) =
                     (self.boxed(condition)?, self.boxed(then)?, self.boxed(otherwise)?);
                 match length_to_copy(r#type) {
@@ -72,7 +72,7 @@ impl Translator<'_> {
             Form::TensorQuery { name, tensor, operands } => {
                 self.tensor_query(name, tensor, operands.first())?
             }
-            Form::Allocation => Expression::New(value_type(expression)),
+            Form::Allocation => Expression::New(self.value_type(expression)),
         })
     }
 

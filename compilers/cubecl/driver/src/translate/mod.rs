@@ -7,6 +7,9 @@ mod expressions;
 mod operations;
 mod places;
 mod statements;
+mod types;
+
+use std::cell::RefCell;
 
 use crate::case::{self, Composite};
 use crate::kernel::{
@@ -33,6 +36,7 @@ struct Named {
 
 struct Translator<'a> {
     helpers: &'a [case::Function],
+    structs: RefCell<Vec<types::Struct>>,
     scope: Vec<Named>,
     variables: usize,
     uses_planes: bool,
@@ -43,6 +47,7 @@ pub fn translate(case: &case::Case) -> Translated<Program> {
     let has_flat_cubes = case.launches.iter().all(|launch| launch.cube_dim[1..] == [1, 1]);
     let mut translator = Translator {
         helpers: &case.helpers,
+        structs: RefCell::default(),
         scope: vec![],
         variables: 0,
         uses_planes: false,
@@ -50,28 +55,8 @@ pub fn translate(case: &case::Case) -> Translated<Program> {
     };
     let helpers = case.helpers.iter().map(|helper| translator.helper(helper)).collect::<Result<_, _>>()?;
     let (kernel, arguments) = translator.kernel(&case.kernel)?;
-    Ok(Program { helpers, kernel, arguments })
-}
-
-fn type_of(r#type: &case::Type) -> Type {
-    let composite = match r#type {
-        case::Type::Scalar(scalar) => return Primitive::from(*scalar).into(),
-        case::Type::Composite(composite) => &**composite,
-    };
-    let (element, container, atomic) = match composite {
-        Composite::Line { element, size } => {
-            return Primitive { scalar: *element, lanes: Some(*size) }.into();
-        }
-        Composite::Array { element, size } => (element, Container::Array(*size), false),
-        Composite::Shared { element, size, atomic } => (element, Container::Shared(*size), *atomic),
-        Composite::Buffer { element, atomic, tensor: true, .. } => (element, Container::Tensor, *atomic),
-        Composite::Buffer { element, atomic, .. } => (element, Container::Slice, *atomic),
-    };
-    Type { element: type_of(element).element, container: Some(container), atomic }
-}
-
-fn value_type(expression: &case::Expression) -> Type {
-    type_of(expression.r#type.as_ref().expect("only a call can have no value"))
+    let structs = translator.structs.take().into_iter().map(|own| own.fields).collect();
+    Ok(Program { structs, helpers, kernel, arguments })
 }
 
 fn holding_of(parameter: &case::Parameter) -> Holding {
@@ -140,7 +125,7 @@ impl Translator<'_> {
     }
 
     fn parameter(&mut self, parameter: &case::Parameter) -> Variable {
-        let (r#type, holding) = (type_of(&parameter.r#type), holding_of(parameter));
+        let (r#type, holding) = (self.type_of(&parameter.r#type), holding_of(parameter));
         let prefix = match (holding, r#type.container) {
             (Holding::Reference, _) => "input",
             (_, Some(Container::Slice | Container::Tensor)) => "output",
@@ -158,7 +143,7 @@ impl Translator<'_> {
         };
         let body = self.statements(statements)?;
         let result = match (&helper.returns, value) {
-            (Some(r#type), Some(value)) => Some((type_of(r#type), self.expression(value)?)),
+            (Some(r#type), Some(value)) => Some((self.type_of(r#type), self.expression(value)?)),
             _ => None,
         };
         Ok(Function { parameters, body, result })

@@ -38,8 +38,12 @@ impl Translator<'_> {
     ) -> Translated<Expression> {
         self.uses_planes |= name.starts_with("plane_");
         let (to, first) = (result.element, operands[0].1);
-        if let Some(Container::Array(length)) = result.container {
-            return Ok(self.array(result, length, operands));
+        match result.container {
+            Some(Container::Array(length)) => return Ok(self.array(result, length, operands)),
+            Some(Container::Struct(number)) => {
+                return Ok(self.composed(number, operands.into_iter().map(|operand| operand.0)));
+            }
+            _ => {}
         }
         match name {
             "cast" => return Ok(operands.remove(0).0.cast(to)),

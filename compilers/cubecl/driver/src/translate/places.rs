@@ -1,9 +1,9 @@
 //! Reading and assigning. The case evaluates a place's indices first; Rust evaluates the assigned value first.
 
 use super::arrays::length_to_copy;
-use super::{Translated, Translator, cannot_nest, value_type};
+use super::{Translated, Translator, cannot_nest};
 use crate::case::{self, Form, Step};
-use crate::kernel::{Expression, Holding, Lane, Place, Primitive, Scalar, Statement};
+use crate::kernel::{Container, Expression, Holding, Lane, Place, Primitive, Scalar, Statement, Variable};
 use crate::release::abilities::{INDEXES_IN_WRITTEN_INDEX, has_compound};
 
 /// A place of the case: one of Rust's, and perhaps a lane of it.
@@ -100,6 +100,11 @@ impl Translator<'_> {
             match step {
                 Step::Element { .. } => path.place.index = Some(Box::new(index)),
                 Step::Lane { .. } => path.lane = Some(lane_at(index)),
+                Step::Field { .. } => {
+                    let Expression::Literal(_, position) = index else { unreachable!("a field is fixed") };
+                    let field = self.fields_of(&path.place.variable).swap_remove(position as usize);
+                    path = Path { place: field.place(), lane: None, element: field.r#type.element };
+                }
             }
         }
         Ok(path)
@@ -108,7 +113,15 @@ impl Translator<'_> {
     pub fn read(&mut self, place: &case::Place) -> Translated<Expression> {
         let mut before = vec![];
         let has_effects = place.indices().any(case::Expression::has_effects);
-        Ok(self.path(place, has_effects, &mut before)?.read().after(before))
+        let path = self.path(place, has_effects, &mut before)?;
+        let whole = &path.place.variable;
+        Ok(match whole.r#type.container {
+            // CubeCL derives no `*` for a struct.
+            Some(Container::Struct(number)) if whole.is_reference() => {
+                self.composed(number, self.fields_of(whole).iter().map(Variable::read))
+            }
+            _ => path.read().after(before),
+        })
     }
 
     pub fn write(&mut self, path: &Path, value: Expression) -> Vec<Statement> {
@@ -136,7 +149,7 @@ impl Translator<'_> {
         let has_effects = value.has_effects() || place.indices().any(case::Expression::has_effects);
         let hoists = has_effects || place.path.len() > 1 || needs_index_first(place);
         let path = self.path(place, hoists, &mut statements)?;
-        let (held, given) = (path.value_type(), value_type(value));
+        let (held, given) = (path.value_type(), self.value_type(value));
         let mut new = self.expression(value)?;
         if let Some(length) = length_to_copy(given) {
             return Ok(self.assigned_array(&path.place.variable, length, new));

@@ -1,4 +1,4 @@
-use super::{Translated, Translator, value_type};
+use super::{Translated, Translator};
 use crate::case;
 use crate::kernel::{Container, Expression, Holding, Statement};
 
@@ -27,7 +27,7 @@ impl Translator<'_> {
     fn statement(&mut self, statement: &case::Statement) -> Translated<Statement> {
         Ok(match statement {
             case::Statement::Declare { name, mutable, value } => {
-                let (r#type, value) = (value_type(value), self.expression(value)?);
+                let (r#type, value) = (self.value_type(value), self.expression(value)?);
                 let is_mutable = *mutable || matches!(r#type.container, Some(Container::Shared(_)));
                 let holding = if is_mutable { Holding::MutableValue } else { Holding::Value };
                 Statement::Let(self.declare(name, "v", r#type, holding), value)
@@ -36,7 +36,7 @@ impl Translator<'_> {
                 Statement::If(self.expression(condition)?, self.block(then)?, self.block(otherwise)?)
             }
             case::Statement::For { counter, start, stop, step, body } => {
-                let r#type = value_type(start);
+                let r#type = self.value_type(start);
                 let (start, stop) = (self.expression(start)?, self.expression(stop)?);
                 let step =
                     Some(self.expression(step)?).filter(|step| !matches!(step, Expression::Literal(_, 1)));
@@ -49,7 +49,7 @@ impl Translator<'_> {
                 Statement::While(self.expression(condition)?, self.block(body)?)
             }
             case::Statement::Switch { selector, arms, default } => Statement::Match {
-                scalar: value_type(selector).element.scalar,
+                scalar: self.value_type(selector).element.scalar,
                 selector: self.expression(selector)?,
                 arms: (arms.iter())
                     .map(|arm| Ok((arm.labels.clone(), self.block(&arm.body)?)))

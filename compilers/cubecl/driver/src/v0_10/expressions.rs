@@ -88,6 +88,7 @@ impl<'a> Expansion<'a> {
             }
             Expression::If(_, condition, then, otherwise) => self.choice(scope, condition, then, otherwise),
             Expression::Block(statements, result) => self.block_with(scope, statements, Some(result))?,
+            Expression::Struct(..) => unreachable!("this release's driver declares no structs"),
             Expression::Call(number, arguments) => {
                 let arguments = arguments.iter().map(|argument| self.value(scope, argument)).collect();
                 call(scope, self.helpers, &self.helpers[*number], arguments)?

@@ -146,6 +146,7 @@ impl<'a> Uses<'a> {
                 self.expression(result);
             }
             Expression::Call(_, arguments) => self.all(arguments),
+            Expression::Struct(_, fields) => self.all(fields.iter().map(|(_, value)| value)),
         }
     }
 }

@@ -7,8 +7,9 @@ use cubecl_core::ir::ExpandValue;
 use cubecl_core::prelude::*;
 
 use super::operations::compound;
+use super::storing::{Fields, assign, into_mut};
 use super::types::choose;
-use crate::kernel::{self, Container, Expression, Function, Holding, Lane, Statement, Variable};
+use crate::kernel::{self, Expression, Function, Holding, Lane, Statement, Variable};
 use crate::types::Any;
 
 /// What a Rust variable holds while the kernel is expanded.
@@ -19,6 +20,7 @@ pub enum Handle {
     Shared(ExpandValue),
     Slice(ExpandValue),
     Tensor(Rc<TensorExpand<Any>>),
+    Struct(Fields),
     Nothing,
 }
 
@@ -29,8 +31,13 @@ impl Handle {
             | Handle::Array(value)
             | Handle::Shared(value)
             | Handle::Slice(value) => (*value).into(),
-            Handle::Tensor(_) | Handle::Nothing => unreachable!("the case has been type-checked"),
+            _ => unreachable!("the case has been type-checked"),
         }
+    }
+
+    pub fn fields(&self) -> &Fields {
+        let Handle::Struct(fields) = self else { unreachable!("the case has been type-checked") };
+        fields
     }
 }
 
@@ -53,6 +60,12 @@ pub fn call<'a>(
 }
 
 impl<'a> Expansion<'a> {
+    pub fn held(&self, variable: &Variable) -> &Handle {
+        let mut names = variable.name.split(".f");
+        let whole = &self.variables[names.next().unwrap_or_default()];
+        names.fold(whole, |outer, field| &outer.fields().0[field.parse::<usize>().expect("a position")].1)
+    }
+
     pub fn block(&mut self, scope: &Scope, statements: &'a [Statement]) {
         for statement in statements {
             self.statement(scope, statement);
@@ -68,17 +81,15 @@ impl<'a> Expansion<'a> {
             Statement::Assign(place, operation, value) => {
                 let value = self.expression(scope, value);
                 let target = self.place(scope, place);
-                choose(scope, place.variable.r#type.element);
-                match (operation, &target) {
-                    (Some(name), _) => compound(scope, name, &mut target.value(), value.value()),
-                    (None, Handle::Array(_)) => {
-                        target.value::<Array<Any>>().__expand_assign_method(scope, value.value())
-                    }
-                    (None, _) => target.value::<Any>().__expand_assign_method(scope, value.value()),
+                let element = place.variable.r#type.element;
+                choose(scope, element);
+                match operation {
+                    Some(name) => compound(scope, name, &mut target.value(), value.value()),
+                    None => assign(scope, element, target, value),
                 }
             }
             Statement::Insert(variable, lane, value) => {
-                let mut vector = self.variables[variable.name.as_str()].value::<Any>();
+                let mut vector = self.held(variable).value::<Any>();
                 match lane {
                     Lane::Fixed(lane) => {
                         vector.__expand_insert_method(scope, *lane, self.typed(scope, value))
@@ -124,14 +135,7 @@ impl<'a> Expansion<'a> {
             if place.index.is_none() && place.variable.holding == Holding::MutableValue);
         let mut handle = self.expression(scope, value);
         if variable.holding == Holding::MutableValue || copies_mutable {
-            choose(scope, variable.r#type.element);
-            handle = match variable.r#type.container {
-                None => Handle::Primitive(handle.value::<Any>().into_mut(scope).expand),
-                Some(Container::Array(_)) => {
-                    Handle::Array(handle.value::<Array<Any>>().into_mut(scope).expand)
-                }
-                Some(_) => Handle::Shared(handle.value::<Shared<[Any]>>().into_mut(scope).expand),
-            };
+            handle = into_mut(scope, variable.r#type.element, handle);
         }
         self.variables.insert(&variable.name, handle);
     }

@@ -3,6 +3,7 @@
 use cubecl_core::prelude::*;
 
 use super::expansion::{Expansion, Handle, call};
+use super::storing::Fields;
 use super::types::choose;
 use crate::kernel::{self, Container, Expression, Lane, Place, Variable};
 use crate::keywords::keyword;
@@ -44,7 +45,7 @@ impl<'a> Expansion<'a> {
 
     /// The variable itself, or a pointer to its element.
     pub fn place(&mut self, scope: &Scope, place: &'a Place) -> Handle {
-        let root = self.variables[place.variable.name.as_str()].clone();
+        let root = self.held(&place.variable).clone();
         let Some(index) = &place.index else { return root };
         let index = self.typed::<usize>(scope, index);
         choose(scope, place.variable.r#type.element);
@@ -123,6 +124,12 @@ impl<'a> Expansion<'a> {
                     _ => primitive(Any::__expand_empty(scope)),
                 }
             }
+            Expression::Struct(_, fields) => Handle::Struct(Fields(
+                fields
+                    .iter()
+                    .map(|(r#type, value)| (r#type.element, self.expression(scope, value)))
+                    .collect(),
+            )),
             Expression::And(left, right) | Expression::Or(left, right) => {
                 let (first, is_and) =
                     (self.typed::<bool>(scope, left), matches!(expression, Expression::And(..)));
@@ -143,6 +150,12 @@ impl<'a> Expansion<'a> {
                 let condition = self.typed(scope, condition);
                 match r#type.container {
                     None => primitive(self.choice::<Any>(scope, *r#type, condition, [then, otherwise])),
+                    Some(Container::Struct(_)) => Handle::Struct(
+                        if_else_expr_expand(scope, condition, |scope| {
+                            self.expression(scope, then).fields().clone()
+                        })
+                        .or_else(scope, |scope| self.expression(scope, otherwise).fields().clone()),
+                    ),
                     _ => Handle::Array(
                         self.choice::<Array<Any>>(scope, *r#type, condition, [then, otherwise]).expand,
                     ),
@@ -187,7 +200,7 @@ impl<'a> Expansion<'a> {
     ) -> NativeExpand<usize> {
         let axis = axis.map(|axis| self.typed::<usize>(scope, axis));
         choose(scope, of.r#type.element);
-        match (&self.variables[of.name.as_str()], method, axis) {
+        match (self.held(of), method, axis) {
             (Handle::Tensor(tensor), "shape", Some(axis)) => tensor.__expand_shape_method(scope, axis),
             (Handle::Tensor(tensor), "stride", Some(axis)) => tensor.__expand_stride_method(scope, axis),
             (Handle::Tensor(tensor), "rank", _) => tensor.__expand_rank_method(scope),

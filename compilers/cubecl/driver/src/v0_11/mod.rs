@@ -11,6 +11,7 @@ pub mod operations;
 mod own_runtimes;
 pub mod spelling;
 mod spirv;
+mod storing;
 pub mod types;
 
 pub use arguments::{expand, info};

@@ -1,7 +1,7 @@
 //! The Rust that this release spells its own way.
 
 use crate::kernel::{Container, ENTRY_POINT, Holding, Program, Settings, Type, Variable};
-use crate::rust_text::{primitive_name, turbofish};
+use crate::rust_text::{primitive_name, struct_name, turbofish};
 
 pub const COMPILERS: &str = include_str!("compilers.rs");
 
@@ -14,6 +14,7 @@ pub fn type_name(r#type: Type) -> String {
         Some(Container::Shared(_)) => format!("Shared<[{element}]>"),
         Some(Container::Slice) => format!("[{element}]"),
         Some(Container::Tensor) => format!("Tensor<{element}>"),
+        Some(Container::Struct(number)) => struct_name(number),
     }
 }
 
