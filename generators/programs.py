@@ -5,12 +5,12 @@ from contextlib import AbstractContextManager, nullcontext
 
 from cubesmith.generators.core.draft import DeadEnd
 from cubesmith.generators.core.profiles import profile_named
-from cubesmith.generators.kernels import seeded_draw
+from cubesmith.generators.kernels import Drawn, seeded_draw
 from cubesmith.language.errors import CaseError, UsageError
 from cubesmith.language.features import Features
 from cubesmith.oracles.valid_case import ValidCase, validated, within
 
-_ATTEMPTS = 20
+_ATTEMPTS = 30
 
 
 def check_profile(name: str, absent: Features = frozenset()) -> None:
@@ -28,16 +28,17 @@ def generated(
     absent: Features = frozenset(),
     *,
     trusting: bool = False,
-    first_attempt: int = 0,
+    steer: Callable[[Drawn, int], Drawn] = lambda drawn, _: drawn,
 ) -> tuple[ValidCase, int]:
     """A campaign's program with this number, and the attempt that gave it. Those before were invalid.
 
     `trusting` takes its meaning from the generator, which is quicker: see `ValidCase.matches_a_fresh_run`.
+    `steer` may change what an attempt has drawn, or give that attempt up with DeadEnd.
     """
-    for attempt in range(first_attempt, first_attempt + _ATTEMPTS):
+    for attempt in range(_ATTEMPTS):
         try:
             with timing("generate"):
-                drawn = seeded_draw(seed, profile, program, attempt, absent)
+                drawn = steer(seeded_draw(seed, profile, program, attempt, absent), attempt)
             with timing("oracle"):
                 valid = validated(drawn.case, drawn.expectations if trusting else {}, absent)
                 return within(valid, absent), attempt

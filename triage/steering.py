@@ -2,14 +2,15 @@
 
 import random
 from collections.abc import Sequence
+from dataclasses import replace
 
 from cubesmith.compilers.core.names import TargetName
-from cubesmith.language.errors import CaseError
+from cubesmith.generators.kernels import Drawn
 from cubesmith.language.features import Features
-from cubesmith.oracles.valid_case import ValidCase, within
+from cubesmith.language.problem import AnyCase
 from cubesmith.triage.examiner import Examiner
 from cubesmith.triage.known_bug import KnownBug
-from cubesmith.triage.respelling.variants import removed, respelled
+from cubesmith.triage.respelling.variants import switched_off, unchecked
 from cubesmith.triage.rules.rule import Avoided
 
 # These go on testing what the others avoid, where a second bug could otherwise hide.
@@ -31,24 +32,26 @@ class Steering:
         # No time goes into respelling a program that is then dropped.
         self._bugs = sorted(avoided, key=lambda bug: not any(site.redraw for site in bug.rule.avoided))
 
-    def steered(self, valid: ValidCase) -> tuple[ValidCase | None, list[str]]:
-        """None if another program must be drawn. With the bugs that were in its way."""
+    def steered(self, drawn: Drawn) -> tuple[Drawn | None, list[str]]:
+        """None if another program must be drawn. With the bugs that were in its way.
+
+        The oracle is slow, so the caller asks it once, of the result. This may raise CaseError before that.
+        """
         names = []
         for bug in self._bugs:
             for target in sorted(bug.targets, key=str):
-                if sites := self._sites_met(valid, bug, target):
+                if sites := self._sites_met(drawn.case, bug, target):
                     names.append(bug.name)
-                    if (variant := self._without(valid, sites, target)) is None:
+                    if (variant := self._without(drawn, sites, target)) is None:
                         return None, names
-                    valid = variant
+                    drawn = variant
                     break
-        return valid, names
+        return drawn, names
 
-    def _sites_met(self, valid: ValidCase, bug: KnownBug, target: TargetName) -> list[Avoided]:
-        judged = self._examiner.judge.target(target)
-        if (bug.name, target) in self._lacking or isinstance(valid.on(judged.plane_size), CaseError):
+    def _sites_met(self, case: AnyCase, bug: KnownBug, target: TargetName) -> list[Avoided]:
+        if (bug.name, target) in self._lacking:
             return []
-        survey, rule = self._examiner.survey(valid.case, target), bug.rule.through(target.compiler)
+        survey, rule = self._examiner.survey(case, target), bug.rule.through(target.compiler)
         sites = [site for site in rule.avoided if survey.met(site) and all(map(survey.select, site.beside))]
         if not (sites and survey.has_shape(rule)):
             return []
@@ -58,12 +61,11 @@ class Steering:
         self._lacking.add((bug.name, target))
         return []
 
-    def _without(self, valid: ValidCase, sites: Sequence[Avoided], name: TargetName) -> ValidCase | None:
+    def _without(self, drawn: Drawn, sites: Sequence[Avoided], target: TargetName) -> Drawn | None:
         if any(site.redraw for site in sites):
             return None
-        survey, target = self._examiner.survey(valid.case, name), self._examiner.judge.target(name)
-        variant = respelled(survey, sites, target, valid) or removed(survey, sites, target)
-        try:
-            return variant and within(variant, self._absent)
-        except CaseError:
-            return None
+        survey = self._examiner.survey(drawn.case, target)
+        if spelled := switched_off(survey, sites):
+            return replace(drawn, case=spelled)
+        case = unchecked(survey, sites, self._absent)
+        return Drawn(case) if case else None

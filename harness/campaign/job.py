@@ -7,6 +7,8 @@ from dataclasses import dataclass, field, replace
 
 from cubesmith.compilers.core.trial import Trial
 from cubesmith.compilers.judge import Judge, Verdicts, failures
+from cubesmith.generators.core.draft import DeadEnd
+from cubesmith.generators.kernels import Drawn
 from cubesmith.generators.programs import generated
 from cubesmith.harness.campaign.plan import Plan
 from cubesmith.language.errors import UsageError
@@ -97,26 +99,23 @@ class Job:
         return [Tried(at, drawn[at][1], trial, verdicts) for at, trial, verdicts in rows], errors
 
     def _drawn(self, program: int) -> tuple[ValidCase, Origin]:
-        plan, timing, attempt, avoided = self.plan, self.stopwatch.timing, -1, set[str]()
-        for earlier in range(_MOST_DRAWS):
-            valid, attempt = generated(
-                plan.seed,
-                plan.profile,
-                program,
-                timing,
-                plan.absent,
-                trusting=True,
-                first_attempt=attempt + 1,
-            )
-            discarded = attempt - earlier
-            if not is_steered(plan.seed, program):
-                break
-            with timing("generate"):
-                steered, names = self.steering.steered(valid)
-            avoided.update(names)
-            if steered:
-                return steered, Origin(discarded, tuple(sorted(avoided)))
-        return valid, Origin(discarded)
+        plan, in_the_way = self.plan, dict[int, list[str]]()  # known bugs, by attempt
+
+        def steer(drawn: Drawn, attempt: int) -> Drawn:
+            if attempt >= _MOST_DRAWS or not is_steered(plan.seed, program):
+                return drawn
+            steered, names = self.steering.steered(drawn)
+            if names:
+                in_the_way[attempt] = names
+            if steered is None:
+                raise DeadEnd
+            return steered
+
+        valid, last = generated(
+            plan.seed, plan.profile, program, self.stopwatch.timing, plan.absent, trusting=True, steer=steer
+        )
+        avoided = set[str]().union(*in_the_way.values()) if last < _MOST_DRAWS else set()
+        return valid, Origin(len(set(range(last)) - in_the_way.keys()), tuple(sorted(avoided)))
 
     def screened(self, tried: Sequence[Tried], errors: dict[int, str]) -> Batch:
         batch = Batch(errors=errors)

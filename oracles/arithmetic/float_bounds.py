@@ -15,7 +15,7 @@ Every other function closes the run and starts a new leaf.
 """
 
 from collections.abc import Callable
-from functools import reduce
+from functools import lru_cache, reduce
 
 import numpy as np
 from numpy.typing import NDArray
@@ -53,7 +53,12 @@ def exact(value: Floats, error: Floats | float = 0.0) -> Floats:
 
 def constant(value: float, like: Floats) -> Floats:
     """Every float type must hold `value`."""
-    return exact(np.full(like.shape[:-1], float(value)))
+    return _constant(float(value), like.shape[:-1]).copy()
+
+
+@lru_cache(maxsize=256)
+def _constant(value: float, shape: tuple[int, ...]) -> Floats:
+    return exact(np.full(shape, value))
 
 
 def add(a: Floats, b: Floats) -> Floats:
@@ -246,8 +251,9 @@ class Bounds:
 
     def scaled_radius(self, x: Floats) -> Floats:
         """The radius of a value that the target scales first, maybe term by term: no run stays exact."""
-        roundings = x[..., ROUNDINGS]
-        bound = x[..., ERROR] + self._rounding_error(x, np.where(roundings > 0, roundings + 2, 0))
+        roundings, bound = x[..., ROUNDINGS], x[..., ERROR]
+        if some(is_rounded := roundings > 0):
+            bound = bound + self._rounding_error(x, (roundings + 2) * is_rounded)
         return np.where(x[..., REACH] <= self.format.huge, bound, np.nan)
 
 

@@ -24,7 +24,7 @@ from cubesmith.language.operations import SIGNATURES, Form
 from cubesmith.language.types import F32, F64, Line, Number, Scalar, Type, scalar_count, scalar_of, scalars_in
 from cubesmith.oracles.arithmetic import float_bounds as floats
 from cubesmith.oracles.arithmetic.float_operations import PARTIALS
-from cubesmith.oracles.arithmetic.masks import some
+from cubesmith.oracles.arithmetic.masks import every, some
 from cubesmith.oracles.arithmetic.values import Values, broadcast
 from cubesmith.oracles.interpreter.interpreter import Interpreter
 from cubesmith.oracles.interpreter.outputs import ExpectedOutput, Outputs
@@ -36,6 +36,8 @@ _BOUND_FIELDS = 6
 _HUGE = floats.BOUNDS[F32].format.huge
 # The derivatives of these divide by an operand, and the usual formulas square it or raise it to a power.
 _DIVIDING = {"divide": 1, "inverse_sqrt": 0, "pow": 0}
+_WEIGHTS = np.array([floats.VALUE, floats.MASS, floats.MASS, floats.REACH])  # a partial's, for each block
+_SIGNS = {"add": np.ones((4, 1)), "subtract": np.array([[-1.0], [1], [1], [1]])}  # of the second operand
 _TAME = 2.0**30
 _ENTRIES_PER_NUMBER = 8  # a derivative's entry takes so much less time than a number with a bound
 
@@ -144,22 +146,31 @@ class DualInterpreter(Interpreter):
             raise InvalidCase(f"`{name}` needs the feature {EXTREME_DIVISORS}", EXTREME_DIVISORS)
 
     def _chain_rule(self, name: str, scalar: Scalar, values: list[Values]) -> Values:
-        total = np.zeros(self._blocks(values[0]).shape)
-        is_known = np.ones(total.shape[:-2], bool)
-        partials = PARTIALS[scalar][name](*(value[..., :_BOUND_FIELDS] for value in values))
-        for partial, value in zip(partials, values, strict=True):
-            error, blocks = floats.BOUNDS[scalar].scaled_radius(partial), self._blocks(value)
-            mass, reach = partial[..., floats.MASS] + error, partial[..., floats.REACH] + error
-            total += np.stack([partial[..., floats.VALUE], mass, mass, reach], axis=-1)[..., None] * blocks
-            total[..., ERROR, :] += error[..., None] * blocks[..., MASS, :]
-            is_known &= error >= 0
+        if name in _SIGNS:  # half of all operations, and their partials are exact
+            total: Values = self._blocks(values[0]) + _SIGNS[name] * self._blocks(values[1])
+        else:
+            total = self._weighted(name, scalar, values)
         # Even where no output depends on it: a reverse sweep would multiply it by zero, and get NaN.
-        is_known &= total[..., REACH, :].sum(axis=-1) <= _HUGE
-        if some(undecided := self.active & ~is_known.reshape(len(total), -1).all(axis=1)):
+        is_known = total[..., REACH, :].sum(axis=-1) <= _HUGE
+        if not every(is_known) and some(
+            undecided := self.active & ~is_known.reshape(len(total), -1).all(axis=1)
+        ):
             raise Undecided(
                 f"in unit {undecided.argmax()}, the derivative of `{name}` is undecided, has no bound, "
                 "or could overflow in some order"
             )
+        return total
+
+    def _weighted(self, name: str, scalar: Scalar, values: list[Values]) -> Values:
+        """The sum of the operands' blocks, each times its partial. One with no bound makes it NaN."""
+        total = np.zeros(self._blocks(values[0]).shape)
+        partials = PARTIALS[scalar][name](*(value[..., :_BOUND_FIELDS] for value in values))
+        for partial, value in zip(partials, values, strict=True):
+            error, blocks = floats.BOUNDS[scalar].scaled_radius(partial)[..., None], self._blocks(value)
+            weights = partial[..., _WEIGHTS]
+            weights[..., ERROR:] += error
+            total += weights[..., None] * blocks
+            total[..., ERROR, :] += error * blocks[..., MASS, :]
         return total
 
     def gradient(self) -> Outputs:

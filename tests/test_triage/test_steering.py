@@ -4,9 +4,11 @@ import pytest
 
 from cubesmith.compilers.core.names import parse_target
 from cubesmith.compilers.core.trial import Trial
+from cubesmith.generators.kernels import Drawn
 from cubesmith.harness.campaign.job import Job
 from cubesmith.harness.campaign.plan import Plan
 from cubesmith.language.text.writer import write_case
+from cubesmith.oracles.valid_case import validated
 from cubesmith.triage.corpus_entry import TOOLCHAIN, Entry
 from cubesmith.triage.examiner import Examiner
 from cubesmith.triage.known_bug import KnownBug
@@ -43,7 +45,8 @@ def faulty(judge):
 
 
 def steered(judge, bug, valid):
-    return Steering(Examiner(judge), [bug], frozenset()).steered(valid)
+    drawn, names = Steering(Examiner(judge), [bug], frozenset()).steered(Drawn(valid.case))
+    return valid if drawn.case is valid.case else validated(drawn.case), names
 
 
 def test_a_steered_program_means_the_same_and_passes(faulty, bug):
