@@ -172,6 +172,18 @@ class Examiner:
                 return None
         return replace(found, verdicts=evidence.verdicts | found.verdicts)
 
+    def _without_luck(self, reduced: Evidence) -> Evidence:
+        """The last candidate may have failed only on what the one before it had left in shared memory."""
+        case, targets = reduced.case, reduced.symptoms.keys()
+        if isinstance(case, Problem) or with_shared_arrays_filled(case) is case:
+            return reduced
+        with suppress(CaseError):  # past a limit
+            forms = with_shared_arrays_filled(case), with_shared_arrays_filled(case, 0)
+            found = [self.examine(validated(form), targets) for form in forms]
+            if found[0].verdicts != found[1].verdicts:
+                return next((each for each in found if each.symptoms == reduced.symptoms), reduced)
+        return reduced
+
     def reduce(
         self,
         evidence: Evidence,
@@ -216,7 +228,10 @@ class Examiner:
                 steps, lambda step: bool(self.examine(self.valid(step), [target]).symptoms)
             )
             on_better(case)
-        plain = self.as_plain_kernel(Evidence(case, {target: failure}, {target: wanted}))
+        smallest = Evidence(case, {target: failure}, {target: wanted})
+        if (steady := self._without_luck(smallest)) is not smallest:
+            on_better(case := steady.case)
+        plain = self.as_plain_kernel(steady)
         if plain.case is not case:
             smaller, _, more = shrunk(plain.case, plain.failure(target), budget - tested, lambda _: None)
             tested += more

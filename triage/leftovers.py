@@ -14,7 +14,7 @@ def _shared_length(declaration: s.Declare) -> int:
     return declaration.value.type.shared if isinstance(declaration.value, s.Allocation) else 0
 
 
-def with_shared_arrays_filled(case: Case) -> Case:
+def with_shared_arrays_filled(case: Case, filling: int = _FILLING) -> Case:
     """It means the same, since a valid case reads no element before it writes it."""
     arrays = [
         statement
@@ -26,7 +26,7 @@ def with_shared_arrays_filled(case: Case) -> Case:
     zero, one, loops = s.Literal(U32, 0), s.Literal(U32, 1), []
     for array, counter in zip(arrays, fresh_names(case), strict=False):
         element = s.indexed(s.Place(array.value.type, array.name), s.Place(U32, counter))
-        fill = s.Assign(element, s.filled(element.type, _FILLING))
+        fill = s.Assign(element, s.filled(element.type, filling))
         loops.append(s.For(counter, zero, s.Literal(U32, _shared_length(array)), one, (fill,)))
     by_one_unit = s.If(s.operation("equal", s.Position("UNIT_POS"), zero), tuple(loops))
     rest = (statement for statement in case.kernel.body if statement not in arrays)

@@ -21,11 +21,13 @@ from cubesmith.compilers.warp.module import print_warp
 from cubesmith.generators.programs import generated
 from cubesmith.harness.corpus.replay import KNOWN, Replayer
 from cubesmith.language.spellings import EVERYWHERE
+from cubesmith.language.text.writer import write_case
 from cubesmith.oracles.valid_case import ValidCase, validated
 from cubesmith.runtimes.core.artifact import Failure, Unsupported
 from cubesmith.triage.bug_report import write_report
 from cubesmith.triage.corpus import SHIPPED, entries_in
 from cubesmith.triage.corpus_entry import load_entry
+from cubesmith.triage.examiner import Examiner
 from support import cubesmith, gradient_of, shipped, valid_case_of
 
 RUNNING = ("clad:cpu", "clad:kernel", "slang:wgpu", "slang:vulkan", "warp:cpu")
@@ -344,3 +346,18 @@ def test_a_gradient_that_unrolls_to_a_great_size_is_not_built_for_cuda(real):
     loops = "for i in range(16):\n    for k in range(16):\n        x += a[0] * a[0] + a[0]"
     valid = validated(gradient_of(f"x: Mut[f32] = a[0]\n{loops}\nout[0] = x", "[2]"))
     assert "too large" in verdict_of(real, "warp:ptx", valid).reason
+
+
+@pytest.mark.gradients
+@pytest.mark.parametrize(("start", "is_filled"), [("", True), ("tile[1] = 7", False)])
+def test_a_reduced_case_does_not_need_what_another_left_in_shared_memory(real, start, is_filled):
+    """Slang's WGSL stores to another element than `tile[1]`."""
+    valid = valid_case_of(
+        f"tile: Shared[u32, 2]\n{start}\ntile[at[UNIT_POS]] = values[k]\nout[0] = tile[1] + 1",
+        "values: Input[u32], at: Input[u32], out: Output[u32], k: u32",
+        "values=[12345], at=[1], out=[0], k=0",
+        "checked=True",
+    )
+    examiner, target = Examiner(real), parse_target("slang:wgpu")
+    reduced = examiner.reduce(examiner.examine(valid, [target]), target, 0).case
+    assert ("= 90" in write_case(reduced)) is is_filled
