@@ -353,9 +353,9 @@ def test_a_gradient_that_unrolls_to_a_great_size_is_not_built_for_cuda(real):
 def test_a_reduced_case_does_not_need_what_another_left_in_shared_memory(real, start, is_filled):
     """Slang's WGSL stores to another element than `tile[1]`."""
     valid = valid_case_of(
-        f"tile: Shared[u32, 2]\n{start}\ntile[at[UNIT_POS]] = values[k]\nout[0] = tile[1] + 1",
+        f"tile: Shared[u32, 33]\n{start}\ntile[at[UNIT_POS]] = values[k]\nout[0] = tile[1]",
         "values: Input[u32], at: Input[u32], out: Output[u32], k: u32",
-        "values=[12345], at=[1], out=[0], k=0",
+        "values=[29], at=[1], out=[0], k=0",
         "checked=True",
     )
     examiner, target = Examiner(real), parse_target("slang:wgpu")
