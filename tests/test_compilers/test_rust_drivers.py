@@ -191,6 +191,36 @@ def test_a_macro_that_differs_from_the_driver_is_launched_and_judged(real, monke
     assert changed("* 3i32", "* true").message.startswith("rustc refuses the kernel")
 
 
+STRUCTS = """
+class Inner:
+    line: i32x2
+    words: Array[i32, 2]
+
+class Outer:
+    inner: Inner
+    count: i32
+
+def change(r: Ref[Outer], k: u32):
+    old: Outer = r
+    r.inner.line[k] = 3
+    r.inner.words[k] += 4
+    r = Outer(old.inner, 9) if k == 5 else r
+"""
+
+
+@pytest.mark.rust
+@pytest.mark.parametrize("target", ["cubecl:cuda-host", "cubecl:native-wgpu", "cubecl:macro"])
+def test_cubecl_takes_nested_structs(real, target):
+    body = (
+        "t: Mut[Outer] = Outer(Inner(i32x2(1), [1, 2]), 7)\nchange(t, k)\n"
+        "out[0] = t.inner.line[1] * 100 + t.inner.words[1] * 10 + t.count"
+    )
+    text = case_text(body, "out: Output[i32], k: u32", "out=[0], k=1", helpers=STRUCTS)
+    valid = validated(read_case(text))
+    assert valid.expectation.launches[0]["out"].values.tolist() == [367]
+    assert verdict_of(real, target, valid) is None
+
+
 @pytest.mark.rust
 def test_a_reproducer_for_cubek_prints_the_wrong_results(real):
     target, valid = (
