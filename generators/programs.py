@@ -10,7 +10,7 @@ from cubesmith.language.errors import CaseError, UsageError
 from cubesmith.language.features import Features
 from cubesmith.oracles.valid_case import ValidCase, validated, within
 
-_ATTEMPTS = 30
+_ATTEMPTS = 20
 
 
 def check_profile(name: str, absent: Features = frozenset()) -> None:

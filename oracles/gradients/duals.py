@@ -24,7 +24,7 @@ from cubesmith.language.operations import SIGNATURES, Form
 from cubesmith.language.types import F32, F64, Line, Number, Scalar, Type, scalar_count, scalar_of, scalars_in
 from cubesmith.oracles.arithmetic import float_bounds as floats
 from cubesmith.oracles.arithmetic.float_operations import PARTIALS
-from cubesmith.oracles.arithmetic.masks import every, some
+from cubesmith.oracles.arithmetic.masks import Mask, every, some
 from cubesmith.oracles.arithmetic.values import Values, broadcast
 from cubesmith.oracles.interpreter.interpreter import Interpreter
 from cubesmith.oracles.interpreter.outputs import ExpectedOutput, Outputs
@@ -146,12 +146,13 @@ class DualInterpreter(Interpreter):
             raise InvalidCase(f"`{name}` needs the feature {EXTREME_DIVISORS}", EXTREME_DIVISORS)
 
     def _chain_rule(self, name: str, scalar: Scalar, values: list[Values]) -> Values:
-        if name in _SIGNS:  # half of all operations, and their partials are exact
+        if name in _SIGNS:  # their partials are exact
             total: Values = self._blocks(values[0]) + _SIGNS[name] * self._blocks(values[1])
+            has_bounds: Mask | bool = True
         else:
-            total = self._weighted(name, scalar, values)
+            total, has_bounds = self._weighted(name, scalar, values)
         # Even where no output depends on it: a reverse sweep would multiply it by zero, and get NaN.
-        is_known = total[..., REACH, :].sum(axis=-1) <= _HUGE
+        is_known = has_bounds & (total[..., REACH, :].sum(axis=-1) <= _HUGE)
         if not every(is_known) and some(
             undecided := self.active & ~is_known.reshape(len(total), -1).all(axis=1)
         ):
@@ -161,9 +162,10 @@ class DualInterpreter(Interpreter):
             )
         return total
 
-    def _weighted(self, name: str, scalar: Scalar, values: list[Values]) -> Values:
-        """The sum of the operands' blocks, each times its partial. One with no bound makes it NaN."""
+    def _weighted(self, name: str, scalar: Scalar, values: list[Values]) -> tuple[Values, Mask]:
+        """The sum of the operands' blocks, each times its partial, and where every partial has a bound."""
         total = np.zeros(self._blocks(values[0]).shape)
+        has_bounds = np.ones(total.shape[:-2], bool)
         partials = PARTIALS[scalar][name](*(value[..., :_BOUND_FIELDS] for value in values))
         for partial, value in zip(partials, values, strict=True):
             error, blocks = floats.BOUNDS[scalar].scaled_radius(partial)[..., None], self._blocks(value)
@@ -171,7 +173,8 @@ class DualInterpreter(Interpreter):
             weights[..., ERROR:] += error
             total += weights[..., None] * blocks
             total[..., ERROR, :] += error * blocks[..., MASS, :]
-        return total
+            has_bounds &= error[..., 0] >= 0
+        return total, has_bounds
 
     def gradient(self) -> Outputs:
         """Of the sum of all float outputs, weighted by the seeds: a flat buffer for each input."""
