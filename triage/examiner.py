@@ -175,10 +175,10 @@ class Examiner:
     def _without_luck(self, reduced: Evidence) -> Evidence:
         """The last candidate may have failed only on what the one before it had left in shared memory."""
         case, targets = reduced.case, reduced.symptoms.keys()
-        if isinstance(case, Problem) or with_shared_arrays_filled(case) is case:
+        if isinstance(case, Problem) or (filled := with_shared_arrays_filled(case)) is case:
             return reduced
         with suppress(CaseError):  # past a limit
-            forms = with_shared_arrays_filled(case), with_shared_arrays_filled(case, 0)
+            forms = filled, with_shared_arrays_filled(case, 0)
             found = [self.examine(validated(form), targets) for form in forms]
             if found[0].verdicts != found[1].verdicts:
                 return next((each for each in found if each.symptoms == reduced.symptoms), reduced)

@@ -60,10 +60,8 @@ class Swarm:
         self.arrays = [array if self.has(array) else _flattened(array) for array in arrays]
         self.structs: list[Struct | Array] = []  # and arrays of them
         if STRUCTS in self.families:
-            others, in_arrays = (
-                [self.draw_type(choices) for _ in range(2)],
-                ARRAYS_OF_STRUCTS not in self.absent,
-            )
+            others = [self.draw_type(choices) for _ in range(2)]
+            in_arrays = ARRAYS_OF_STRUCTS not in self.absent
             structs = draw_structs(choices, self.types, others, in_arrays=in_arrays)
             self.structs = [*structs, structs[-1], *[Array(structs[0], choices.pick((2, 2, 3)))] * in_arrays]
         self.edge_rate = choices.pick((0.1, 0.25, 0.5))
