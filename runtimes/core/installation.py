@@ -1,8 +1,10 @@
 """A runtime that is known to work here, and the probe that finds that out."""
 
+import resource
 import weakref
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from pkgutil import resolve_name
 
 from cubesmith.runtimes.core.defaults import WARP_SIZE
 from cubesmith.runtimes.workers.worker import Worker, WorkerLost, WorkerRaised
@@ -15,6 +17,7 @@ NO_CACHES = {
     "CUPY_CACHE_IN_MEMORY": "1",
     "CCACHE_DISABLE": "1",
 }
+_USUAL_STACK_BYTES = 8 << 20
 
 
 class Unavailable(Exception):
@@ -49,14 +52,23 @@ class Installation:
 
     def worker(self) -> Worker:
         # Messages are grouped by their text, so they must not depend on the user's language.
+        environment = {**NO_CACHES, "LC_ALL": "C", **self.environment}
         return self.spare.take() or Worker(
-            self.factory, *self.arguments, environment={**NO_CACHES, "LC_ALL": "C", **self.environment}
+            f"{__name__}:with_usual_stack", self.factory, *self.arguments, environment=environment
         )
 
     def release(self) -> None:
         """Stops the probe's worker, if nobody has taken it."""
         if worker := self.spare.take():
             worker.stop()
+
+
+def with_usual_stack(factory: str, *arguments: object) -> object:
+    """With a larger one, a known crash by endless recursion would show as a new hang."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_STACK)
+    if soft == resource.RLIM_INFINITY or soft > _USUAL_STACK_BYTES:
+        resource.setrlimit(resource.RLIMIT_STACK, (_USUAL_STACK_BYTES, hard))
+    return resolve_name(factory)(*arguments)
 
 
 def described(versions: Mapping[str, str]) -> str:

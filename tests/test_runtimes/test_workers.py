@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import signal
 import subprocess
 import sys
@@ -13,6 +14,7 @@ import pytest
 from cubesmith.compilers.core.names import parse_target
 from cubesmith.runtimes.core.artifact import Artifact, Binding, Dispatch, Module, Ran
 from cubesmith.runtimes.core.client import RuntimeClient
+from cubesmith.runtimes.core.installation import Installation
 from cubesmith.runtimes.workers.worker import Worker, WorkerTimedOut
 from support import COMMAND, ENVIRONMENT, children_of, is_running, wait_for
 
@@ -148,3 +150,16 @@ def test_a_call_that_is_expected_to_hang_gets_less_time_unless_others_were_slow(
         assert worker.call("wait", 3, timeout=12) is False
     finally:
         worker.stop()
+
+
+def test_a_toolchain_gets_no_more_than_the_usual_stack():
+    usual = resource.getrlimit(resource.RLIMIT_STACK)
+    if usual[1] != resource.RLIM_INFINITY and usual[1] <= 8 << 20:
+        pytest.skip("this machine allows no larger stack")
+    resource.setrlimit(resource.RLIMIT_STACK, (usual[1], usual[1]))
+    worker = Installation("resource:getrlimit", (resource.RLIMIT_STACK,)).worker()
+    try:
+        assert worker.call("__getitem__", 0, timeout=30) == 8 << 20
+    finally:
+        worker.stop()
+        resource.setrlimit(resource.RLIMIT_STACK, usual)
