@@ -11,9 +11,10 @@ import typer
 
 from cubesmith.compilers.core.trial import Trial
 from cubesmith.compilers.core.workers import Workers
-from cubesmith.compilers.cubecl.macro import agrees
+from cubesmith.compilers.cubecl.macro import WithMacro, agrees
 from cubesmith.compilers.cubecl.releases import RELEASES
 from cubesmith.compilers.rust import rustc
+from cubesmith.compilers.rust.cargo import Project
 from cubesmith.oracles.valid_case import ValidCase
 from cubesmith.triage.corpus import SHIPPED, entries_in
 from cubesmith.triage.corpus_entry import PASS, Entry, named_target
@@ -30,12 +31,13 @@ def disagreements(compiler: str) -> tuple[int, list[str]]:
     """How many kernels were compared, and those that differ."""
     (release,) = (release for release in RELEASES if release.name == compiler)
     plugin, subjects = release.find(None, True, print), list(_subjects(compiler))
+    project = plugin.project if isinstance(plugin, WithMacro) else Project(release.driver.folder)
     with closing(Workers()) as workers:
         cases = [ValidCase(entry.case) for entry, _ in subjects]
         builds = [plugin.build(Trial(valid), valid.plane_size, workers) for valid in cases]
         rows = list(zip(subjects, builds, strict=True))
         programs = [build.attachments(language)["kernel.rs"] for (_, language), build in rows]
-        printed = rustc.outputs_of(programs, release.driver.folder, {}, workers.timeout)
+        printed = rustc.outputs_of(programs, project, {}, workers.timeout)
         return len(rows), [
             f"{entry.name} in {language}"
             for ((entry, language), build), text in zip(rows, printed, strict=True)

@@ -121,7 +121,7 @@ def absent_in(targets: Targets) -> Features:
 
     What only a back end lacks is left out if no target has it, since another would go untested.
     """
-    by_back_end = [t.compiler.absent_by_language.get(t.name.language, frozenset()) for t in targets.values()]
+    by_back_end = [target.lacks for target in targets.values()]
     in_all = frozenset.intersection(*by_back_end) if by_back_end else frozenset()
     return in_all.union(*(target.compiler.absent for target in targets.values()))
 

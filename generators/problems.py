@@ -31,12 +31,13 @@ _MAX_VECTORS = {"unit": 521, "plane": 65, "cube": 33}  # so that a launch stays 
 def draw_problem(choices: Choices, absent: Features) -> Problem:
     # Our own compilers lack wide problems, and are the only ones that have no features absent.
     if absent and "wide-reduce-problems" not in absent and choices.chance(0.85):
-        return widened(choices, _draw_problem(choices, absent, list(WIDE_INSTRUCTIONS)))
+        return widened(choices, _draw_problem(choices, absent, list(WIDE_INSTRUCTIONS)), absent)
     return _draw_problem(choices, absent, list(INSTRUCTIONS))
 
 
 def _draw_problem(choices: Choices, absent: Features, instructions: list[str]) -> Problem:
-    instruction, routine = choices.pick(instructions), choices.pick(ROUTINES)
+    routines = [routine for routine in ROUTINES if routine != "plane" or "planes" not in absent]
+    instruction, routine = choices.pick(instructions), choices.pick(routines)
     is_optional = choices.chance(0.3)
     present = [scalar for scalar in WIDE_INSTRUCTIONS[instruction] if str(scalar) not in absent]
     scalar = choices.pick([scalar for scalar in present if scalar.is_optional == is_optional] or present)

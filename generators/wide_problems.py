@@ -4,13 +4,15 @@ import math
 from dataclasses import replace
 
 from cubesmith.generators.core.choices import Choices
+from cubesmith.language.features import Features
 from cubesmith.language.problem import ARITHMETIC, OPTIONS, Problem
 from cubesmith.language.types import INTEGER_RANGE, Number, convert_literal
 
 _KS = (1, 2, 2, 3, 4, 5, 8, 9, 17, 33)
 
 
-def widened(choices: Choices, problem: Problem) -> Problem:
+def widened(choices: Choices, problem: Problem, absent: Features) -> Problem:
+    options = [option for option in OPTIONS if option != "with_planes" or "planes" not in absent]
     length = problem.shape[problem.axis]
     if problem.takes_k and not length:  # no `k` fits an empty axis
         problem = replace(problem, instruction=problem.instruction.replace("topk", "max"))
@@ -20,7 +22,7 @@ def widened(choices: Choices, problem: Problem) -> Problem:
         input_line=1,
         output_line=1,
         k=min(choices.pick(_KS), length) if problem.takes_k else 1,
-        options=tuple(option for option in OPTIONS if choices.chance(0.45)),
+        options=tuple(option for option in options if choices.chance(0.45)),
     )
     if choices.chance(0.35):
         return problem

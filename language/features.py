@@ -148,7 +148,8 @@ def features_of(case: AnyCase) -> Features:
     """All but the edges and the refusals, which take the oracle."""
     if isinstance(case, Problem):
         wide = ["wide-reduce-problems"] * case.is_wide
-        return frozenset(["reduce-problems", *wide, PLAIN_KERNELS, *features_of_type(case.scalar)])
+        planes = ["planes"] * (case.routine == "plane" or "with_planes" in case.options)
+        return frozenset(["reduce-problems", *wide, *planes, PLAIN_KERNELS, *features_of_type(case.scalar)])
     found = features_in(case).union(exclusions_of(case))
     whole = {
         "gradients": case.is_gradient,

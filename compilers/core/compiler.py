@@ -49,6 +49,7 @@ class OwnRuntime:
     plane_size: int = WARP_SIZE
     versions: dict[str, str] = field(default_factory=dict)
     unavailable: str = ""  # why it does not work on this machine
+    lacks: Features = frozenset()  # of the features that its compiler has
     is_usual: bool = True  # or else it is so slow that it is used only when it is named
 
 

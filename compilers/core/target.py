@@ -16,6 +16,7 @@ from cubesmith.compilers.core.names import TargetName
 from cubesmith.compilers.core.trial import Trial
 from cubesmith.compilers.core.workers import Workers
 from cubesmith.language.errors import CaseError, TooLarge
+from cubesmith.language.features import Features
 from cubesmith.language.invalid import InvalidCase
 from cubesmith.language.problem import AnyCase
 from cubesmith.oracles.arithmetic.accuracy import Accuracy
@@ -82,6 +83,13 @@ class Target(ABC):
     def device(self) -> str:
         return self.runtime_versions.get("device", "")
 
+    @property
+    def lacks(self) -> Features:
+        """Of its compiler's features, those that this back end or runtime does without."""
+        if own := self.compiler.own_runtimes.get(self.name.runtime):
+            return own.lacks
+        return self.compiler.absent_by_language.get(self.name.language, frozenset())
+
     def describe(self) -> str:
         return described(self.versions)
 
@@ -129,7 +137,10 @@ class SelfRunningTarget(Target):
     def begin(self, trials: Sequence[Trial], workers: Workers, haste: Haste) -> Callable[[], list[Outcome]]:
         def ready(trial: Trial) -> Build | Outcome:
             build = self.build(trial, workers)
-            return build.verdict or build
+            feature = trial.valid.missing_feature(self.lacks, self.plane_size) if self.lacks else ""
+            return build.verdict or (
+                Unsupported(f"{self.name} lacks the feature {feature}") if feature else build
+            )
 
         def finish() -> list[Outcome]:
             with workers.stopwatch.timing("oracle"):

@@ -7,7 +7,6 @@ is launched, and the oracle decides.
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
-from pathlib import Path
 
 from cubesmith.compilers.core.compiler import Build, Executed, Outcome, OwnRuntime
 from cubesmith.compilers.core.errors import NotBuilt
@@ -15,6 +14,7 @@ from cubesmith.compilers.core.trial import Trial
 from cubesmith.compilers.core.workers import Workers
 from cubesmith.compilers.plugins.compiler import Plugin, PluginBuild
 from cubesmith.compilers.rust import rustc
+from cubesmith.compilers.rust.cargo import Project
 from cubesmith.language.encoding import to_bytes
 from cubesmith.language.types import BOOL, U32, scalar_of
 from cubesmith.oracles.expectation import Expectation
@@ -54,10 +54,10 @@ def agrees(build: Build, language: str, printed: str | Failure) -> bool:
 
 @dataclass(frozen=True, kw_only=True)
 class WithMacro(Plugin):
-    project: Path  # the folder of the driver's manifest
+    project: Project
 
     @staticmethod
-    def of(plugin: Plugin, project: Path) -> "WithMacro":
+    def of(plugin: Plugin, project: Project) -> "WithMacro":
         native = plugin.own_runtimes[_RUNTIME]
         macro = OwnRuntime(False, native.plane_size, unavailable=native.unavailable, is_usual=False)
         parts = {part.name: getattr(plugin, part.name) for part in fields(plugin)}

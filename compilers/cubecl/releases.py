@@ -1,18 +1,18 @@
 """The releases of CubeCL that the driver speaks, each a compiler of its own."""
 
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 from cubesmith.compilers.core.compiler import Compiler
 from cubesmith.compilers.cubecl.macro import MACRO, WithMacro
-from cubesmith.compilers.rust.building import Built, Checkout, RustDriver, crate_version
-from cubesmith.compilers.rust.plugin import built_driver, driver_plugin
-from cubesmith.runtimes.discovery.fetch import Notify
+from cubesmith.compilers.rust.building import Checkout, RustDriver, crate_version
+from cubesmith.compilers.rust.plugin import NATIVE_RUNTIMES, checkout_named, driver_plugin
+from cubesmith.runtimes.discovery.fetch import Bundle, FetchFailed, Notify, fetched
 from cubesmith.runtimes.webgpu.shader_tools import found_tools
 
 _FOLDER = Path(__file__).with_name("driver")
-_CRATES = ("cubecl-core", "cubecl-cpp", "cubecl-wgpu")
+_CRATES = ("cubecl-core", "cubecl-cpp", "cubecl-wgpu", "cubecl-cpu", "cubecl-cuda")
+_HIP = Bundle("hip-6.3.3", ("hip-runtime-amd ==6.3.3",), "AMD's hiprtc (about 120 MiB)")
 _REVISIONS = "CubeCL 0.10.0 and 0.11.4"
 
 
@@ -35,23 +35,26 @@ class Release:
         return self.driver.status()
 
     def find(self, given: str | None, may_fetch: bool, notify: Notify) -> Compiler:
-        built = built_driver(given, partial(self._built, notify=notify))
-        tools = found_tools(may_fetch, notify) if self.runtimes else {}
-        settings = {"CUBESMITH_SPIRV_VAL": tools["spirv-val"]} if "spirv-val" in tools else {}
-        plugin = driver_plugin(self.name, built, may_fetch, notify, settings)
-        project = built.project if isinstance(built, Built) else None
+        driver = self.driver
+        if folder := checkout_named(given):
+            driver = _OLDER if driver.checkout_in(folder).version.startswith("0.10.") else _NEWEST
+        tools = _tools(may_fetch, notify) if driver is _NEWEST else {}
+        plugin, project = driver_plugin(driver, self.name, given, may_fetch, notify, tools)
         return WithMacro.of(plugin, project) if project and plugin.own_runtimes else plugin
 
-    def _built(self, folder: Path | None, notify: Notify) -> Built:
-        if folder is None:
-            return self.driver.pinned(notify)
-        checkout = self.driver.checkout_in(folder)
-        return (_OLDER if checkout.version.startswith("0.10.") else _NEWEST).against(
-            checkout, self.name, notify
-        )
+
+def _tools(may_fetch: bool, notify: Notify) -> dict[str, str]:
+    """The variables that tell the driver where its validators are."""
+    paths = {"SPIRV_VAL": found_tools(may_fetch, notify).get("spirv-val"), "HIPRTC": "libhiprtc.so"}
+    try:
+        if may_fetch:
+            paths["HIPRTC"] = str(fetched(_HIP, "HIP is to be checked", notify) / "lib/libhiprtc.so")
+    except FetchFailed as failure:
+        notify(f"Trying the system's hiprtc, because cubesmith {failure}")
+    return {f"CUBESMITH_{tool}": path for tool, path in paths.items() if path}
 
 
 RELEASES = (
-    Release("cubecl", _NEWEST, ("native-wgpu", "native-spirv", "spirv", "hip", "metal", MACRO)),
+    Release("cubecl", _NEWEST, (*NATIVE_RUNTIMES, "spirv", "hip", "metal", MACRO)),
     Release("cubecl-0.10", _OLDER),
 )

@@ -3,8 +3,9 @@
 from pathlib import Path
 
 from cubesmith.compilers.core.compiler import Compiler
-from cubesmith.compilers.rust.building import Built, Checkout, RustDriver, crate_version, manifest_in
-from cubesmith.compilers.rust.plugin import built_driver, driver_plugin
+from cubesmith.compilers.rust.building import Checkout, RustDriver, crate_version
+from cubesmith.compilers.rust.cargo import manifest_in
+from cubesmith.compilers.rust.plugin import NATIVE_RUNTIMES, driver_plugin
 from cubesmith.runtimes.discovery.fetch import Notify
 
 _CRATE = "crates/cubek-reduce"
@@ -34,17 +35,10 @@ DRIVER = RustDriver("cubek 0.3", Path(__file__).with_name("driver"), _checkout, 
 
 class CubekDriver:
     name = "cubek"
-    runtimes = ("native-wgpu", "native-spirv")
+    runtimes = NATIVE_RUNTIMES
 
     def status(self) -> str:
         return DRIVER.status()
 
     def find(self, given: str | None, may_fetch: bool, notify: Notify) -> Compiler:
-        def build(folder: Path | None) -> Built:
-            return (
-                DRIVER.against(DRIVER.checkout_in(folder), self.name, notify)
-                if folder
-                else DRIVER.pinned(notify)
-            )
-
-        return driver_plugin(self.name, built_driver(given, build), may_fetch, notify)
+        return driver_plugin(DRIVER, self.name, given, may_fetch, notify)[0]

@@ -19,7 +19,8 @@ from cubesmith.compilers.direct.compiler import Direct
 from cubesmith.compilers.naga.translation import Request, Translated, Translator
 from cubesmith.compilers.naga.validators import NAGA
 from cubesmith.compilers.naga.vulkan import VulkanRuntime
-from cubesmith.compilers.rust.building import Built, Checkout, RustDriver, crate_version, manifest_in
+from cubesmith.compilers.rust.building import Built, Checkout, RustDriver, crate_version
+from cubesmith.compilers.rust.cargo import manifest_in
 from cubesmith.compilers.slang.compiler import PACKAGE as SLANG
 from cubesmith.language.case import Case
 from cubesmith.language.errors import UsageError
@@ -208,12 +209,12 @@ class NagaDriver:
             raise UsageError(
                 f"naga's output cannot be checked: there is no {' or '.join(missing)} on the PATH"
             )
-        if given is None:
-            built = DRIVER.pinned(notify)
-        elif (path := Path(given).expanduser().resolve()).is_file():
-            built = Built(path, option=f"{NAGA}={path}")
-        else:
-            built = DRIVER.against(DRIVER.checkout_in(path), NAGA, notify)
+        path = Path(given).expanduser().resolve() if given else None
+        built = (
+            Built(path, option=f"{NAGA}={path}")
+            if path and path.is_file()
+            else DRIVER.built(NAGA, path, notify)
+        )
         try:
             slang, hlsl = SLANG.environment(None, may_fetch, notify), OwnRuntime(False)
         except UsageError as error:
@@ -232,7 +233,8 @@ class NagaDriver:
             vulkan=vulkan,
             versions={NAGA: translator.versions[NAGA] + built.version_suffix},
             own_runtimes={
-                name: running if route.executes else OwnRuntime(False) for name, route in ROUTES.items()
+                name: replace(running if route.executes else OwnRuntime(False), lacks=frozenset(route.lacks))
+                for name, route in ROUTES.items()
             }
             | {"hlsl": hlsl},
             option=built.option,

@@ -78,7 +78,9 @@ def description_in(line: bytes) -> Json:
     description = _valid(answer, "description")
     if not (description.get("languages") or description.get("own_runtimes")):
         raise ValueError("its description must have `languages` or `own_runtimes`, or it has no target")
-    for name in description.get("own_runtimes", {}):
+    for name, runtime in description.get("own_runtimes", {}).items():
+        for feature in set(runtime.get("lacks", ())).difference(description["features"]):
+            raise ValueError(f"its runtime {name} lacks {feature!r}, which is none of its features")
         if not NAME.fullmatch(name):
             raise ValueError(
                 f"it has a runtime called {name!r}; a name has small letters, digits, dots and dashes"

@@ -1,25 +1,21 @@
 """Builds a driver with cargo, against its pinned crates or against a user's checkout."""
 
 import hashlib
-import json
 import re
 import shutil
-import subprocess
-import tomllib
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock
 
+from cubesmith.compilers.rust.cargo import Project, manifest_in, quoted, target_folder
 from cubesmith.language.errors import UsageError
 from cubesmith.runtimes.discovery.fetch import Notify, cache_folder
 
 NO_CARGO = "there is no `cargo` on the PATH. Install Rust 1.95 or later, for example with rustup"
 
 _PINNED = re.compile(r'^([\w-]+) = \{ version = "=[^"]+"(.*\n)', re.MULTILINE)
-_FILE = re.compile(r'^(path|build) = "(.*\.rs)"', re.MULTILINE)
 _MOST_LINES = 30
 _DRIVERS_KEPT = 8  # another copy of cubesmith may be running an older one
 
@@ -37,19 +33,10 @@ class Checkout:
 @dataclass(frozen=True, slots=True)
 class Built:
     program: Path
-    project: Path | None = None  # the folder of its manifest, unless it was built elsewhere
+    project: Project | None = None  # unless it was built elsewhere
     option: str = ""  # of `--plugin`
     # A checkout changes without its version changing, and a campaign must not go on across that.
     version_suffix: str = ""
-
-
-def target_folder() -> Path:
-    """One for all drivers and checkouts, so that each crate is built once."""
-    return cache_folder() / "rust" / "target"
-
-
-def manifest_in(folder: Path) -> dict[str, Any]:
-    return tomllib.loads((folder / "Cargo.toml").read_text(encoding="utf-8-sig"))
 
 
 def crate_version(workspace: Path, crate: str) -> str:
@@ -73,15 +60,19 @@ class RustDriver:
         return program["name"], self.folder / program["path"]
 
     @property
-    def kept(self) -> Path:
+    def may_link_llvm(self) -> bool:
+        return "llvm" in manifest_in(self.folder).get("features", {})
+
+    def kept(self, with_llvm: bool) -> Path:
         """Named by its sources, so that a built driver is used with no cargo, and an outdated one never."""
         name, main = self._program
         files = [self.folder / "Cargo.toml", self.folder / "Cargo.lock", *sorted(main.parent.rglob("*.*"))]
         files += sorted(Path(__file__).parent.glob("*.rs"))
-        return cache_folder() / "rust" / f"{name}-{_digest(b''.join(map(Path.read_bytes, files)))}"
+        sources = b"".join(map(Path.read_bytes, files)) + b"llvm" * with_llvm
+        return cache_folder() / "rust" / f"{name}-{_digest(sources)}"
 
     def status(self) -> str:
-        if self.kept.exists():
+        if self.kept(True).exists() or self.kept(False).exists():
             return f"works    the driver for {self.title} is built"
         if shutil.which("cargo"):
             return f"works    cargo builds the driver for {self.title} on first use"
@@ -98,17 +89,25 @@ class RustDriver:
             )
             raise UsageError(f"{folder} is no checkout of {self.title.split()[0]}: {lack}") from None
 
-    def pinned(self, notify: Notify) -> Built:
-        if not (kept := self.kept).exists():
+    def built(self, name: str, checkout: Path | None, notify: Notify, llvm: Path | None = None) -> Built:
+        own = Project(self.folder, llvm)
+        return (
+            self._against(own, self.checkout_in(checkout), name, notify)
+            if checkout
+            else self._pinned(own, notify)
+        )
+
+    def _pinned(self, own: Project, notify: Notify) -> Built:
+        if not (kept := self.kept(bool(own.llvm))).exists():
             with self._alone():
                 if not kept.exists():
                     notify(f"Building the driver for {self.title}. The first time takes minutes.")
-                    if errors := _cargo_build(self.folder, "--locked"):
+                    if errors := _cargo_build(own, "--locked"):
                         raise UsageError(f"cargo could not build the driver for {self.title}:\n{errors}")
                     _keep(target_folder() / "release" / self._program[0], kept)
-        return Built(kept, self.folder)
+        return Built(kept, own)
 
-    def against(self, checkout: Checkout, name: str, notify: Notify) -> Built:
+    def _against(self, own: Project, checkout: Checkout, name: str, notify: Notify) -> Built:
         """cargo runs every time, since only it knows whether the checkout has changed."""
         project = cache_folder() / "rust" / f"checkout-{name}-{_digest(bytes(checkout.folder))}"
         with self._alone():
@@ -117,7 +116,7 @@ class RustDriver:
             if not (project / "Cargo.lock").exists():
                 shutil.copy(self.folder / "Cargo.lock", project)
             notify(f"Building the driver against {name} {checkout.version} from {checkout.folder}")
-            if errors := _cargo_build(project):
+            if errors := _cargo_build(moved := replace(own, folder=project)):
                 raise UsageError(
                     f"the driver does not build against {checkout.folder}, of version {checkout.version}. "
                     f"It is known to build with {self.revisions}. If the checkout builds by itself, its API "
@@ -127,24 +126,19 @@ class RustDriver:
             digest = _digest(built.read_bytes())
             return Built(
                 _keep(built, project / f"driver-{digest}"),
-                project,
+                moved,
                 f"{name}={checkout.folder}",
                 f"+{digest[:8]}",
             )
 
     def manifest_for(self, checkout: Checkout) -> str:
-        def quoted(text: object) -> str:
-            return json.dumps(str(text), ensure_ascii=False)
-
         def placed(pin: re.Match[str]) -> str:
             keys = ", ".join(
                 f"{key} = {quoted(value)}" for key, value in checkout.places.get(pin[1], {}).items()
             )
             return f"{pin[1]} = {{ {keys}{pin[2]}" if keys else ""
 
-        manifest = (self.folder / "Cargo.toml").read_text()
-        manifest = _FILE.sub(lambda key: f"{key[1]} = {quoted((self.folder / key[2]).resolve())}", manifest)
-        return _PINNED.sub(placed, manifest)
+        return _PINNED.sub(placed, Project(self.folder).movable_manifest())
 
     def _alone(self) -> FileLock:
         if not shutil.which("cargo"):
@@ -167,16 +161,8 @@ def _keep(built: Path, kept: Path) -> Path:
     return kept
 
 
-def _cargo_build(project: Path, *options: str) -> str:
+def _cargo_build(project: Project, *options: str) -> str:
     """The errors, if there are any."""
-    command = ["cargo", "build", "--release", "--quiet", "--message-format=short", *options]
-    done = subprocess.run(
-        [*command, "--target-dir", str(target_folder())],
-        cwd=project,
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-        errors="replace",
-    )
+    done = project.cargo("build", *options)
     lines = [line for line in done.stderr.splitlines() if "warning: " not in line]
     return "\n".join(lines[:_MOST_LINES] or ["nothing"]) if done.returncode else ""

@@ -1,4 +1,4 @@
-//! CubeCL's wgpu runtime with each of its two compilers, for the drivers of CubeCL and of cubek.
+//! CubeCL's own runtimes, for the drivers of CubeCL and of cubek.
 
 use std::sync::OnceLock;
 
@@ -11,12 +11,18 @@ use crate::core::prelude::Client;
 use crate::serving::unless_it_panics;
 use crate::wgpu_runtime::{SpirvCompiler, WgpuDevice, WgpuRuntime, WgslCompiler, wgpu};
 
+pub const TOO_FEW_CORES: &str = "a cube with a barrier has more units than the CPU runtime has cores";
+
 #[derive(Deserialize, Clone, Copy, PartialEq)]
 pub enum Runtime {
     #[serde(rename = "native-wgpu")]
     Wgsl,
     #[serde(rename = "native-spirv")]
     Spirv,
+    #[serde(rename = "native-cpu")]
+    Cpu,
+    #[serde(rename = "native-cuda")]
+    Cuda,
 }
 
 impl Runtime {
@@ -25,37 +31,70 @@ impl Runtime {
         match self {
             Runtime::Wgsl => WgpuRuntime::<WgslCompiler>::client(&WgpuDevice::default()),
             Runtime::Spirv => WgpuRuntime::<SpirvCompiler>::client(&WgpuDevice::default()),
+            #[cfg(feature = "llvm")]
+            Runtime::Cpu => crate::cpu_runtime::CpuRuntime::client(&Default::default()),
+            #[cfg(feature = "llvm")]
+            Runtime::Cuda => crate::cuda_runtime::CudaRuntime::client(&Default::default()),
+            #[cfg(not(feature = "llvm"))]
+            _ => unreachable!("it is unavailable"),
         }
     }
 
-    pub fn compiler(self) -> &'static str {
-        if self == Runtime::Wgsl { "WgslCompiler" } else { "SpirvCompiler" }
+    /// Its name among CubeCL's crates and features.
+    pub fn family(self) -> &'static str {
+        match self {
+            Runtime::Wgsl | Runtime::Spirv => "wgpu",
+            Runtime::Cpu => "cpu",
+            Runtime::Cuda => "cuda",
+        }
     }
 
-    fn description(self) -> Value {
-        let client = match unless_it_panics(|| self.client()) {
-            Ok(client) => client,
-            Err(message) => return json!({"executes": true, "unavailable": message.lines().next()}),
+    /// Its type in Rust. `prefix` is what stands before the family in a path.
+    pub fn path(self, prefix: &str) -> String {
+        let home = format!("{prefix}{}", self.family());
+        match self {
+            Runtime::Wgsl => format!("{home}::WgpuRuntime::<{home}::WgslCompiler>"),
+            Runtime::Spirv => format!("{home}::WgpuRuntime::<{home}::SpirvCompiler>"),
+            Runtime::Cpu => format!("{home}::CpuRuntime"),
+            Runtime::Cuda => format!("{home}::CudaRuntime"),
+        }
+    }
+
+    fn description(self) -> Result<Value, String> {
+        let mut versions = match self {
+            Runtime::Wgsl => json!({"naga": env!("CUBESMITH_LOCKED_NAGA")}),
+            Runtime::Spirv => json!({}),
+            #[cfg(feature = "llvm")]
+            Runtime::Cpu => json!({"llvm": crate::llvm::version()?}),
+            #[cfg(feature = "llvm")]
+            Runtime::Cuda => {
+                json!({"llvm": crate::llvm::version()?, "cuda-driver": crate::llvm::cuda_driver()?})
+            }
+            #[cfg(not(feature = "llvm"))]
+            _ => return Err("the driver is built without LLVM".into()),
         };
+        let client = unless_it_panics(|| self.client())?;
         let properties = client.properties();
-        let adapter = adapter_of(&client).map(wgpu::Adapter::get_info);
-        let (driver, version) =
-            adapter.as_ref().map(|own| (&*own.driver, &*own.driver_info)).unwrap_or_default();
-        let (driver, version) = crate::drivers::named(driver, version);
-        let mut description = json!({
-            "executes": true,
-            "plane_size": properties.hardware.plane_size_max.min(128),
-            "versions": {
-                driver: version,
-                "back-end": adapter.map(|own| format!("{:?}", own.backend)).unwrap_or_default(),
-                "device": properties.identity.name,
-            },
-        });
-        if self == Runtime::Wgsl {
-            description["versions"]["naga"] = env!("CUBESMITH_LOCKED_NAGA").into();
+        versions["device"] = properties.identity.name.as_str().into();
+        if self == Runtime::Cpu {
+            return Ok(json!({"executes": true, "versions": versions, "lacks": ["planes"]}));
         }
-        description
+        if self != Runtime::Cuda {
+            let adapter = adapter_of(&client).map(wgpu::Adapter::get_info);
+            let (driver, version) =
+                adapter.as_ref().map(|own| (&*own.driver, &*own.driver_info)).unwrap_or_default();
+            let (driver, version) = crate::drivers::named(driver, version);
+            versions[driver] = version.into();
+            versions["back-end"] = adapter.map(|own| format!("{:?}", own.backend)).unwrap_or_default().into();
+        }
+        let plane_size = properties.hardware.plane_size_max.min(128);
+        Ok(json!({"executes": true, "plane_size": plane_size, "versions": versions}))
     }
+}
+
+/// The CPU runtime takes larger cubes than it reports, but their barriers spin for a time slice a unit.
+pub fn can_wait_for(client: &Client, units: u32) -> bool {
+    client.properties().hardware.num_cpu_cores.is_none_or(|cores| units <= cores)
 }
 
 /// The one that the client has.
@@ -77,5 +116,14 @@ pub fn has_survived(client: &Client) -> bool {
 }
 
 pub fn descriptions() -> Value {
-    json!({"native-wgpu": Runtime::Wgsl.description(), "native-spirv": Runtime::Spirv.description()})
+    let described = |runtime: Runtime| {
+        let unavailable = |reason: String| json!({"executes": true, "unavailable": reason.lines().next()});
+        runtime.description().unwrap_or_else(unavailable)
+    };
+    json!({
+        "native-wgpu": described(Runtime::Wgsl),
+        "native-spirv": described(Runtime::Spirv),
+        "native-cpu": described(Runtime::Cpu),
+        "native-cuda": described(Runtime::Cuda),
+    })
 }

@@ -6,12 +6,13 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from filelock import FileLock
 
 from cubesmith.compilers.core.errors import SILENT_DEATH
-from cubesmith.compilers.rust.building import manifest_in, target_folder
+from cubesmith.compilers.rust.cargo import Project, manifest_in, target_folder
 from cubesmith.language.errors import UsageError
 from cubesmith.runtimes.core.artifact import Failure
 from cubesmith.runtimes.workers.worker import how_it_ended
@@ -22,9 +23,9 @@ _PANIC = re.compile(r"panicked at .*\n(.*)")
 
 
 def outputs_of(
-    programs: Sequence[str], driver: Path, environment: Mapping[str, str], timeout: float
+    programs: Sequence[str], driver: Project, environment: Mapping[str, str], timeout: float
 ) -> list[str | Failure]:
-    """What each one prints. `driver` is the folder of the driver's manifest."""
+    """What each one prints."""
     with tempfile.TemporaryDirectory(prefix="cubesmith-") as folder:
         project, left, refused = Path(folder), dict(enumerate(programs)), dict[int, Failure]()
         while left and (errors := _build(project, driver, left)):
@@ -34,12 +35,12 @@ def outputs_of(
         return [refused.get(at) or _run(project, at, settings, timeout) for at in range(len(programs))]
 
 
-def _build(project: Path, driver: Path, programs: Mapping[int, str]) -> dict[int, Failure]:
+def _build(project: Path, driver: Project, programs: Mapping[int, str]) -> dict[int, Failure]:
     """One executable, which runs the program that its argument numbers. Gives those that rustc refuses."""
-    manifest = re.sub(r"(?m)^build = .*\n", "", (driver / "Cargo.toml").read_text(encoding="utf-8"))
+    manifest = re.sub(r"(?m)^build = .*\n", "", driver.movable_manifest())
     target = f'[[bin]]\nname = "{_PROGRAM}"\npath = "main.rs"\n'
     (project / "Cargo.toml").write_text(re.sub(r"\[\[bin\]\]\n.*\n.*\n", target, manifest), encoding="utf-8")
-    shutil.copy(driver / "Cargo.lock", project)
+    shutil.copy(driver.folder / "Cargo.lock", project)
     for number, text in programs.items():
         (project / f"kernel{number}.rs").write_text(text, encoding="utf-8")
     arms = "".join(f'"{number}" => kernel{number}::main(), ' for number in programs)
@@ -48,12 +49,9 @@ def _build(project: Path, driver: Path, programs: Mapping[int, str]) -> dict[int
         + f"fn main() {{ match &*std::env::args().nth(1).unwrap() {{ {arms}_ => () }} }}\n"
     )
 
-    options = ["--release", "--quiet", "--message-format=short", "--target-dir", str(target_folder())]
-    options += ["--config", f"profile.release.package.{manifest_in(driver)['package']['name']}.opt-level=0"]
+    unoptimized = f"profile.release.package.{manifest_in(driver.folder)['package']['name']}.opt-level=0"
     with FileLock(f"{target_folder()}.lock"):
-        done = subprocess.run(
-            ["cargo", "build", *options], cwd=project, capture_output=True, text=True, errors="replace"
-        )
+        done = replace(driver, folder=project).cargo("build", "--config", unoptimized)
         if not done.returncode:
             shutil.move(target_folder() / "release" / _PROGRAM, project / _PROGRAM)
         # Each project is a new package to cargo, which would keep its executable for ever.

@@ -19,7 +19,9 @@ from cubesmith.compilers.judge import Judge
 from cubesmith.compilers.naga.compiler import DRIVER as NAGA
 from cubesmith.compilers.plugins.compiler import PluginBuild
 from cubesmith.compilers.rust import rustc
-from cubesmith.compilers.rust.building import NO_CARGO, target_folder
+from cubesmith.compilers.rust.building import NO_CARGO
+from cubesmith.compilers.rust.cargo import Project
+from cubesmith.compilers.rust.llvm import found_llvm
 from cubesmith.compilers.selection import choose_targets
 from cubesmith.harness.campaign.archive import FolderArchive
 from cubesmith.harness.campaign.plan import Plan
@@ -51,6 +53,10 @@ def marked(*names):
 def real():
     with closing(Judge(choose_targets(["cubecl", "cubecl:macro", "cubek", "naga"], True, print))) as judge:
         yield judge
+
+
+def project_of(driver):
+    return Project(driver.folder, found_llvm(True, print) if driver.may_link_llvm else None)
 
 
 def verdict_of(judge, target, valid):
@@ -127,9 +133,13 @@ def test_a_checkout_whose_api_has_moved_is_told_which_revisions_work(tmp_path):
 
 @marked(*DRIVERS)
 def test_the_driver_is_formatted_and_passes_clippy(name):
-    shared = ["--release", "--locked", "--target-dir", target_folder()]
-    for command in (["fmt", "--check"], ["clippy", "--quiet", *shared, "--", "--deny", "warnings"]):
-        done = subprocess.run(["cargo", *command], cwd=DRIVERS[name].folder, capture_output=True, text=True)
+    formatted = subprocess.run(
+        ["cargo", "fmt", "--check"], cwd=DRIVERS[name].folder, capture_output=True, text=True
+    )
+    for done in (
+        formatted,
+        project_of(DRIVERS[name]).cargo("clippy", "--locked", "--", "--deny", "warnings"),
+    ):
         assert done.returncode == 0, done.stdout + done.stderr
 
 
@@ -229,7 +239,7 @@ def test_a_reproducer_for_cubek_prints_the_wrong_results(real):
     )
     failure = verdict_of(real, "cubek:native-spirv", valid)
     program = target.reproducer(Trial(valid), failure, real.workers).attachments["reduce.rs"]
-    (printed,) = rustc.outputs_of([program], CUBEK.folder, dict(target.compiler.source.environment), 60)
+    (printed,) = rustc.outputs_of([program], project_of(CUBEK), dict(target.compiler.source.environment), 60)
     assert printed == f"[{', '.join(wrong.actual for wrong in failure.differences)}]\n"
 
 

@@ -198,6 +198,11 @@ def test_a_write_to_an_element_that_the_kernel_leaves_alone_is_wrong(changed):
         (RUNTIMES, "{}", "must have `languages` or `own_runtimes`"),
         (RUNTIMES, '{"cuda": {"executes": True}}', "runtime called cuda, which is a name of cubesmith's"),
         (RUNTIMES, '{"CPU": {"executes": True}}', "called 'CPU'; a name has small letters"),
+        (
+            RUNTIMES,
+            '{"cpu": {"executes": True, "lacks": ["lopos"]}}',
+            "cpu lacks 'lopos', which is none of its",
+        ),
         (RUNTIMES, '{"cpu": {}}', "must contain .*executes"),
     ],
 )
@@ -268,12 +273,15 @@ REDUCING = """
             output.reshape(*results.shape[:-1], padded)[..., :last] = results
         return {"status": "ran", "launches": [{"outputs": {"output": output.tobytes()}}]}
 
-    SelfRunning.run, SelfRunning.features = reduced, ["reduce-problems"]
+    SelfRunning.run, SelfRunning.features = reduced, ["reduce-problems", "planes"]
     """
 
 
 def test_a_plugin_that_declares_reduce_problems_gets_them_with_their_padding(changed):
-    cases = [api.generate(3, profile="reduce", program=n, features=["reduce-problems"]) for n in range(40)]
+    cases = [
+        api.generate(3, profile="reduce", program=n, features=["reduce-problems", "planes"])
+        for n in range(40)
+    ]
     kinds = [result.kind for result in results_of(changed(more=REDUCING), *cases)]
     # It plans nothing, so it takes the problems that a routine must refuse.
     must_refuse = ["refused" in case.emit("ir") for case in cases]
@@ -281,3 +289,13 @@ def test_a_plugin_that_declares_reduce_problems_gets_them_with_their_padding(cha
     assert {None, "accepted-invalid"} <= set(kinds) <= {None, "accepted-invalid", "crash"}
     reads_padding = changed(more=REDUCING.replace("tensor[..., :last]", "tensor[..., -last or None :]"))
     assert "wrong-result" in [result.kind for result in results_of(reads_padding, *cases)]
+
+
+def test_a_runtime_gets_no_case_that_needs_what_it_lacks(changed, tmp_path):
+    both = '{"cpu": {"executes": True}, "gpu": {"executes": True, "lacks": ["negate"]}}'
+    plugin = changed(RUNTIMES, both, '"1.0", ()', '"1.0", ("negate",)')
+    negation = api.Case.parse(case_text("out[0] = -i32(UNIT_POS)"))
+    assert [result.status for result in results_of(plugin, negation, targets=["mine:gpu"])] == ["unsupported"]
+    campaign = "--plugin", f"mine={plugin}", "--targets", "mine:gpu", "--seed", 1, "--programs", 20
+    assert cubesmith("fuzz", *campaign, "--jobs", 1, "--out", tmp_path / "out").returncode == 0
+    assert summary_in(tmp_path / "out")["targets"]["mine:gpu"]["passed"] == 20

@@ -95,15 +95,17 @@ def test_they_are_drawn_only_for_a_compiler_that_declares_them():
         return [generated(1, "default", program, absent=absent)[0] for program in range(120)]
 
     assert not any(valid.case.is_wide for valid in drawn([]))
-    wide = drawn(["wide-reduce-problems"], ["refused-problems"])
+    wide = drawn(["wide-reduce-problems", "planes"], ["refused-problems"])
     seen = {name.removeprefix("reduce:") for valid in wide for name in valid.expectation.features}
     assert seen >= {*WIDE_INSTRUCTIONS, *OPTIONS, "strides", "infinity"}
     assert not any(isinstance(valid.expectation.launches[0], Refusal) for valid in wide)
+    without_planes = [valid.case for valid in drawn(["wide-reduce-problems"])]
+    assert not any(case.routine == "plane" or "with_planes" in case.options for case in without_planes)
     assert all(read_case(write_case(valid.case)) == valid.case for valid in wide)
 
 
 def test_every_draw_is_well_formed():
-    absent = undeclared(["reduce-problems", "wide-reduce-problems"], ["kernels"])
+    absent = undeclared(["reduce-problems", "wide-reduce-problems", "planes"], ["kernels"])
     problems = [seeded_draw(1, "default", program, absent=absent).case for program in range(300)]
     for each in problems:
         check_problem(each)

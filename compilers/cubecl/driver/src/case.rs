@@ -21,6 +21,7 @@ pub struct Launch {
     pub checked: bool,
     pub arguments: BTreeMap<String, Argument>,
     pub in_place: Vec<Mapping>,
+    pub line_sizes: BTreeMap<String, usize>,
 }
 
 #[derive(Deserialize)]
@@ -151,6 +152,25 @@ impl Place {
 
     pub fn indexes_itself(&self) -> bool {
         self.indices().any(|index| index.mentions(&self.root))
+    }
+}
+
+impl Statement {
+    /// Whether `test` holds for any expression inside it.
+    pub fn any(&self, test: &impl Fn(&Form) -> bool) -> bool {
+        let (own, blocks): (Vec<&Expression>, Vec<&Vec<Statement>>) = match self {
+            Self::Declare { value, .. } | Self::Evaluate { call: value } => (vec![value], vec![]),
+            Self::Assign { place, value, .. } => (place.indices().chain([value]).collect(), vec![]),
+            Self::If { condition, then, otherwise } => (vec![condition], vec![then, otherwise]),
+            Self::For { start, stop, step, body, .. } => (vec![start, stop, step], vec![body]),
+            Self::While { condition, body } => (vec![condition], vec![body]),
+            Self::Switch { selector, arms, default } => {
+                (vec![selector], arms.iter().map(|arm| &arm.body).chain([default]).collect())
+            }
+            Self::Return { value } => (value.iter().collect(), vec![]),
+            Self::Break | Self::Barrier => (vec![], vec![]),
+        };
+        own.iter().any(|part| part.any(test)) || blocks.into_iter().flatten().any(|inner| inner.any(test))
     }
 }
 

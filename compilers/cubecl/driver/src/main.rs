@@ -24,6 +24,9 @@ mod release;
 #[cfg(feature = "v0_11")]
 #[path = "../../../rust/drivers.rs"]
 mod drivers;
+#[cfg(feature = "llvm")]
+#[path = "../../../rust/llvm.rs"]
+mod llvm;
 #[cfg(feature = "v0_11")]
 #[path = "../../../rust/cubecl_runtimes.rs"]
 mod runtimes;
@@ -33,7 +36,10 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 #[cfg(feature = "v0_11")]
 use {cubecl_core as core, cubecl_wgpu as wgpu_runtime};
+#[cfg(feature = "llvm")]
+use {cubecl_cpu as cpu_runtime, cubecl_cuda as cuda_runtime};
 
+use case::Launch;
 use kernel::Program;
 use protocol::{Answer, Outcome, PROTOCOL, Request};
 use serving::{Served, serve, unless_it_panics};
@@ -55,22 +61,29 @@ fn describe() -> Value {
     })
 }
 
-/// `in_rust` writes the program that a maintainer can run.
+type Attachments = BTreeMap<&'static str, String>;
+
+/// `attach` gives the files for a maintainer, among them a program that needs only CubeCL.
 fn answer(
     id: u64,
-    case: &case::Case,
-    in_rust: Option<impl FnOnce(&Program) -> String>,
-    work: impl FnOnce(Program) -> Outcome,
+    mut case: case::Case,
+    attach: Option<impl FnOnce(&Program, &[Launch]) -> Attachments>,
+    work: impl FnOnce(Program, &[Launch]) -> Outcome,
 ) -> Value {
     let mut attachments = BTreeMap::new();
-    let outcome = match translate(case) {
+    let outcome = match translate(&mut case) {
         Err(Unsupported(message)) => Outcome::Unsupported { message },
         Ok(program) => {
-            attachments.extend(in_rust.map(|write| ("kernel.rs", write(&program))));
-            unless_it_panics(|| work(program)).unwrap_or_else(|message| Outcome::Crashed { message })
+            attachments.extend(attach.into_iter().flat_map(|write| write(&program, &case.launches)));
+            let done = unless_it_panics(|| work(program, &case.launches));
+            done.unwrap_or_else(|message| Outcome::Crashed { message })
         }
     };
     json!(Answer { id, outcome, attachments })
+}
+
+fn in_rust(program: String) -> Attachments {
+    [("kernel.rs", program)].into()
 }
 
 fn main() -> Served {
@@ -78,27 +91,31 @@ fn main() -> Served {
         Request::Describe => describe(),
         Request::Compile { id, language, attachments, case } => answer(
             id,
-            &case,
-            attachments.then_some(|program: &Program| {
-                standalone::standalone(program, &case.launches, language.name())
+            *case,
+            attachments.then_some(|program: &Program, launches: &[Launch]| {
+                in_rust(standalone::standalone(program, launches, language.name()))
             }),
-            |program| launches::compile_all(&program, &case.launches, language),
+            |program, launches| launches::compile_all(&program, launches, language),
         ),
         #[cfg(feature = "v0_11")]
         Request::Run { id, runtime: release::Own::Printer(printer), attachments, case } => answer(
             id,
-            &case,
-            attachments
-                .then_some(|program: &Program| release::printing_program(program, &case.launches, printer)),
-            |program| release::print_all(program, &case.launches, printer),
+            *case,
+            attachments.then_some(|program: &Program, launches: &[Launch]| {
+                let mut files = in_rust(release::printing_program(program, launches, printer));
+                files.extend(release::printed_source(program, launches, printer));
+                files
+            }),
+            |program, launches| release::print_all(program, launches, printer),
         ),
         #[cfg(feature = "v0_11")]
         Request::Run { id, runtime: release::Own::Runtime(runtime), attachments, case } => answer(
             id,
-            &case,
-            attachments
-                .then_some(|program: &Program| release::launching_program(program, &case.launches, runtime)),
-            |program| release::launch_all(id, program, &case.launches, runtime),
+            *case,
+            attachments.then_some(|program: &Program, launches: &[Launch]| {
+                in_rust(release::launching_program(program, launches, runtime))
+            }),
+            |program, launches| release::launch_all(id, program, launches, runtime),
         ),
     })
 }

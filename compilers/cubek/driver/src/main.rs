@@ -5,6 +5,9 @@ mod call;
 mod drivers;
 #[path = "../../../rust/cubecl_errors.rs"]
 mod errors;
+#[cfg(feature = "llvm")]
+#[path = "../../../rust/llvm.rs"]
+mod llvm;
 mod problem;
 #[path = "../../../rust/cubecl_runtimes.rs"]
 mod runtimes;
@@ -14,7 +17,9 @@ mod standalone;
 mod strategy;
 
 use cubecl::{self as core, wgpu as wgpu_runtime};
-use cubek_reduce::ReduceError;
+#[cfg(feature = "llvm")]
+use cubecl::{cpu as cpu_runtime, cuda as cuda_runtime};
+use cubek_reduce::{ReduceError, launch::RoutineStrategy, routines::BlueprintStrategy::Forced};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -44,7 +49,7 @@ fn describe() -> Value {
         "name": "cubek",
         "version": env!("CUBESMITH_LOCKED_CUBEK_REDUCE"),
         "own_runtimes": own_runtimes,
-        "features": ["reduce-problems", "wide-reduce-problems", "f16", "i64", "u64", "f64"],
+        "features": ["reduce-problems", "wide-reduce-problems", "planes", "f16", "i64", "u64", "f64"],
         "excludes": ["kernels", "refused-problems"],
     })
 }
@@ -62,6 +67,11 @@ fn run(problem: &Problem, runtime: Runtime, attachments: &mut Value) -> Value {
         return stopped("unsupported", "cubek takes no empty axis");
     }
     let call = strategy::call_for(&client, problem);
+    if let RoutineStrategy::Cube(Forced(_, cube)) = &call.strategy.routine
+        && !runtimes::can_wait_for(&client, cube.num_elems())
+    {
+        return stopped("unsupported", runtimes::TOO_FEW_CORES);
+    }
     if !attachments.is_null() {
         attachments["reduce.rs"] = standalone::standalone(&call, runtime).into();
     }

@@ -23,8 +23,9 @@ fn routine_text(routine: &RoutineStrategy) -> String {
 pub fn standalone(call: &Call, runtime: Runtime) -> String {
     let Call { function, operation, strategy, element, input, shape, strides, axis, result_shape, .. } = call;
     let results = operation.precision(*element, Some(crate::problem::Scalar::U32.element())).output;
+    let feature = if runtime == Runtime::Spirv { "wgpu-spirv" } else { runtime.family() };
     format!(
-        "//! Prints what cubek-reduce gives. It needs cubek-reduce, half, and cubecl with `wgpu-spirv`.
+        "//! Prints what cubek-reduce gives. It needs cubek-reduce, half, and cubecl with `{feature}`.
 #![allow(warnings)]
 use cubecl::{{__private::Runtime, config::autotune::AutotuneLevel}};
 use cubek_reduce::routines::{{BlueprintStrategy::*, cube::*, plane::*, unit::*, *}};
@@ -49,7 +50,7 @@ pub fn main() {{
         max_cubes: {:?},
         max_units: {},
     }};
-    let client = cubecl::wgpu::WgpuRuntime::<cubecl::wgpu::{}>::client(&Default::default());
+    let client = {}::client(&Default::default());
     println!(\"{{:?}}\", {results}::from_bytes(&call.run(&client).unwrap()));
 }}
 
@@ -59,7 +60,7 @@ pub fn main() {{
         strategy.autotune_level,
         call.max_cubes,
         call.max_units,
-        runtime.compiler(),
+        runtime.path("cubecl::"),
         include_str!("call.rs")
     )
 }

@@ -1,5 +1,5 @@
 use super::arrays::length_to_copy;
-use super::{Translated, Translator};
+use super::{Named, Translated, Translator};
 use crate::case::{self, Form};
 use crate::kernel::{Container, Expression, Scalar};
 use crate::operations::operation_named;
@@ -34,10 +34,11 @@ impl Translator<'_> {
                 if WIDE_POSITIONS.contains(&name.as_str()) { keyword.cast(Scalar::U32) } else { keyword }
             }
             Form::Length { buffer } => {
-                let variable = self.named(buffer).variable;
+                let Named { variable, rebound, .. } = self.named(buffer);
                 let method =
                     if variable.r#type.container == Some(Container::Tensor) { "buffer_len" } else { "len" };
-                Expression::Query(method, variable, None).cast(Scalar::U32)
+                let length = Expression::Query(method, variable.clone(), None);
+                rebound.into_iter().fold(length, |lines, own| own.length(&variable, lines)).cast(Scalar::U32)
             }
             Form::Place(place) => match length_to_copy(self.value_type(expression)) {
                 Some(length) => self.copied_array(&self.named(&place.root).variable, length),

@@ -4,12 +4,14 @@
 mod arrays;
 mod calls;
 mod expressions;
+mod line_sizes;
 mod operations;
 mod places;
 mod statements;
 mod types;
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 
 use crate::case::{self, Composite};
 use crate::kernel::{
@@ -32,10 +34,13 @@ struct Named {
     name: String,
     variable: Variable,
     element: Primitive,
+    rebound: Option<line_sizes::Rebound>,
 }
 
 struct Translator<'a> {
     helpers: &'a [case::Function],
+    /// Helpers of our own, which follow the case's.
+    accessors: Vec<Function>,
     structs: RefCell<Vec<types::Struct>>,
     scope: Vec<Named>,
     variables: usize,
@@ -43,18 +48,23 @@ struct Translator<'a> {
     has_flat_cubes: bool,
 }
 
-pub fn translate(case: &case::Case) -> Translated<Program> {
+/// The launches' lengths come to count the lines that are bound.
+pub fn translate(case: &mut case::Case) -> Translated<Program> {
+    let line_sizes = line_sizes::line_sizes(case);
     let has_flat_cubes = case.launches.iter().all(|launch| launch.cube_dim[1..] == [1, 1]);
     let mut translator = Translator {
         helpers: &case.helpers,
+        accessors: vec![],
         structs: RefCell::default(),
         scope: vec![],
         variables: 0,
         uses_planes: false,
         has_flat_cubes,
     };
-    let helpers = case.helpers.iter().map(|helper| translator.helper(helper)).collect::<Result<_, _>>()?;
-    let (kernel, arguments) = translator.kernel(&case.kernel)?;
+    let mut helpers =
+        case.helpers.iter().map(|helper| translator.helper(helper)).collect::<Result<Vec<_>, _>>()?;
+    let (kernel, arguments) = translator.kernel(&case.kernel, &line_sizes)?;
+    helpers.append(&mut translator.accessors);
     let structs = translator.structs.take().into_iter().map(|own| own.fields).collect();
     Ok(Program { structs, helpers, kernel, arguments })
 }
@@ -97,6 +107,7 @@ impl Translator<'_> {
             name: name.to_string(),
             variable: variable.clone(),
             element: r#type.element,
+            rebound: None,
         });
         variable
     }
@@ -149,11 +160,18 @@ impl Translator<'_> {
         Ok(Function { parameters, body, result })
     }
 
-    fn kernel(&mut self, kernel: &case::Function) -> Translated<(Function, Vec<Option<String>>)> {
+    fn kernel(
+        &mut self,
+        kernel: &case::Function,
+        line_sizes: &BTreeMap<String, usize>,
+    ) -> Translated<(Function, Vec<Option<String>>)> {
         (self.scope, self.variables) = (vec![], 0);
         let (mut parameters, mut body) = (vec![], vec![]);
         for parameter in &kernel.parameters {
             let mut variable = self.parameter(parameter);
+            if let Some(size) = line_sizes.get(&parameter.name) {
+                variable = self.rebind(*size);
+            }
             if variable.r#type.element.scalar == Scalar::Bool {
                 let word = self.variable("p", shareable(variable.r#type), Holding::Value);
                 body.push(Statement::Let(variable, word.read().cast(Scalar::Bool)));

@@ -118,7 +118,7 @@ impl Translator<'_> {
         Ok(if counts && to.scalar != Scalar::U32 { value.cast(to) } else { value })
     }
 
-    fn vector(
+    pub fn vector(
         &mut self,
         r#type: Primitive,
         lanes: impl IntoIterator<Item = Expression>,

@@ -1,6 +1,7 @@
 //! Reading and assigning. The case evaluates a place's indices first; Rust evaluates the assigned value first.
 
 use super::arrays::length_to_copy;
+use super::line_sizes::Rebound;
 use super::{Translated, Translator, cannot_nest};
 use crate::case::{self, Form, Step};
 use crate::kernel::{Container, Expression, Holding, Lane, Place, Primitive, Scalar, Statement, Variable};
@@ -12,6 +13,7 @@ pub struct Path {
     pub lane: Option<Lane>,
     /// What the case says that `place` holds.
     pub element: Primitive,
+    rebound: Option<Rebound>,
 }
 
 impl Path {
@@ -19,7 +21,16 @@ impl Path {
         self.element != self.place.variable.r#type.element
     }
 
+    fn through_helper(&self, number: usize, value: Option<Expression>) -> Expression {
+        let index = self.place.index.as_deref().cloned();
+        let buffer = Expression::Borrow(self.place.variable.place());
+        Expression::Call(number, [Some(buffer), index, value].into_iter().flatten().collect())
+    }
+
     fn read_element(&self) -> Expression {
+        if let Some(rebound) = self.rebound {
+            return self.through_helper(rebound.read, None);
+        }
         if self.place.variable.r#type.atomic {
             return Expression::Atomic("load", self.place.clone(), vec![]);
         }
@@ -36,6 +47,9 @@ impl Path {
 
     fn write_element(&self, value: Expression) -> Statement {
         let r#type = self.place.variable.r#type;
+        if let Some(rebound) = self.rebound {
+            return Statement::Evaluate(self.through_helper(rebound.write, Some(value)));
+        }
         if r#type.atomic {
             return Statement::Evaluate(Expression::Atomic("store", self.place.clone(), vec![value]));
         }
@@ -91,10 +105,17 @@ impl Translator<'_> {
         before: &mut Vec<Statement>,
     ) -> Translated<Path> {
         let named = self.named(&place.root);
-        let mut path = Path { place: named.variable.place(), lane: None, element: named.element };
+        let mut path = Path {
+            place: named.variable.place(),
+            lane: None,
+            element: named.element,
+            rebound: named.rebound,
+        };
         for step in &place.path {
             let mut index = self.index(step.index())?;
-            if hoists || cannot_nest(&index) {
+            // A helper borrows the buffer before its other arguments are evaluated.
+            let is_borrowed = path.rebound.is_some() && place.indexes_itself();
+            if hoists || is_borrowed || cannot_nest(&index) {
                 index = self.hoisted(index, Primitive::from(Scalar::Usize).into(), before);
             }
             match step {
@@ -103,7 +124,12 @@ impl Translator<'_> {
                 Step::Field { .. } => {
                     let Expression::Literal(_, position) = index else { unreachable!("a field is fixed") };
                     let field = self.fields_of(&path.place.variable).swap_remove(position as usize);
-                    path = Path { place: field.place(), lane: None, element: field.r#type.element };
+                    path = Path {
+                        place: field.place(),
+                        lane: None,
+                        element: field.r#type.element,
+                        rebound: None,
+                    };
                 }
             }
         }
@@ -173,7 +199,11 @@ impl Translator<'_> {
                 other => other,
             };
         }
-        if cannot_nest(&new) || has_effects && (path.lane.is_some() || path.place.variable.r#type.atomic) {
+        let is_borrowed = path.rebound.is_some() && (operator.is_some() || value.mentions(&place.root));
+        if is_borrowed
+            || cannot_nest(&new)
+            || has_effects && (path.lane.is_some() || path.place.variable.r#type.atomic)
+        {
             new = self.hoisted(new, held.into(), &mut statements);
         }
         statements.extend(self.write(&path, new));

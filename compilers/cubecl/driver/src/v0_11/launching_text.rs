@@ -78,7 +78,7 @@ fn launch_text(program: &Program, launch: &Launch) -> String {
 pub fn launching_program(program: &Program, launches: &[Launch], runtime: Runtime) -> String {
     let kernel = functions(program).replace("#[cube(launch)]", "#[cube(launch, launch_unchecked)]");
     format!(
-        "//! Launches this kernel, and prints its outputs. It needs cubecl-core, half, and cubecl-wgpu with `spirv`.
+        "//! Launches this kernel, and prints its outputs. It needs cubecl-core, half, and cubecl-{}{}.
 #![allow(warnings, arithmetic_overflow, overflowing_literals, unconditional_panic)]
 use cubecl_core as cubecl;
 use cubecl_core::{{__private::Runtime, prelude::*}};
@@ -86,10 +86,12 @@ use half::f16;
 
 {kernel}
 pub fn main() {{
-    let client = cubecl_wgpu::WgpuRuntime::<cubecl_wgpu::{}>::client(&Default::default());
+    let client = {}::client(&Default::default());
 {}}}
 ",
-        runtime.compiler(),
+        runtime.family(),
+        if runtime == Runtime::Spirv { " with `spirv`" } else { "" },
+        runtime.path("cubecl_"),
         launches.iter().map(|launch| launch_text(program, launch)).collect::<Vec<_>>().join("\n")
     )
 }

@@ -5,6 +5,7 @@ mod arguments;
 mod compilers;
 mod expansion;
 mod expressions;
+mod hip;
 mod launching;
 mod launching_text;
 pub mod operations;
@@ -19,7 +20,7 @@ pub use compilers::Compiled;
 use cubecl_core::prelude::KernelDefinition;
 pub use launching::launch_all;
 pub use launching_text::launching_program;
-pub use own_runtimes::{Own, descriptions, print_all, printing_program};
+pub use own_runtimes::{Own, descriptions, print_all, printed_source, printing_program};
 
 use crate::kernel::Settings;
 use crate::protocol::Language;

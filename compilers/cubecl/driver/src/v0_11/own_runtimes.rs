@@ -7,13 +7,14 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::launching::Kernel;
-use super::{compilers, expand, spirv};
+use super::{compilers, expand, hip, spirv};
 use crate::case::Launch;
 use crate::errors::cause_of;
 use crate::kernel::Program;
 use crate::launches::settings_of;
 use crate::protocol::Outcome;
 use crate::runtimes::{self, Runtime};
+use crate::serving::unless_it_panics;
 
 #[derive(Deserialize)]
 #[serde(untagged)]
@@ -52,17 +53,38 @@ pub fn descriptions() -> Value {
     } else if runtimes::adapter_of(&Runtime::Spirv.client()).is_none() {
         all["spirv"]["unavailable"] = "the device is not one of Vulkan's".into();
     }
+    if let Err(reason) = &*hip::HIPRTC {
+        all["hip"]["unavailable"] = reason.as_str().into();
+    }
+    all["metal"]["lacks"] = json!(["f64"]);
     all
 }
 
+fn source_of(program: &Program, launch: &Launch, printer: Printer) -> Result<String, String> {
+    let compile = if printer == Printer::Hip { compilers::hip } else { compilers::metal };
+    compile(expand(program, &settings_of(program, launch))).map(|own| own.source)
+}
+
+/// That of each launch, if CubeCL prints any.
+pub fn printed_source(
+    program: &Program,
+    launches: &[Launch],
+    printer: Printer,
+) -> Option<(&'static str, String)> {
+    let name = match printer {
+        Printer::Hip => "kernel.hip",
+        Printer::Metal => "kernel.metal",
+        Printer::Spirv => return None,
+    };
+    let all = || launches.iter().map(|launch| source_of(program, launch, printer)).collect::<Result<_, _>>();
+    Some((name, unless_it_panics(all).ok()?.ok()?))
+}
+
 pub fn print_all(program: Program, launches: &[Launch], printer: Printer) -> Outcome {
-    if printer == Printer::Metal && crate::rust_text::functions(&program).contains("f64") {
-        return Outcome::Unsupported { message: "Metal lacks f64".into() };
-    }
     let program = Arc::new(program);
     let print = |launch| match printer {
-        Printer::Hip => compilers::hip(expand(&program, &settings_of(&program, launch))).map(drop),
-        Printer::Metal => compilers::metal(expand(&program, &settings_of(&program, launch))).map(drop),
+        Printer::Hip => hip::validate(&source_of(&program, launch, printer)?),
+        Printer::Metal => source_of(&program, launch, printer).map(drop),
         Printer::Spirv => {
             let client = Runtime::Spirv.client();
             spirv::validate(Kernel::new(0, &program, launch, &client).define(), &client)
