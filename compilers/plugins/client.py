@@ -11,7 +11,7 @@ from cubesmith.compilers.plugins.source import PROTOCOL, ProtocolError, Source
 from cubesmith.language.features import FEATURES
 from cubesmith.oracles.arithmetic.accuracy import ACCURACIES
 from cubesmith.runtimes.core.artifact import Failure
-from cubesmith.runtimes.core.client import FIRST_TRY
+from cubesmith.runtimes.core.client import FIRST_TRY, PATIENT, Haste
 from cubesmith.runtimes.core.limits import tells_of_a_shortage
 from cubesmith.runtimes.workers.worker import Worker, WorkerLost, WorkerRaised, WorkerTimedOut
 
@@ -54,7 +54,7 @@ class PluginClient:
         self._requests = 0
         self._hang_confirmed = False
 
-    def ask(self, kind: str, *, may_hurry: bool = False, **fields: object) -> Json | Failure:
+    def ask(self, kind: str, *, haste: Haste = PATIENT, **fields: object) -> Json | Failure:
         """A death or a timeout is the answer only if it happens again in a fresh worker.
 
         So does a crash while running, since an earlier one may have spoilt a device for the whole process.
@@ -64,11 +64,12 @@ class PluginClient:
         if self._requests % _REQUESTS_PER_WORKER == 0 or self.worker.has_leaked:
             self.worker.stop()
         request = {"request": kind, "protocol": PROTOCOL, "id": self._requests, **fields}
-        hurries = may_hurry and self._hang_confirmed
+        hurries = haste.may_hurry and self._hang_confirmed
         answer = self._ask_once(request, self.timeout * (FIRST_TRY if hurries else 1))
         if hurries and isinstance(answer, Failure) and answer.kind == "timeout":
             return replace(answer, was_hurried=True)
-        if not self.worker.has_served:
+        is_crash = bool(self._own_crash) or isinstance(answer, dict)  # if the worker is gone
+        if not (self.worker.has_served or (is_crash and haste.expects_crash)):
             answer = self._ask_once(request, self.timeout)
             self.lost_workers += self.worker.has_served
             self.flaky_crash = self._own_crash if self.worker.has_served else None

@@ -101,7 +101,7 @@ class PluginBuild(Build):
         def read(answer: Json, accepted: dict[int, Outputs]) -> Outcome:
             return Executed(outputs_in(answer, accepted)) if answer["status"] == "ran" else CompiledOnly()
 
-        return self._outcome(runtime, read, haste.may_hurry)
+        return self._outcome(runtime, read, haste)
 
     def attachments(self, name: str) -> dict[str, str]:
         answer = self.ask(name, attachments=True)
@@ -120,11 +120,11 @@ class PluginBuild(Build):
         return answer
 
     def _outcome(
-        self, name: str, read: Callable[[Json, dict[int, Outputs]], Read], may_hurry: bool = False
+        self, name: str, read: Callable[[Json, dict[int, Outputs]], Read], haste: Haste = PATIENT
     ) -> Read | Failure | Unsupported:
         """`read` gets an answer that has no complaint, and the outputs of the launches that must be run."""
         try:
-            if not isinstance(answer := self.ask(name, may_hurry=may_hurry), dict):
+            if not isinstance(answer := self.ask(name, haste=haste), dict):
                 return answer
             launches = enumerate(self.expectation.launches)
             accepted = {at: outputs for at, outputs in launches if not isinstance(outputs, Refusal)}
