@@ -1,5 +1,6 @@
 """The real CubeCL, cubek and naga. The tests marked `rust` or `cubecl010` build their drivers."""
 
+import os
 import subprocess
 import sys
 import tomllib
@@ -177,6 +178,34 @@ def test_ordinary_kernels_give_what_the_driver_gives(name):
 def test_every_target_takes_two_launches_of_one_kernel(real):
     targets = [target for target in real.targets if target.compiler != "cubek"]
     assert real.judge([Trial(two_launches())], targets) == [dict.fromkeys(targets)]
+
+
+@pytest.mark.rust
+def test_spirv_val_allows_what_the_device_does(real):
+    counting = valid_case_of("out[0] = count_ones(k)", "out: Output[u64], k: u64", "out=[0], k=7")
+    assert verdict_of(real, "cubecl:spirv", counting) is None
+
+
+@pytest.mark.rust
+@pytest.mark.parametrize("sizes", ["a: 8, out: 2", "a: 2, out: 1", "a: 1"])
+def test_cubecl_gathers_and_splits_lines_of_other_sizes(real, sizes):
+    body = "out[0] = a[1]\nout[0][len(a)] += a[0][3]\nout[u32(out[0][0]) - 4] = out[0] + a[0]"
+    arguments = "a=[(1, 2, 3, 4), (5, 6, 7, 8)], out=unwritten(2)"
+    valid = valid_case_of(body, "a: Input[i32x4], out: Output[i32x4]", arguments, f"line_sizes={{{sizes}}}")
+    for target in ("cubecl:cuda-host", "cubecl:native-cpu", "cubecl:macro"):
+        assert verdict_of(real, target, valid) is None, target
+    program = (
+        real.target(parse_target("cubecl:cuda-host")).build(Trial(valid), real.workers).attachments("cuda")
+    )
+    assert "input0: &[Vector<i32, Const<4>>]" not in program["kernel.rs"]
+
+
+@pytest.mark.rust
+def test_the_cpu_runtime_gets_no_barrier_that_it_would_spin_at(real):
+    body = "tile: Shared[i32, 1]\ntile[0] = 1\nbarrier()\nout[0] = tile[0]"
+    assert verdict_of(real, "cubecl:native-cpu", valid_case_of(body)) is None
+    wide = valid_case_of("barrier()", settings="cube_dim=(256, 1, 1)")
+    assert isinstance(verdict_of(real, "cubecl:native-cpu", wide), Unsupported) == (os.cpu_count() < 256)
 
 
 @pytest.mark.rust

@@ -90,9 +90,11 @@ pub fn print_all(program: Program, launches: &[Launch], printer: Printer) -> Out
             spirv::validate(Kernel::new(0, &program, launch, &client).define(), &client)
         }
     };
-    launches
-        .iter()
-        .try_for_each(print)
+    let is_new = |(at, launch): &(usize, &Launch)| {
+        launches[..*at].iter().all(|earlier| settings_of(&program, earlier) != settings_of(&program, launch))
+    };
+    (launches.iter().enumerate().filter(is_new))
+        .try_for_each(|(_, launch)| print(launch))
         .map_or_else(|error| Outcome::Rejected { message: cause_of(&error) }, |()| Outcome::Printed)
 }
 

@@ -22,6 +22,7 @@ pub fn validate(definition: KernelDefinition, client: &Client) -> Result<(), Str
     let bytes: Vec<u8> = kernel.assembled_module.iter().flat_map(|word| word.to_le_bytes()).collect();
 
     let mut command = Command::new(tool);
+    command.args(options.vulkan.supports_arbitrary_bitwise.then_some("--allow-vulkan-32-bit-bitwise"));
     command.args([
         "--target-env",
         "vulkan1.3",
