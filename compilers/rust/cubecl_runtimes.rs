@@ -11,8 +11,6 @@ use crate::core::prelude::Client;
 use crate::serving::unless_it_panics;
 use crate::wgpu_runtime::{SpirvCompiler, WgpuDevice, WgpuRuntime, WgslCompiler, wgpu};
 
-pub const TOO_FEW_CORES: &str = "a cube with a barrier has more units than the CPU runtime has cores";
-
 #[derive(Deserialize, Clone, Copy, PartialEq)]
 pub enum Runtime {
     #[serde(rename = "native-wgpu")]
@@ -77,7 +75,7 @@ impl Runtime {
         let properties = client.properties();
         versions["device"] = properties.identity.name.as_str().into();
         if self == Runtime::Cpu {
-            return Ok(json!({"executes": true, "versions": versions, "lacks": ["planes"]}));
+            return Ok(json!({"executes": true, "versions": versions}));
         }
         if self != Runtime::Cuda {
             let adapter = adapter_of(&client).map(wgpu::Adapter::get_info);
@@ -90,11 +88,6 @@ impl Runtime {
         let plane_size = properties.hardware.plane_size_max.min(128);
         Ok(json!({"executes": true, "plane_size": plane_size, "versions": versions}))
     }
-}
-
-/// The CPU runtime takes larger cubes than it reports, but their barriers spin for a time slice a unit.
-pub fn can_wait_for(client: &Client, units: u32) -> bool {
-    client.properties().hardware.num_cpu_cores.is_none_or(|cores| units <= cores)
 }
 
 /// The one that the client has.

@@ -1,6 +1,5 @@
 """The real CubeCL, cubek and naga. The tests marked `rust` or `cubecl010` build their drivers."""
 
-import os
 import subprocess
 import sys
 import tomllib
@@ -201,11 +200,8 @@ def test_cubecl_gathers_and_splits_lines_of_other_sizes(real, sizes):
 
 
 @pytest.mark.rust
-def test_the_cpu_runtime_gets_no_barrier_that_it_would_spin_at(real):
-    body = "tile: Shared[i32, 1]\ntile[0] = 1\nbarrier()\nout[0] = tile[0]"
-    assert verdict_of(real, "cubecl:native-cpu", valid_case_of(body)) is None
-    wide = valid_case_of("barrier()", settings="cube_dim=(256, 1, 1)")
-    assert isinstance(verdict_of(real, "cubecl:native-cpu", wide), Unsupported) == (os.cpu_count() < 256)
+def test_the_cpu_runtime_gets_no_barrier(real):
+    assert isinstance(verdict_of(real, "cubecl:native-cpu", valid_case_of("sync_cube()")), Unsupported)
 
 
 @pytest.mark.rust

@@ -19,7 +19,7 @@ mod strategy;
 use cubecl::{self as core, wgpu as wgpu_runtime};
 #[cfg(feature = "llvm")]
 use cubecl::{cpu as cpu_runtime, cuda as cuda_runtime};
-use cubek_reduce::{ReduceError, launch::RoutineStrategy, routines::BlueprintStrategy::Forced};
+use cubek_reduce::ReduceError;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -44,6 +44,7 @@ fn describe() -> Value {
     for runtime in own_runtimes.as_object_mut().into_iter().flat_map(|all| all.values_mut()) {
         runtime["versions"]["cubecl"] = env!("CUBESMITH_LOCKED_CUBECL").into();
     }
+    own_runtimes["native-cpu"]["lacks"] = json!(["planes"]);
     json!({
         "protocol": 1,
         "name": "cubek",
@@ -67,11 +68,6 @@ fn run(problem: &Problem, runtime: Runtime, attachments: &mut Value) -> Value {
         return stopped("unsupported", "cubek takes no empty axis");
     }
     let call = strategy::call_for(&client, problem);
-    if let RoutineStrategy::Cube(Forced(_, cube)) = &call.strategy.routine
-        && !runtimes::can_wait_for(&client, cube.num_elems())
-    {
-        return stopped("unsupported", runtimes::TOO_FEW_CORES);
-    }
     if !attachments.is_null() {
         attachments["reduce.rs"] = standalone::standalone(&call, runtime).into();
     }

@@ -95,11 +95,13 @@ fn forced_routine(
 ) -> RoutineStrategy {
     let (hardware, [x, y, z]) = (&client.properties().hardware, forced.cube_dim);
     let (plane, use_planes) = (hardware.plane_size_max, problem.has("with_planes"));
-    let planes = (x * y * z / plane).max(1);
+    let (planes, most) = ((x * y * z / plane).max(1), hardware.max_units_per_cube);
     let (cube_dim, workers, team) = match problem.routine.as_str() {
         "unit" => (CubeDim::new_3d(x, y, z), x * y * z, 1),
         "plane" => (CubeDim::new_2d(plane, planes), planes, plane),
         _ if use_planes => (CubeDim::new_2d(plane, planes), 1, plane * planes),
+        // The CPU runtime takes larger cubes than it reports, but their barriers spin for a time slice a unit.
+        _ if x * y * z > most => (CubeDim::new_1d(most), 1, most),
         _ => (CubeDim::new_3d(x, y, z), 1, x * y * z),
     };
     let (work, workers) = (work_of(client, call), workers as usize);

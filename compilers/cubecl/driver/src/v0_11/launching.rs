@@ -14,7 +14,7 @@ use crate::errors::cause_of;
 use crate::kernel::{Container, ENTRY_POINT, Holding, Program, Settings, Variable};
 use crate::launches::{arguments_of, settings_of};
 use crate::protocol::{Launched, Outcome};
-use crate::runtimes::{Runtime, TOO_FEW_CORES, can_wait_for, has_survived};
+use crate::runtimes::{Runtime, has_survived};
 use crate::serving::{Bytes, unless_it_panics};
 use crate::types::{ADDRESSES, Any, Element, element_type};
 
@@ -63,10 +63,6 @@ pub fn launch_all(number: u64, program: Program, launches: &[Launch], runtime: R
         return Outcome::Unsupported { message: "CubeCL tells of a failure only through an output".into() };
     }
     let (client, program) = (runtime.client(), Arc::new(program));
-    let units = launches.iter().map(|own| own.cube_dim.iter().product()).max().unwrap_or(0);
-    if crate::rust_text::functions(&program).contains("sync_cube") && !can_wait_for(&client, units) {
-        return Outcome::Unsupported { message: TOO_FEW_CORES.into() };
-    }
     let launched = launches.iter().map(|own| {
         let kernel = || Kernel::new(number, &program, own, &client);
         let launched = unless_it_panics(|| launch(&client, kernel(), own));

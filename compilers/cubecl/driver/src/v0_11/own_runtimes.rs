@@ -56,6 +56,8 @@ pub fn descriptions() -> Value {
     if let Err(reason) = &*hip::HIPRTC {
         all["hip"]["unavailable"] = reason.as_str().into();
     }
+    // A barrier of the case orders buffers too, and the CPU runtime refuses `sync_storage`.
+    all["native-cpu"]["lacks"] = json!(["planes", "shared-memory"]);
     all["metal"]["lacks"] = json!(["f64"]);
     all
 }
