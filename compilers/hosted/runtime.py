@@ -39,6 +39,7 @@ class Device:
     install: tuple[str, ...]  # the command that gives a reproducer the compiler
     executes: bool = True
     builds_at_launch: bool = False
+    slowness: int = 1
 
 
 def _fields(dispatch: Dispatch) -> dict[str, object]:
@@ -133,7 +134,10 @@ def found(
             continue
         runtimes[device.name] = OwnRuntime(device.executes, versions=dict(installation.versions))
         installation = replace(
-            installation, toolchain_environment=environment, builds_at_launch=device.builds_at_launch
+            installation,
+            toolchain_environment=environment,
+            builds_at_launch=device.builds_at_launch,
+            slowness=device.slowness,
         )
         hosts[device.name] = Host(installation, partial(_script, device))
     return runtimes, hosts

@@ -9,8 +9,12 @@ import struct
 from collections.abc import Sequence
 from pathlib import Path
 
+from cubesmith.runtimes.core.limits import limit_stack
+
 _MOST_FRAMES, _MOST_NAMED = 1024, 4
 _ON_ITS_OWN_STACK, _STACK_BYTES = 0x08000000, 1 << 20  # the crash may be an overflow of the usual one
+# Twice what Windows gives Slang. One of its endless recursions takes 20 seconds to fill the usual 8 MiB.
+_MOST_STACK = 2 << 20
 _ONLY_ONCE = 0x80000000
 _SYMBOL_TABLE, _FUNCTION = 2, 2  # in ELF
 _LIBC = ctypes.CDLL(None)
@@ -31,6 +35,7 @@ class Stack:
 
     def watch(self) -> None:
         """For the fork to call. It still dies of the signal."""
+        limit_stack(_MOST_STACK)
         _LIBC.sigaltstack(struct.pack("PiN", ctypes.addressof(self._room), 0, _STACK_BYTES), None)
         handler = ctypes.cast(self._handler, ctypes.c_void_p).value
         action = struct.pack("P128xIP", handler, _ON_ITS_OWN_STACK | _ONLY_ONCE, 0)

@@ -25,6 +25,7 @@ _FEATURES = """
     negate abs clamp bit_not floor ceil trunc round sqrt exp log sin cos tanh mix log2 pow
     cross length dot any all swizzle
 """
+_NVRTC_SLOWNESS = 4  # a gradient of middling size takes it ten seconds on an idle machine
 _EXCLUDED = (
     exclusions.OUTPUT_READS,
     exclusions.DYNAMIC_LOOPS,
@@ -56,7 +57,12 @@ class WarpDriver:
     def find(self, given: str | None, may_fetch: bool, notify: Notify) -> Compiler:
         devices = [
             runtime.Device(
-                self.name, name, "cubesmith.compilers.warp.toolchain", _PACKAGE.install, name != "ptx"
+                self.name,
+                name,
+                "cubesmith.compilers.warp.toolchain",
+                _PACKAGE.install,
+                name != "ptx",
+                slowness=1 if name == "cpu" else _NVRTC_SLOWNESS,
             )
             for name in self.runtimes
         ]

@@ -38,6 +38,7 @@ class RuntimeClient:
     def __init__(self, installation: Installation, timeout: float) -> None:
         self.worker = installation.worker()
         self.timeout = timeout
+        self._slowness = installation.slowness
         self._is_launch_slow = installation.builds_at_launch
         self.lost_workers = 0  # to causes that did not recur, such as a kill from outside
         self._served = 0
@@ -117,7 +118,7 @@ class RuntimeClient:
     def _run_alone(self, artifact: Artifact, tries: int, haste: Haste) -> Outcome:
         step, hurries = "building", haste.may_hurry and self._hang_confirmed
         try:
-            self.worker.call("build", [artifact], timeout=self.timeout)
+            self.worker.call("build", [artifact], timeout=self.timeout * self._slowness)
             step, limit = "launching", self._short_limit(FIRST_TRY if hurries else 1)
             outcome: Outcome = self.worker.call("run", 0, timeout=limit)
         except (WorkerLost, WorkerRaised) as error:

@@ -1,12 +1,12 @@
 """A runtime that is known to work here, and the probe that finds that out."""
 
-import resource
 import weakref
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pkgutil import resolve_name
 
 from cubesmith.runtimes.core.defaults import WARP_SIZE
+from cubesmith.runtimes.core.limits import limit_stack
 from cubesmith.runtimes.workers.worker import Worker, WorkerLost, WorkerRaised
 
 # Fuzzed kernels never repeat, so a disk cache would only fill up.
@@ -48,6 +48,7 @@ class Installation:
     # What makes any other program use the same driver or compiler, where that is not the system's own.
     toolchain_environment: Mapping[str, str] = field(default_factory=dict)
     builds_at_launch: bool = False  # so a launch needs as much time as a build
+    slowness: int = 1  # before a build is called a hang, it gets so many times the time limit
     spare: _Spare = field(default_factory=_Spare, compare=False, repr=False)
 
     def worker(self) -> Worker:
@@ -65,9 +66,7 @@ class Installation:
 
 def with_usual_stack(factory: str, *arguments: object) -> object:
     """With a larger one, a known crash by endless recursion would show as a new hang."""
-    soft, hard = resource.getrlimit(resource.RLIMIT_STACK)
-    if soft == resource.RLIM_INFINITY or soft > _USUAL_STACK_BYTES:
-        resource.setrlimit(resource.RLIMIT_STACK, (_USUAL_STACK_BYTES, hard))
+    limit_stack(_USUAL_STACK_BYTES)
     return resolve_name(factory)(*arguments)
 
 

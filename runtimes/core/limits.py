@@ -23,6 +23,12 @@ class LimitReached(UsageError):
     pass
 
 
+def limit_stack(size: int) -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_STACK)
+    if soft == resource.RLIM_INFINITY or soft > size:
+        resource.setrlimit(resource.RLIMIT_STACK, (size, hard))
+
+
 def tells_of_a_shortage(last_words: str) -> bool:
     return bool(_NO_ROOM.search(last_words) or re.search(_NO_MEMORY, last_words))
 

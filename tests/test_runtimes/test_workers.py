@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import time
 from contextlib import closing
 
 import pytest
@@ -163,3 +164,20 @@ def test_a_toolchain_gets_no_more_than_the_usual_stack():
     finally:
         worker.stop()
         resource.setrlimit(resource.RLIMIT_STACK, usual)
+
+
+class SlowBuilder:
+    def build(self, artifacts):
+        time.sleep(0.5)
+
+    def run(self, number):
+        return "built"
+
+
+def test_a_slow_toolchain_gets_longer_before_its_build_is_a_hang():
+    def outcome(slowness):
+        slow = Installation("test_runtimes.test_workers:SlowBuilder", slowness=slowness)
+        with closing(RuntimeClient(slow, 0.2)) as client:
+            return client.run([GOOD])[0]
+
+    assert (outcome(1).kind, outcome(200)) == ("timeout", "built")
