@@ -27,6 +27,8 @@ use problem::Problem;
 use runtimes::Runtime;
 use serving::{Bytes, Served, serve, unless_it_panics};
 
+const MOST_RESULTS_FOR_CUDA: usize = 8;
+
 #[derive(Deserialize)]
 #[serde(tag = "request", rename_all = "snake_case")]
 enum Request {
@@ -66,6 +68,9 @@ fn run(problem: &Problem, runtime: Runtime, attachments: &mut Value) -> Value {
     }
     if problem.shape[problem.axis] == 0 {
         return stopped("unsupported", "cubek takes no empty axis");
+    }
+    if runtime == Runtime::Cuda && problem.k > MOST_RESULTS_FOR_CUDA {
+        return stopped("unsupported", "LLVM unrolls so large a top-k for longer than a hang is given");
     }
     let call = strategy::call_for(&client, problem);
     if !attachments.is_null() {

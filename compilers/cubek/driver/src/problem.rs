@@ -18,7 +18,7 @@ pub struct Problem {
     input_line: usize,
     pub device: Device,
     pub forced: Option<Forced>,
-    k: usize,
+    pub k: usize,
     options: Vec<String>,
 }
 
