@@ -54,7 +54,8 @@ TOOLCHAINS = {
         rules for the source that CubeCL prints. 0.10 was fuzzed less, so a campaign on it may find
         more. What is said of 0.12.0-pre.1 comes from reading its source, and not from a run. A bug that only
         this pre-release fixes is not counted as current, although 0.11.4 has it. The SPIR-V was run on
-        lavapipe only. The bugs of the LLVM back end were traced in its source, which 0.12.0-pre.1 leaves as it is.""",
+        lavapipe only. The bugs of the LLVM back end were traced in its source, which 0.12.0-pre.1 leaves
+        as it is.""",
     ),
     "cubek": Toolchain(
         "cubek",
