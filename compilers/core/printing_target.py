@@ -76,6 +76,8 @@ class PrintingTarget(Target):
         """What to run, or the outcome if nothing needs to."""
         with workers.stopwatch.timing("oracle"):
             build = self.build(trial, workers)
+            if lacking := self._lacking(trial):
+                return lacking
         with workers.stopwatch.timing("compile"):
             artifact = build.artifact(self.name.language or self.name.runtime)
         with workers.stopwatch.timing("oracle"):

@@ -119,6 +119,12 @@ class Target(ABC):
                 files[self.name.source_file(stage)] = build.listing(stage)
         return files
 
+    def _lacking(self, trial: Trial) -> Unsupported | None:
+        """For a runtime of its compiler's own. One of ours is told by an artifact's needs."""
+        lacks = frozenset() if self.name.language else self.lacks
+        feature = trial.valid.missing_feature(lacks, self.plane_size) if lacks else ""
+        return Unsupported(f"{self.name} lacks the feature {feature}") if feature else None
+
     def _attempt(self, step: Callable[[], Made]) -> Made | Failure | Unsupported:
         """Turns each way in which a build can stop into an outcome."""
         try:
@@ -137,10 +143,7 @@ class SelfRunningTarget(Target):
     def begin(self, trials: Sequence[Trial], workers: Workers, haste: Haste) -> Callable[[], list[Outcome]]:
         def ready(trial: Trial) -> Build | Outcome:
             build = self.build(trial, workers)
-            feature = trial.valid.missing_feature(self.lacks, self.plane_size) if self.lacks else ""
-            return build.verdict or (
-                Unsupported(f"{self.name} lacks the feature {feature}") if feature else build
-            )
+            return build.verdict or self._lacking(trial) or build
 
         def finish() -> list[Outcome]:
             with workers.stopwatch.timing("oracle"):

@@ -1,9 +1,10 @@
 """The releases of CubeCL that the driver speaks, each a compiler of its own."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from cubesmith.compilers.core.compiler import Compiler
+from cubesmith.compilers.core.metal import metal_runtime
 from cubesmith.compilers.cubecl.macro import MACRO, WithMacro
 from cubesmith.compilers.rust.building import Checkout, RustDriver, crate_version
 from cubesmith.compilers.rust.plugin import NATIVE_RUNTIMES, checkout_named, driver_plugin
@@ -13,6 +14,7 @@ from cubesmith.runtimes.webgpu.shader_tools import found_tools
 _FOLDER = Path(__file__).with_name("driver")
 _CRATES = ("cubecl-core", "cubecl-cpp", "cubecl-wgpu", "cubecl-cpu", "cubecl-cuda")
 _HIP = Bundle("hip-6.3.3", ("hip-runtime-amd ==6.3.3",), "AMD's hiprtc (about 120 MiB)")
+_METAL = "metal"
 _REVISIONS = "CubeCL 0.10.0 and 0.11.4"
 
 
@@ -40,7 +42,12 @@ class Release:
             driver = _OLDER if driver.checkout_in(folder).version.startswith("0.10.") else _NEWEST
         tools = _tools(may_fetch, notify) if driver is _NEWEST else {}
         plugin, project = driver_plugin(driver, self.name, given, may_fetch, notify, tools)
-        return WithMacro.of(plugin, project) if project and plugin.own_runtimes else plugin
+        if not plugin.own_runtimes:
+            return plugin
+        metal, hosts = metal_runtime(_METAL, may_fetch, notify)
+        runtimes = {**plugin.own_runtimes, _METAL: replace(metal, lacks=frozenset(["f64"]))}
+        plugin = replace(plugin, own_runtimes=runtimes, hosts=hosts)
+        return WithMacro.of(plugin, project) if project else plugin
 
 
 def _tools(may_fetch: bool, notify: Notify) -> dict[str, str]:
@@ -55,6 +62,6 @@ def _tools(may_fetch: bool, notify: Notify) -> dict[str, str]:
 
 
 RELEASES = (
-    Release("cubecl", _NEWEST, (*NATIVE_RUNTIMES, "spirv", "hip", "metal", MACRO)),
+    Release("cubecl", _NEWEST, (*NATIVE_RUNTIMES, "spirv", "hip", _METAL, MACRO)),
     Release("cubecl-0.10", _OLDER),
 )

@@ -9,8 +9,9 @@ from typing import Any, ClassVar
 
 from packaging.version import Version
 
-from cubesmith.compilers.core.compiler import Build, Compiler, Executed, Outcome, OwnRuntime, listed
+from cubesmith.compilers.core.compiler import Build, Compiler, Executed, Host, Outcome, OwnRuntime, listed
 from cubesmith.compilers.core.errors import SILENT_DEATH, NotBuilt
+from cubesmith.compilers.core.metal import metal_runtime
 from cubesmith.compilers.core.names import SUFFIXES
 from cubesmith.compilers.core.printing_target import outputs_of
 from cubesmith.compilers.core.trial import Trial
@@ -23,9 +24,19 @@ from cubesmith.compilers.rust.building import Built, Checkout, RustDriver, crate
 from cubesmith.compilers.rust.cargo import manifest_in
 from cubesmith.compilers.slang.compiler import PACKAGE as SLANG
 from cubesmith.language.case import Case
+from cubesmith.language.encoding import to_bytes
 from cubesmith.language.errors import UsageError
+from cubesmith.language.types import U32
 from cubesmith.oracles.expectation import Expectation
-from cubesmith.runtimes.core.artifact import Artifact, CompiledOnly, Failure, Ran, Unsupported
+from cubesmith.runtimes.core.artifact import (
+    Artifact,
+    Binding,
+    CompiledOnly,
+    Dispatch,
+    Failure,
+    Ran,
+    Unsupported,
+)
 from cubesmith.runtimes.core.client import PATIENT, Haste, RuntimeClient
 from cubesmith.runtimes.core.installation import Installation, Unavailable, probed
 from cubesmith.runtimes.discovery.fetch import Notify
@@ -48,7 +59,7 @@ ROUTES = {
     "spirv-in": Route(("spirv", "wgsl", "spirv")),
     "glsl": Route(("glsl",), lacks=("f16", "i64", "u64")),
     "hlsl": Route(("hlsl",), executes=False),
-    "msl": Route(("msl",), executes=False, lacks=("f64",)),
+    "msl": Route(("msl",), lacks=("f64",)),
 }
 _FOR_OUR_RUNTIMES = Route(("wgsl",))
 # naga says of this extension of WGSL that it has not implemented it.
@@ -62,10 +73,12 @@ class Naga(Compiler):
     vulkan: Installation | None
     versions: Mapping[str, str] = field()
     own_runtimes: Mapping[str, OwnRuntime] = field()
+    hosts: Mapping[str, Host] = field()
     option: str = ""
 
     name = NAGA
     languages = ("wgsl",)
+    absent = frozenset(["wide-gradients", "wide-reduce-problems"])  # which `direct` cannot print
     unfit_runtimes: ClassVar = {"wgpu": "wgpu has another naga inside; naga:wgsl-out runs the same WGSL"}
 
     def clients(self, workers: Workers) -> list[RuntimeClient]:
@@ -129,7 +142,7 @@ class _NagaBuild(Build):
         self._printed.artifact("wgsl")
         with self._stopwatch.timing("toolchain"):
             translated: Translated = self._ask(language)
-        return translated.artifact
+        return _with_sizes(translated.artifact) if language == "msl" else translated.artifact
 
     def run(self, runtime: str, haste: Haste = PATIENT) -> Outcome:
         with self._stopwatch.timing("compile"):
@@ -164,6 +177,17 @@ class _NagaBuild(Build):
         except NotBuilt:
             return files
         return files | {f"output.{SUFFIXES[language]}": text for language, text in texts.items()}
+
+
+def _with_sizes(artifact: Artifact) -> Artifact:
+    """Metal knows no buffer's size, so they are in a further buffer. The driver's last line says which."""
+
+    def bound(dispatch: Dispatch) -> Dispatch:
+        numbers = artifact.modules[dispatch.module].source.rpartition(":")[2].split()
+        sizes = [len(dispatch.bindings[int(number)].data) for number in numbers]
+        return replace(dispatch, bindings=(*dispatch.bindings, Binding(to_bytes(U32, sizes or [0]), False)))
+
+    return replace(artifact, dispatches=tuple(map(bound, artifact.dispatches)))
 
 
 def _header(artifact: Artifact, route: Route) -> Iterator[str]:
@@ -228,14 +252,13 @@ class NagaDriver:
             running = OwnRuntime(True, vulkan.plane_size, dict(vulkan.versions))
         except Unavailable as reason:
             vulkan, running = None, OwnRuntime(True, unavailable=str(reason))
+        metal, hosts = metal_runtime("msl", may_fetch, notify)
+        own = dict.fromkeys(ROUTES, running) | {"hlsl": hlsl, "msl": metal}
         return Naga(
             translator=translator,
             vulkan=vulkan,
             versions={NAGA: translator.versions[NAGA] + built.version_suffix},
-            own_runtimes={
-                name: replace(running if route.executes else OwnRuntime(False), lacks=frozenset(route.lacks))
-                for name, route in ROUTES.items()
-            }
-            | {"hlsl": hlsl},
+            own_runtimes={name: replace(own[name], lacks=frozenset(ROUTES[name].lacks)) for name in own},
+            hosts=hosts,
             option=built.option,
         )

@@ -12,6 +12,7 @@ from cubesmith.compilers.naga.validators import NAGA, Validators
 from cubesmith.compilers.plugins.hosts import ProgramHost
 from cubesmith.runtimes.core.artifact import Artifact, Failure, Module, Unsupported
 from cubesmith.runtimes.core.defaults import WARP_SIZE
+from cubesmith.runtimes.webgpu.base import layout_of
 
 _PROTOCOL = 1
 
@@ -25,7 +26,7 @@ class Request:
 
 @dataclass(frozen=True, slots=True)
 class Translated:
-    artifact: Artifact  # in WGSL if the route ends so, and otherwise any SPIR-V, in base64
+    artifact: Artifact  # any SPIR-V that the route ends in, as base64, or else its last text
     flaw: Failure | None  # one that does not keep it from running
 
 
@@ -69,10 +70,10 @@ class Translator:
     def _translated(self, request: Request) -> Translated | Failure | Unsupported:
         modules, flaw = [], None
         try:
-            for module in request.artifact.modules:
-                for language, data in self._steps(module, request.route):
+            for number, module in enumerate(request.artifact.modules):
+                for language, data in self._steps(request, number):
                     spirv, its_flaw = self._validators.check(language, data)
-                source = data.decode() if language == "wgsl" else base64.b64encode(spirv).decode()
+                source = base64.b64encode(spirv).decode() if spirv else data.decode()
                 modules.append(Module(source, "main" if language == "glsl" else module.entry_point))
                 if len(request.route) == 1:  # a round trip would only find the same writer's flaw again
                     flaw = flaw or its_flaw
@@ -80,12 +81,14 @@ class Translator:
             return error.outcome
         return Translated(replace(request.artifact, modules=tuple(modules), is_foreign=True), flaw)
 
-    def _steps(self, module: Module, route: Sequence[str]) -> Iterator[tuple[str, bytes]]:
+    def _steps(self, request: Request, number: int) -> Iterator[tuple[str, bytes]]:
+        module, route = request.artifact.modules[number], request.route
+        bindings = len(layout_of(request.artifact, number))
         data, before, constants = module.source.encode(), "wgsl", module.constants
         for step, language in enumerate(route):
             try:
                 data = self._driver.translated(
-                    data, (before, language), constants=constants, plain=len(route) > 1
+                    data, (before, language), constants=constants, plain=len(route) > 1, bindings=bindings
                 )
             except NotBuilt as error:
                 assert isinstance(error.outcome, Failure)
@@ -97,9 +100,9 @@ class Translator:
     def _texts(self, request: Request) -> dict[str, str]:
         """For a reader: by language, what naga first writes in it, as far as it gets."""
         texts: dict[str, dict[Module, str]] = {}
-        for module in request.artifact.modules:
+        for number, module in enumerate(request.artifact.modules):
             with suppress(NotBuilt):
-                for language, data in self._steps(module, request.route):
+                for language, data in self._steps(request, number):
                     text = self._validators.disassembled(data) if language == "spirv" else data.decode()
                     texts.setdefault(language, {}).setdefault(module, text)
         return {language: "\n".join(parts.values()) for language, parts in texts.items()}

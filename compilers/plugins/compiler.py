@@ -1,11 +1,12 @@
 """A plug-in as a compiler. Nothing is known of its stages."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any, TypeVar
 
-from cubesmith.compilers.core.compiler import Build, Compiler, Executed, Outcome, OwnRuntime
+from cubesmith.compilers.core.compiler import Build, Compiler, Executed, Host, Outcome, OwnRuntime
 from cubesmith.compilers.core.errors import NotBuilt
 from cubesmith.compilers.core.trial import Trial
 from cubesmith.compilers.core.workers import Workers
@@ -38,7 +39,11 @@ class Plugin(Compiler):
     own_runtimes: Mapping[str, OwnRuntime] = field()
     absent: Features
     option: str
+    hosts: Mapping[str, Host] = field(default_factory=dict)  # only a driver of ours has any
     float_rules: Mapping[str, str] = field(default_factory=dict)  # by language or runtime of its own
+
+    def run_by_itself(self, name: str) -> OwnRuntime | None:
+        return None if name in self.hosts else self.own_runtimes.get(name)
 
     def client(self, workers: Workers) -> PluginClient:
         return workers.client(self.name, partial(PluginClient, self.name, self.source))
@@ -80,7 +85,7 @@ class PluginBuild(Build):
         return case_json(self._valid.case, self.plane_size)
 
     def artifact(self, language: str) -> Artifact:
-        if language not in (languages := self._plugin.languages):
+        if language not in (languages := (*self._plugin.languages, *self._plugin.hosts)):
             lack = f"has no {language} stage; it prints {' and '.join(languages)}"
             raise UsageError(f"{self._plugin.name} {lack if languages else 'prints no source'}")
         if language not in self._artifacts:
@@ -105,11 +110,15 @@ class PluginBuild(Build):
 
     def attachments(self, name: str) -> dict[str, str]:
         answer = self.ask(name, attachments=True)
-        return answer.get("attachments", {}) if isinstance(answer, dict) else {}
+        files: dict[str, str] = answer.get("attachments", {}) if isinstance(answer, dict) else {}
+        if name in self._plugin.hosts:  # whose script has the source only as C++
+            with suppress(NotBuilt):
+                return files | {f"kernel.{name}": self.listing(name)}
+        return files
 
     def ask(self, name: str, **fields: Any) -> Json | Failure | Unsupported:
         """For a language, or for one of its own runtimes."""
-        kind, key = ("run", "runtime") if name in self._plugin.own_runtimes else ("compile", "language")
+        kind, key = ("run", "runtime") if self._plugin.run_by_itself(name) else ("compile", "language")
         if self.verdict:
             return self.verdict
         request: Json = {key: name, "attachments": False, "case": self._case, **fields}
@@ -141,7 +150,7 @@ class PluginBuild(Build):
             return Unsupported(f"{name} says: {reason}", detail.strip())
         if status in _KINDS:
             return Failure(_KINDS[status], answer["message"].strip() or "no message", name)
-        runtime = self._plugin.own_runtimes.get(asked)
+        runtime = self._plugin.run_by_itself(asked)
         if status != (wanted := "ran" if runtime and runtime.executes else "compiled"):
             raise ValueError(f"it answered `{status}` for {asked}, where its description promises `{wanted}`")
         launches = answer.get("launches", [{}] * len(expected))

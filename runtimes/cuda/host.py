@@ -13,7 +13,7 @@ import shutil
 import subprocess
 import tempfile
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -44,7 +44,7 @@ _TRAPS = (
     "-fsanitize-undefined-trap-on-error",
 )
 _FLAGS = (
-    *("-std=c++17", "-w", "-shared", "-fPIC", "-pipe", "-fno-strict-aliasing"),
+    *("-std=c++17", "-w", "-shared", "-fPIC", "-pipe", "-fno-strict-aliasing", "-fsigned-char"),
     *("-fno-exceptions", "-fno-threadsafe-statics"),  # nothing may need the C++ library, which is not linked
 )
 
@@ -184,7 +184,7 @@ class CudaHostRuntime(Runtime[Any]):
             return target[:]
 
 
-def _find(level: str, search: Search) -> Installation:
+def with_cpp_compiler(search: Search, runtime: type[CudaHostRuntime], *arguments: str) -> Installation:
     compiler = (
         shlex.split(os.environ.get("CXX", "")) or [*filter(None, map(shutil.which, ("g++", "clang++")))][:1]
     )
@@ -196,7 +196,7 @@ def _find(level: str, search: Search) -> Installation:
         except FetchFailed as failure:
             raise Unavailable(f"there is no C++ compiler, and cubesmith {failure}") from None
         compiler = [str(path) for path in prefix.glob("bin/*-conda-linux-gnu-g++")]
-    found = probed(CudaHostRuntime, compiler, level)
+    found = probed(runtime, compiler, *arguments)
     is_usual = compiler in ([shutil.which("g++")], [shutil.which("clang++")])
     return found if is_usual else replace(found, toolchain_environment={"CXX": shlex.join(compiler)})
 
@@ -207,23 +207,28 @@ def _script_fields(launch: Launch) -> dict[str, object]:
     return {"grid": dispatch.cube_count, "block": dispatch.cube_dim, "seed": seed}
 
 
-def _script(request: ScriptRequest) -> Script:
+def host_script(request: ScriptRequest, header: str, files: Mapping[str, str]) -> Script:
+    """`files` are those of its folder `host`, with that header among them."""
     toolchain = filled(
         "cuda_host.py.in",
         compiler=json.dumps("clang++" if "clang" in request.installation.versions else "g++"),
         flags=json.dumps(shlex.join(kernel_flags(request.level))),
         launcher=json.dumps(launcher("launch", "ENTRY_POINT")),
+        header=header,
     )
-    files = {f"host/{path.name}": path.read_text() for path in sorted(HOST_FOLDER.iterdir())}
-    files["host/cuda.h"] = kernel_header(request.level)
+    return request.python(toolchain, _script_fields, [], {f"host/{name}": files[name] for name in files})
+
+
+def _script(request: ScriptRequest) -> Script:
+    files = {path.name: path.read_text() for path in sorted(HOST_FOLDER.iterdir())}
     rewritten = request.rewritten(lambda module: for_the_host(module.source))
-    return rewritten.python(toolchain, _script_fields, [], files)
+    return host_script(rewritten, "cuda.h", files | {"cuda.h": kernel_header(request.level)})
 
 
 CUDA_HOST = RuntimeKind(
     "cuda-host",
     "cuda",
-    _find,
+    lambda level, search: with_cpp_compiler(search, CudaHostRuntime, level),
     _script,
     "Install g++ or clang++, or name a compiler in CXX.",
     levels=HOST_LEVELS,

@@ -20,7 +20,13 @@ _SHOWS_AS = {
     "timeout": ["a hang"],
 }
 _PYTHON_SCRIPT = "reproduce.py"
-SCRIPT_FILES = (_PYTHON_SCRIPT, "reproduce.mjs", "host/cuda*.h", "host/fibers.cpp")  # all that any script has
+SCRIPT_FILES = (
+    _PYTHON_SCRIPT,
+    "reproduce.mjs",
+    "host/cuda*.h",
+    "host/metal.h",
+    "host/fibers.cpp",
+)  # all that any script has
 
 
 @dataclass(frozen=True, slots=True)

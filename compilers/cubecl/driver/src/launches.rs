@@ -106,7 +106,7 @@ fn info_bindings(mut info: InfoBuilder, language: Language) -> Vec<Binding> {
     let (sized, shapes) = packed.data.split_at(packed.dynamic_metadata_offset);
     let parts = match language {
         Language::Cuda => vec![(shapes, false), (sized, true)],
-        Language::Wgsl => vec![(&packed.data[..], false)],
+        _ => vec![(&packed.data[..], false)],
     };
     let binding = |(words, uniform): (&[u64], bool)| Binding {
         data: Bytes(words.iter().flat_map(|word| word.to_le_bytes()).collect()),

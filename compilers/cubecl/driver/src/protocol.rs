@@ -33,11 +33,19 @@ pub enum Request {
 pub enum Language {
     Cuda,
     Wgsl,
+    /// It is no language of the protocol. cubesmith asks for it to run it as the target `metal`.
+    #[cfg(feature = "v0_11")]
+    Metal,
 }
 
 impl Language {
     pub fn name(self) -> &'static str {
-        if self == Language::Cuda { "cuda" } else { "wgsl" }
+        match self {
+            Language::Cuda => "cuda",
+            Language::Wgsl => "wgsl",
+            #[cfg(feature = "v0_11")]
+            Language::Metal => "metal",
+        }
     }
 }
 

@@ -32,6 +32,9 @@ pub struct Job {
     /// SPIR-V for a device with few capabilities, which is all that naga's own reader takes.
     #[serde(default)]
     plain: bool,
+    /// How many the shader had before unused ones were dropped.
+    #[serde(default)]
+    bindings: u8,
 }
 
 /// The innermost cause comes first, because findings are grouped by their first line.
@@ -78,7 +81,7 @@ impl Job {
             }
             Language::Glsl => text("glsl-out", write_glsl(&module, &info)),
             Language::Hlsl => text("hlsl-out", write_hlsl(&module, &info)),
-            Language::Msl => text("msl-out", write_msl(&module, &info)),
+            Language::Msl => text("msl-out", write_msl(&module, &info, self.bindings)),
         }
     }
 }
@@ -139,8 +142,29 @@ fn write_hlsl(module: &Module, info: &ModuleInfo) -> Result<String, hlsl::Error>
     Ok(source)
 }
 
-fn write_msl(module: &Module, info: &ModuleInfo) -> Result<String, msl::Error> {
-    let options =
-        msl::Options { lang_version: (3, 1), bounds_check_policies: policies(), ..Default::default() };
-    Ok(msl::write_string(module, info, &options, &Default::default())?.0)
+fn write_msl(module: &Module, info: &ModuleInfo, sizes_slot: u8) -> Result<String, msl::Error> {
+    let slot = |own: ResourceBinding| msl::BindTarget {
+        buffer: Some(own.binding as u8),
+        mutable: true,
+        ..Default::default()
+    };
+    let resources = msl::EntryPointResources {
+        resources: bindings(module).map(|own| (own, slot(own))).collect(),
+        sizes_buffer: Some(sizes_slot),
+        ..Default::default()
+    };
+    let options = msl::Options {
+        lang_version: (3, 1),
+        per_entry_point_map: [(module.entry_points[0].name.clone(), resources)].into(),
+        bounds_check_policies: policies(),
+        ..Default::default()
+    };
+    let source = msl::write_string(module, info, &options, &Default::default())?.0;
+    let open_ended = (module.global_variables.iter())
+        .filter(|(_, variable)| module.types[variable.ty].inner.is_dynamically_sized(&module.types))
+        .filter_map(|(_, variable)| Some(format!(" {}", variable.binding?.binding)));
+    Ok(format!(
+        "{source}// Buffer {sizes_slot} has the sizes of buffers:{}\n",
+        open_ended.collect::<String>()
+    ))
 }

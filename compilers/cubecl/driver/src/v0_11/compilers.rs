@@ -2,7 +2,7 @@
 
 use cubecl_core::prelude::{KernelDefinition, Visibility};
 use cubecl_core::{Compiler, WgpuCompilationOptions};
-use cubecl_cpp::shared::{CompilationOptions, CppCompiler, CppSupportedFeatures};
+use cubecl_cpp::shared::{CompilationOptions, ComputeKernel, CppCompiler, CppSupportedFeatures};
 use cubecl_cpp::target::{Cuda, Hip, Metal};
 use cubecl_wgpu::WgslCompiler;
 
@@ -19,29 +19,28 @@ pub fn wgsl(definition: KernelDefinition) -> Result<Compiled, String> {
     Ok(Compiled { source: shader.to_string(), shared_bytes: 0, writable })
 }
 
-pub fn cuda(definition: KernelDefinition) -> Result<Compiled, String> {
-    let supports_features = CppSupportedFeatures { grid_constants: true, dp4a: true, ..Default::default() };
-    let options = CompilationOptions { supports_features, ..Default::default() };
-    let kernel =
-        CppCompiler::<Cuda>::default().compile(definition, &options).map_err(|error| error.to_string())?;
-    // CUDA has no read-only memory to bind, whatever the kernel says of a pointer.
-    Ok(Compiled {
+/// These have no read-only memory to bind, whatever the kernel says of a pointer.
+fn printed(kernel: ComputeKernel) -> Compiled {
+    Compiled {
         writable: vec![true; kernel.buffers.len()],
         shared_bytes: kernel.shared_memory_size,
         source: kernel.source,
-    })
+    }
 }
 
-fn only_printed(source: String) -> Compiled {
-    Compiled { source, shared_bytes: 0, writable: vec![] }
+pub fn cuda(definition: KernelDefinition) -> Result<Compiled, String> {
+    let supports_features = CppSupportedFeatures { grid_constants: true, dp4a: true, ..Default::default() };
+    let options = CompilationOptions { supports_features, ..Default::default() };
+    let kernel = CppCompiler::<Cuda>::default().compile(definition, &options);
+    kernel.map(printed).map_err(|error| error.to_string())
 }
 
 pub fn hip(definition: KernelDefinition) -> Result<Compiled, String> {
     let kernel = CppCompiler::<Hip>::default().compile(definition, &Default::default());
-    kernel.map(|own| only_printed(own.source)).map_err(|error| error.to_string())
+    kernel.map(printed).map_err(|error| error.to_string())
 }
 
 pub fn metal(definition: KernelDefinition) -> Result<Compiled, String> {
     let kernel = CppCompiler::<Metal>::default().compile(definition, &Default::default());
-    kernel.map(|own| only_printed(own.source)).map_err(|error| error.to_string())
+    kernel.map(printed).map_err(|error| error.to_string())
 }

@@ -31,5 +31,6 @@ pub fn compile(definition: KernelDefinition, _: &Settings, language: Language) -
     match language {
         Language::Cuda => compilers::cuda(definition),
         Language::Wgsl => compilers::wgsl(definition),
+        Language::Metal => compilers::metal(definition),
     }
 }

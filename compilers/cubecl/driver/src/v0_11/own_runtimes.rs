@@ -27,7 +27,6 @@ pub enum Own {
 #[serde(rename_all = "lowercase")]
 pub enum Printer {
     Hip,
-    Metal,
     Spirv,
 }
 
@@ -35,7 +34,6 @@ impl Printer {
     pub fn name(self) -> &'static str {
         match self {
             Printer::Hip => "hip",
-            Printer::Metal => "metal",
             Printer::Spirv => "spirv",
         }
     }
@@ -43,7 +41,7 @@ impl Printer {
 
 pub fn descriptions() -> Value {
     let mut all = runtimes::descriptions();
-    for printer in [Printer::Hip, Printer::Metal, Printer::Spirv] {
+    for printer in [Printer::Hip, Printer::Spirv] {
         all[printer.name()] = json!({"executes": false});
     }
     if let Some(reason) = all["native-spirv"].get("unavailable").cloned() {
@@ -58,13 +56,11 @@ pub fn descriptions() -> Value {
     }
     // A barrier of the case orders buffers too, and the CPU runtime refuses `sync_storage`.
     all["native-cpu"]["lacks"] = json!(["planes", "shared-memory"]);
-    all["metal"]["lacks"] = json!(["f64"]);
     all
 }
 
-fn source_of(program: &Program, launch: &Launch, printer: Printer) -> Result<String, String> {
-    let compile = if printer == Printer::Hip { compilers::hip } else { compilers::metal };
-    compile(expand(program, &settings_of(program, launch))).map(|own| own.source)
+fn hip_source(program: &Program, launch: &Launch) -> Result<String, String> {
+    compilers::hip(expand(program, &settings_of(program, launch))).map(|own| own.source)
 }
 
 /// That of each launch, if CubeCL prints any.
@@ -73,20 +69,17 @@ pub fn printed_source(
     launches: &[Launch],
     printer: Printer,
 ) -> Option<(&'static str, String)> {
-    let name = match printer {
-        Printer::Hip => "kernel.hip",
-        Printer::Metal => "kernel.metal",
-        Printer::Spirv => return None,
-    };
-    let all = || launches.iter().map(|launch| source_of(program, launch, printer)).collect::<Result<_, _>>();
-    Some((name, unless_it_panics(all).ok()?.ok()?))
+    if printer != Printer::Hip {
+        return None;
+    }
+    let all = || launches.iter().map(|launch| hip_source(program, launch)).collect::<Result<_, _>>();
+    Some(("kernel.hip", unless_it_panics(all).ok()?.ok()?))
 }
 
 pub fn print_all(program: Program, launches: &[Launch], printer: Printer) -> Outcome {
     let program = Arc::new(program);
     let print = |launch| match printer {
-        Printer::Hip => hip::validate(&source_of(&program, launch, printer)?),
-        Printer::Metal => source_of(&program, launch, printer).map(drop),
+        Printer::Hip => hip::validate(&hip_source(&program, launch)?),
         Printer::Spirv => {
             let client = Runtime::Spirv.client();
             spirv::validate(Kernel::new(0, &program, launch, &client).define(), &client)
@@ -104,6 +97,6 @@ pub fn print_all(program: Program, launches: &[Launch], printer: Printer) -> Out
 pub fn printing_program(program: &Program, launches: &[Launch], printer: Printer) -> String {
     match printer {
         Printer::Spirv => super::launching_program(program, launches, Runtime::Spirv),
-        _ => crate::standalone::standalone(program, launches, printer.name()),
+        Printer::Hip => crate::standalone::standalone(program, launches, printer.name()),
     }
 }

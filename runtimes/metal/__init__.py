@@ -1,0 +1,1 @@
+"""MSL on the CPU, since Apple's compiler runs only on Apple's systems."""

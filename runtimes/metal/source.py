@@ -1,0 +1,42 @@
+"""Rewrites what no header can give a C++ compiler of MSL."""
+
+import re
+
+from cubesmith.runtimes.core.artifact import Module
+
+_FLOAT = re.compile(r"(?<![\w.])(\d+\.\d*(?:[eE][-+]?\d+)?|\d+[eE][-+]?\d+)([fh]?)(?![\w.])")
+_SWIZZLE = re.compile(r"\.([xyzw]{2,4})\b")
+_PARAMETER = re.compile(r"\s*(.*?(\w+))\s*(?:\[\[(\w+)(?:\((\d+)\))?\]\])?\s*", re.DOTALL)
+_OUTER_COMMA = re.compile(r",(?![^<]*>)")
+_PLAIN = {
+    r"(?m)^#include <(metal_stdlib|simd/simd\.h)>": "",
+    r" (<<|>>) ": r" \1 metal::wrapping \1 ",
+    r"\bthreadgroup ([^;=*&()]*;)": r"static \1",
+    # naga gives an array that ends with its buffer a length of one.
+    r"(?m)^(typedef .*)\[1\];": r"\1[1 << 24];",
+    # With no address spaces, this is a second copy of the overload for `device`.
+    r"template <typename A>\n.*\(\n +threadgroup A \*(?s:.*?)\n}\n": "",
+}
+
+
+def in_cpp(module: Module) -> str:
+    """Its entry point takes a pointer to each buffer, and declares the parameters that it had."""
+    source = _FLOAT.sub(lambda own: f"half({own[1]}f)" if own[2] == "h" else f"{own[1]}f", module.source)
+    source = _SWIZZLE.sub(lambda own: f".swizzle({', '.join(str('xyzw'.index(x)) for x in own[1])})", source)
+    for pattern, replacement in _PLAIN.items():
+        source = re.sub(pattern, replacement, source)
+    return re.sub(
+        rf"\b({re.escape(module.entry_point)})\s*\(([^{{}}]*)\)\s*{{", _entry_point, source, count=1
+    )
+
+
+def _entry_point(signature: re.Match[str]) -> str:
+    declarations = []
+    for position, text in enumerate(_OUTER_COMMA.split(signature[2])):
+        if not (parameter := _PARAMETER.fullmatch(text)):
+            continue
+        declared, name, attribute, number = parameter.groups()
+        own = f"Parameter<decltype({name})>"
+        values = {"buffer": f"{own}::buffer(host_buffers[{number}])", None: f"{own}::shared<{position}>()"}
+        declarations.append(f"    {declared} = metal::host::{values.get(attribute, f'{attribute}()')};")
+    return "\n".join([f"{signature[1]}(void** host_buffers) {{", *declarations])
