@@ -18,6 +18,7 @@ _CONTEXT = re.compile(
 _NAMES = re.compile(
     r"\b([A-Za-z]\w*_\d+|([a-zCO]|(in|out)put|shared|fold|helper|same|tile|argument|te?mp|va[lr]|_S)\d+)\b"
     rf"|(?<=[`'])({'|'.join(ODD_NAMES)})(?=[`'])"
+    r"|\b(\w*_e\d+|[A-Za-z]+\d+_)\b"  # as naga's writers spell them
     r'|(?<=")[a-z_]+\d+[a-z]\d+(?=")'
 )
 _TYPES = re.compile(

@@ -12,12 +12,13 @@ from pathlib import Path
 from filelock import FileLock
 
 from cubesmith.compilers.core.errors import SILENT_DEATH
-from cubesmith.compilers.rust.cargo import Project, manifest_in, target_folder
+from cubesmith.compilers.rust.cargo import Project, manifest_in, quoted, target_folder
 from cubesmith.language.errors import UsageError
 from cubesmith.runtimes.core.artifact import Failure
 from cubesmith.runtimes.workers.worker import how_it_ended
 
 _PROGRAM = "cubesmith-kernels"
+_FOR_LLVM = Path(__file__).with_name("llvm.rs")
 _ERROR = re.compile(r"^kernel(\d+)\.rs:\d+:\d+: (error.*)", re.MULTILINE)
 _PANIC = re.compile(r"panicked at .*\n(.*)")
 
@@ -37,7 +38,7 @@ def outputs_of(
 
 def _build(project: Path, driver: Project, programs: Mapping[int, str]) -> dict[int, Failure]:
     """One executable, which runs the program that its argument numbers. Gives those that rustc refuses."""
-    manifest = re.sub(r"(?m)^build = .*\n", "", driver.movable_manifest())
+    manifest = driver.movable_manifest()
     target = f'[[bin]]\nname = "{_PROGRAM}"\npath = "main.rs"\n'
     (project / "Cargo.toml").write_text(re.sub(r"\[\[bin\]\]\n.*\n.*\n", target, manifest), encoding="utf-8")
     shutil.copy(driver.folder / "Cargo.lock", project)
@@ -46,6 +47,7 @@ def _build(project: Path, driver: Project, programs: Mapping[int, str]) -> dict[
     arms = "".join(f'"{number}" => kernel{number}::main(), ' for number in programs)
     (project / "main.rs").write_text(
         "".join(f"mod kernel{number};\n" for number in programs)
+        + f"#[path = {quoted(_FOR_LLVM)}] mod llvm;\n" * bool(driver.llvm)
         + f"fn main() {{ match &*std::env::args().nth(1).unwrap() {{ {arms}_ => () }} }}\n"
     )
 
