@@ -164,8 +164,8 @@ class Entry:
             return any(part in symptom.detail for part in message.split("|"))
         # A wrong value may also end as a stray index or an endless loop, and a compiler that folds a constant
         # wrongly may itself trip over the result.
-        is_compiler_crash = symptom.kind == "crash" and like.startswith(f"{symptom.stage}:")
-        return symptom.kind != "rejected" and (symptom.stage == BACK_END or is_compiler_crash)
+        stops_its_compiler = symptom.kind in ("crash", "timeout") and like.startswith(f"{symptom.stage}:")
+        return symptom.kind != "rejected" and (symptom.stage == BACK_END or stops_its_compiler)
 
     def failure(self, target: TargetName) -> Failure:
         return Failure(self.expected[self._failing_like(target) or str(target)], self.cause)

@@ -3,7 +3,6 @@
 // Each unit runs on a fiber of its own: see fibers.cpp.
 #define kernel
 #define device
-#define constant
 #define thread
 #define threadgroup
 #define INFINITY __builtin_inff()

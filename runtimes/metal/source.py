@@ -1,6 +1,7 @@
 """Rewrites what no header can give a C++ compiler of MSL."""
 
 import re
+from itertools import count
 
 from cubesmith.runtimes.core.artifact import Module
 
@@ -11,6 +12,7 @@ _OUTER_COMMA = re.compile(r",(?![^<]*>)")
 _PLAIN = {
     r"(?m)^#include <(metal_stdlib|simd/simd\.h)>": "",
     r" (<<|>>) ": r" \1 metal::wrapping \1 ",
+    r"\bconstant ([\w:]+(?:<[^;]*?>)?)(?: const\b)?": r"const \1",
     r"\bthreadgroup ([^;=*&()]*;)": r"static \1",
     # naga gives an array that ends with its buffer a length of one.
     r"(?m)^(typedef .*)\[1\];": r"\1[1 << 24];",
@@ -31,12 +33,16 @@ def in_cpp(module: Module) -> str:
 
 
 def _entry_point(signature: re.Match[str]) -> str:
+    parameters = [own.groups() for own in map(_PARAMETER.fullmatch, _OUTER_COMMA.split(signature[2])) if own]
+    taken = {int(number) for *_, attribute, number in parameters if attribute == "buffer"}
+    free = (number for number in count() if number not in taken)  # for a buffer that names none
     declarations = []
-    for position, text in enumerate(_OUTER_COMMA.split(signature[2])):
-        if not (parameter := _PARAMETER.fullmatch(text)):
-            continue
-        declared, name, attribute, number = parameter.groups()
-        own = f"Parameter<decltype({name})>"
-        values = {"buffer": f"{own}::buffer(host_buffers[{number}])", None: f"{own}::shared<{position}>()"}
-        declarations.append(f"    {declared} = metal::host::{values.get(attribute, f'{attribute}()')};")
+    for position, (declared, name, attribute, number) in enumerate(parameters):
+        if declared.startswith("threadgroup "):
+            value = f"Parameter<decltype({name})>::shared<{position}>()"
+        elif attribute in ("buffer", None):
+            value = f"Parameter<decltype({name})>::buffer(host_buffers[{number or next(free)}])"
+        else:
+            value = f"{attribute}()"
+        declarations.append(f"    {declared} = metal::host::{value};")
     return "\n".join([f"{signature[1]}(void** host_buffers) {{", *declarations])

@@ -166,6 +166,17 @@ def test_only_a_hang_after_a_confirmed_one_is_hurried(changed):
     ]
 
 
+def test_a_hang_that_is_kept_is_known(changed, tmp_path):
+    hang = "        if 'bit_xor' in str(case): __import__('time').sleep(600)\n"
+    options = "--plugin", f"mine={changed(START, hang + START)}", "--timeout", 1
+    (path := tmp_path / "a.case").write_text(
+        case_text("out[0] = k ^ k", "out: Output[i32], k: i32", "out=[0], k=1")
+    )
+    added = cubesmith("corpus", "add", path, *options, "--name", "hang", "--cause", "It hangs.", cwd=tmp_path)
+    assert added.returncode == 0, added.stderr
+    assert "timeout (known: hang)" in cubesmith("run", path, *options, cwd=tmp_path).stdout
+
+
 def test_a_runtime_that_is_unavailable_is_left_out_unless_it_is_named(changed):
     plugin = changed(
         RUNTIMES, '{"cpu": {"executes": True}, "gpu": {"executes": True, "unavailable": "no driver"}}'

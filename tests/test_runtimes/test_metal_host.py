@@ -14,7 +14,7 @@ pytestmark = pytest.mark.slow
 
 KERNEL = """#include <metal_stdlib>
 using namespace metal;
-kernel void entry(device int* out [[buffer(1)]], constant int& k [[buffer(0)]],
+kernel void entry(device int* out [[buffer(1)]], constant int const& k,
         uint unit [[thread_index_in_threadgroup]], threadgroup array<int, 4>& passed) {
     BODY
 }
@@ -83,6 +83,7 @@ def test_units_cooperate(metal):
         ("(int2(1) + uint2(1)).x", "rejected"),
         ("as_type<int>(1L)", "rejected"),
         ("dot(int2(1), int2(1))", "rejected"),
+        ("k = 1", "rejected"),
         ("__popc(k)", "rejected"),
     ],
 )

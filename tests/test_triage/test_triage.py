@@ -52,6 +52,7 @@ def test_messages_lose_what_varies_and_keep_what_differs():
     assert gist('kernel.cu(12): error: identifier "l_0_5" is undefined\n  l_0_5 = 1;') == gist(
         'kernel.cu(7): error: identifier "l_2_19" is undefined\n'
     )
+    assert gist("redeclaration of 'packed_e2' and m0_") == gist("redeclaration of 'packed_e31' and m12_")
     assert gist("no definition for `_S2`") == gist("no definition for `_S11`")
     assert gist("<stdin>:3:5: error: 'cosnt' does not name a type") != gist(
         "<stdin>:3:5: error: expected a brace"

@@ -3,7 +3,8 @@
 
 use serde::Deserialize;
 
-pub const ENTRY_POINT: &str = "kernel";
+/// `kernel` is a keyword of MSL.
+pub const ENTRY_POINT: &str = "entry";
 
 #[derive(Deserialize, Clone, Copy, PartialEq, Debug)]
 #[serde(rename_all = "lowercase")]
