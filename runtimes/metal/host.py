@@ -15,6 +15,7 @@ from cubesmith.runtimes.reproducers.scripts import Script, ScriptRequest
 
 _HEADER = Path(__file__).with_name("metal.h")
 _ERROR = re.compile(r"\berror: (.*)")
+_AROUND_AN_UNKNOWN_TYPE = re.compile(r".*'type name' with no type.*\n(?:.*error: expected.*\n)*")
 # In GCC's words or in Clang's.
 _UNKNOWN_NAME = re.compile(
     r"'(\w+)' (?:was not declared|does not name)|(?:identifier|type name|named) '(\w+)'"
@@ -45,6 +46,7 @@ class MetalHostRuntime(CudaHostRuntime):
 
     def refusal(self, artifact: Artifact, message: str) -> Outcome:
         """No compiler of Apple's is here to ask whether it is the header that lacks something."""
+        message = _AROUND_AN_UNKNOWN_TYPE.sub("", message)
         first = error[1] if (error := _ERROR.search(message)) else ""
         unknown = _UNKNOWN_NAME.search(first)
         if _IN_ITS_NAMESPACE.search(first) or (

@@ -166,7 +166,7 @@ def test_only_a_hang_after_a_confirmed_one_is_hurried(changed):
     ]
 
 
-def test_a_hang_that_is_kept_is_known(changed, tmp_path):
+def test_a_known_hang_needs_no_message(changed, tmp_path):
     hang = "        if 'bit_xor' in str(case): __import__('time').sleep(600)\n"
     options = "--plugin", f"mine={changed(START, hang + START)}", "--timeout", 1
     (path := tmp_path / "a.case").write_text(
@@ -174,6 +174,8 @@ def test_a_hang_that_is_kept_is_known(changed, tmp_path):
     )
     added = cubesmith("corpus", "add", path, *options, "--name", "hang", "--cause", "It hangs.", cwd=tmp_path)
     assert added.returncode == 0, added.stderr
+    entry = json.loads((stored := tmp_path / "cubesmith-corpus/hang/entry.json").read_text())
+    stored.write_text(json.dumps(entry | {"origin": entry["origin"] | {"messages": {}}}))
     assert "timeout (known: hang)" in cubesmith("run", path, *options, cwd=tmp_path).stdout
 
 

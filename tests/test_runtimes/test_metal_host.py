@@ -92,7 +92,13 @@ def test_what_metal_leaves_undefined_or_refuses_fails(metal, expression, kind):
 
 
 @pytest.mark.parametrize(
-    "body", ["out[0] = rotate(k, k);", "out[0] = metal::from_a_later_release(k);", "float2x2 m;"]
+    "body",
+    [
+        "out[0] = rotate(k, k);",
+        "out[0] = metal::from_a_later_release(k);",
+        "float2x2 m;",
+        "reinterpret_cast<const bfloat&>(k);",
+    ],
 )
 def test_what_only_the_header_lacks_is_no_failure(metal, body):
     assert isinstance(metal.run([artifact_of(body)])[0], Unsupported)
