@@ -38,10 +38,10 @@ _GCC = Bundle("gcc-14.4.0", (f"gxx_impl_{_CONDA_PLATFORM} ==14.4.0",), "GCC 14.4
 _MOST_UNITS = 1024
 _MOST_IN_A_LAUNCH = 1 << 18  # switching between more fibers would look like a hang
 
-# A GPU compiler exploits undefined behaviour only now and then. Here it traps every time, as SIGILL.
+# A GPU compiler exploits undefined behaviour only now and then. Here fibers.cpp names it, and traps.
 _TRAPS = (
     "-fsanitize=signed-integer-overflow,shift-exponent,integer-divide-by-zero,float-cast-overflow,bounds",
-    "-fsanitize-undefined-trap-on-error",
+    "-fno-sanitize-recover=all",
 )
 _FLAGS = (
     *("-std=c++17", "-w", "-shared", "-fPIC", "-pipe", "-fno-strict-aliasing", "-fsigned-char"),
@@ -83,6 +83,8 @@ def _nvrtc_accepts(artifact: Artifact) -> bool:
 
 
 class CudaHostRuntime(Runtime[Any]):
+    header_name = "cuda.h"
+
     def __init__(self, compiler: Sequence[str], level: str = "") -> None:
         super().__init__()
         self.compiler = compiler
@@ -157,7 +159,15 @@ class CudaHostRuntime(Runtime[Any]):
         source, entry_points = joined(modules_of(artifacts))
         launchers = [launcher(f"launch_{number}", entry) for number, entry in enumerate(entry_points)]
         library = self._load(
-            "\n".join([self.header, "#line 1", for_the_host(source), *launchers]),
+            "\n".join(
+                [
+                    f'#line 1 "{self.header_name}"',
+                    self.header,
+                    '#line 1 "<stdin>"',
+                    for_the_host(source),
+                    *launchers,
+                ]
+            ),
             kernel_flags(self.level),
             ctypes.RTLD_LOCAL,
         )

@@ -32,6 +32,8 @@ _REST_OF_METAL = re.compile(
 
 
 class MetalHostRuntime(CudaHostRuntime):
+    header_name = _HEADER.name
+
     def __init__(self, compiler: Sequence[str]) -> None:
         super().__init__(compiler)
         self.header = _HEADER.read_text()

@@ -20,6 +20,7 @@ struct HostExtent { uint x, y, z; };
 extern HostExtent threadIdx, blockIdx, blockDim, gridDim;
 void __syncthreads();
 void host_yield();
+void host_undefined(const char* what, const char* file, uint line);
 unsigned long long host_shuffle(uint mask, unsigned long long bits, uint source_lane);
 uint __ballot_sync(uint mask, int vote);
 }
@@ -92,7 +93,7 @@ template <typename T, int N, bool Packed> struct alignas(sizeof(T) * (Packed ? 1
     // Metal does not say whether a store of three lanes writes the padding, so none is blamed for it here.
     vec& operator=(const vec& other) { return fill(other), *this; }
     T& operator[](size_t at) {
-        if (at >= N) __builtin_trap();
+        if (at >= N) host_undefined("an index outside a vector", __FILE__, __LINE__);
         return reinterpret_cast<T*>(this)[at];
     }
     const T& operator[](size_t at) const { return const_cast<vec&>(*this)[at]; }
@@ -219,9 +220,8 @@ HOST_INTEGER(clz, x ? __builtin_clzl(unsigned_bits(x)) - 64 + bits_in<T> : bits_
 HOST_INTEGER(ctz, x ? __builtin_ctzl(x) : bits_in<T>)
 HOST_INTEGER(reverse_bits, reversed(x) >> (64 - bits_in<T>))
 
-// The result is undefined if a field does not fit.
 template <typename T> ulong field_mask(uint offset, uint count) {
-    if (offset + 0ul + count > bits_in<T>) __builtin_trap();
+    if (offset + 0ul + count > bits_in<T>) host_undefined("a field outside its integer", __FILE__, __LINE__);
     return count ? ~0ul >> (64 - count) << offset : 0;
 }
 template <typename V> auto extract_bits(V value, uint offset, uint count) {

@@ -16,8 +16,8 @@ _PLAIN = {
     r"\bthreadgroup ([^;=*&()]*;)": r"static \1",
     # naga gives an array that ends with its buffer a length of one.
     r"(?m)^(typedef .*)\[1\];": r"\1[1 << 24];",
-    # With no address spaces, this is a second copy of the overload for `device`.
-    r"template <typename A>\n.*\(\n +threadgroup A \*(?s:.*?)\n}\n": "",
+    # With no address spaces, this overload of naga's would be a second copy of that for `device`.
+    r"(?m)^ +threadgroup A \*": "volatile A *",
 }
 
 
@@ -44,5 +44,6 @@ def _entry_point(signature: re.Match[str]) -> str:
             value = f"Parameter<decltype({name})>::buffer(host_buffers[{number or next(free)}])"
         else:
             value = f"{attribute}()"
-        declarations.append(f"    {declared} = metal::host::{value};")
-    return "\n".join([f"{signature[1]}(void** host_buffers) {{", *declarations])
+        declarations.append(f"{declared} = metal::host::{value};")
+    body = " ".join(" ".join(declarations).split()) + "\n" * signature[0].count("\n")  # so no line moves
+    return f"{signature[1]}(void** host_buffers) {{ {body}"

@@ -91,6 +91,11 @@ def test_what_metal_leaves_undefined_or_refuses_fails(metal, expression, kind):
     assert metal.run([artifact_of(f"out[0] = {expression};")])[0].kind == kind
 
 
+def test_a_trap_names_the_line_of_the_msl(metal):
+    (failure,) = metal.run([artifact_of("out[0] = 1;\nout[0] = k * 0x7fffffff;")])
+    assert "signed overflow in a product, in line 6 of the source" in failure.message
+
+
 @pytest.mark.parametrize(
     "body",
     [

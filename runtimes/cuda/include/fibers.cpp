@@ -164,6 +164,25 @@ unsigned __ballot_sync(unsigned mask, int vote) {
     return current->ballot;
 }
 
+// It ends as the compiler's own trap would.
+void host_undefined(const char* what, const char* file, unsigned line) {
+    fprintf(stderr, "undefined behaviour: %s, in line %u of %s\n", what, line, *file == '<' ? "the source" : file);
+    __builtin_trap();
+}
+
+// The sanitizer's checks call these, with data that starts with their place.
+struct Place { const char* file; unsigned line; };
+#define HANDLER(check, what) \
+    void __ubsan_handle_##check##_abort(const Place* place) { host_undefined(what, place->file, place->line); }
+HANDLER(add_overflow, "signed overflow in a sum")
+HANDLER(sub_overflow, "signed overflow in a difference")
+HANDLER(mul_overflow, "signed overflow in a product")
+HANDLER(negate_overflow, "signed overflow in a negation")
+HANDLER(divrem_overflow, "a division by zero, or of the lowest integer by minus one")
+HANDLER(shift_out_of_bounds, "a shift by too many bits")
+HANDLER(float_cast_overflow, "a float outside an integer's range")
+HANDLER(out_of_bounds, "an index outside an array")
+
 void run_grid(Kernel entry, void** pointers, const uint3* cube_dim, const uint3* cube_count, unsigned seed) {
     kernel = entry;
     arguments = pointers;
