@@ -95,6 +95,7 @@ def _how_to_run(script: Script) -> Iterator[str]:
     yield "## How to run"
     yield markdown_block("\n".join(map(shlex.join, filter(None, [script.install, script.run]))), "sh")
     yield "The script exits with 1 if the bug shows, 0 if it does not, and 2 if it cannot tell."
+    yield from filter(None, [script.remark])
     if settings := script.environment:
         yield "On the machine where this was found, these settings make the script use the same toolchain:"
         yield markdown_block("\n".join(_export(*setting) for setting in settings.items()), "sh")

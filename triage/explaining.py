@@ -12,6 +12,7 @@ from typing import Protocol
 from cubesmith.compilers.core.compiler import Executed
 from cubesmith.compilers.core.names import TargetName
 from cubesmith.compilers.judge import compared
+from cubesmith.language.features import EDGES
 from cubesmith.language.problem import AnyCase
 from cubesmith.oracles.valid_case import ValidCase
 from cubesmith.runtimes.core.artifact import Failure, Unsupported
@@ -143,12 +144,16 @@ class Explainer:
         if not owners or (outputs := self.examiner.outputs(evidence, self.name)) is None:
             return None
         survey, claims = self.examiner.survey(evidence.case, self.name), None
-        for expectation, sites in predictions(survey, list(owners), self.target):
+        undefined = self.target.compiler.absent.intersection(EDGES)
+        for predicted, sites in predictions(survey, list(owners), self.target):
+            verdict = compared(outputs, self.target.expectation(predicted))
             # A validator's complaint about a module that ran all the same says nothing of its values.
-            if (verdict := compared(outputs, expectation)) is None or verdict == _complaint_beside(outputs):
+            if verdict is None or verdict == _complaint_beside(outputs):
                 names = dict.fromkeys(owners[site] for site in sites)
                 return [Claim(name, self.name, PREDICTION, evidence.case) for name in names]
-            claims = list[Claim]()
+            # A wrong value may lead to what this compiler leaves undefined, and then anything may follow.
+            if not (undefined and predicted.missing_feature(undefined, self.target.plane_size)):
+                claims = list[Claim]()
         return claims
 
     def _without(self, evidence: Evidence, sites: Sequence[Site]) -> Evidence | None:

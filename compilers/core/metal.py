@@ -2,6 +2,7 @@
 
 from cubesmith.compilers.core.compiler import Host, OwnRuntime
 from cubesmith.runtimes.core.installation import Unavailable
+from cubesmith.runtimes.cuda.host import CUDA_HOST
 from cubesmith.runtimes.discovery.fetch import Notify
 from cubesmith.runtimes.discovery.kind import Search
 from cubesmith.runtimes.metal.host import find_metal_host, metal_script
@@ -12,5 +13,5 @@ def metal_runtime(name: str, may_fetch: bool, notify: Notify) -> tuple[OwnRuntim
     try:
         found = find_metal_host(Search(may_fetch, notify))
     except Unavailable as reason:
-        return OwnRuntime(True, unavailable=f"MSL is run as C++, but {reason}"), {}
+        return OwnRuntime(True, unavailable=f"MSL is run as C++, but: {reason}. {CUDA_HOST.advice}"), {}
     return OwnRuntime(True, found.plane_size, dict(found.versions)), {name: Host(found, metal_script)}

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
+from struct import iter_unpack
 from typing import Any, ClassVar
 
 from packaging.version import Version
@@ -204,7 +205,9 @@ def _header(artifact: Artifact, route: Route) -> Iterator[str]:
         yield from (
             f"//   --override {key}={value}" for key, value in artifact.modules[dispatch.module].constants
         )
-        yield from (f"//   binding {at}: {own.data.hex(' ', -4)}" for at, own in enumerate(dispatch.bindings))
+        for at, binding in enumerate(dispatch.bindings):
+            words = (f"{word:08x}" for (word,) in iter_unpack("<I", binding.data))
+            yield f"//   binding {at}: {' '.join(words)}"
     yield "\n"
 
 

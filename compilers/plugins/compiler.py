@@ -39,11 +39,13 @@ class Plugin(Compiler):
     own_runtimes: Mapping[str, OwnRuntime] = field()
     absent: Features
     option: str
-    hosts: Mapping[str, Host] = field(default_factory=dict)  # only a driver of ours has any
+    # A driver of ours may also print for a runtime that is listed as its own, and that a host runs if it can.
+    printed_for: tuple[str, ...] = ()
+    hosts: Mapping[str, Host] = field(default_factory=dict)
     float_rules: Mapping[str, str] = field(default_factory=dict)  # by language or runtime of its own
 
     def run_by_itself(self, name: str) -> OwnRuntime | None:
-        return None if name in self.hosts else self.own_runtimes.get(name)
+        return None if name in self.printed_for else self.own_runtimes.get(name)
 
     def client(self, workers: Workers) -> PluginClient:
         return workers.client(self.name, partial(PluginClient, self.name, self.source))
@@ -85,7 +87,7 @@ class PluginBuild(Build):
         return case_json(self._valid.case, self.plane_size)
 
     def artifact(self, language: str) -> Artifact:
-        if language not in (languages := (*self._plugin.languages, *self._plugin.hosts)):
+        if language not in (languages := (*self._plugin.languages, *self._plugin.printed_for)):
             lack = f"has no {language} stage; it prints {' and '.join(languages)}"
             raise UsageError(f"{self._plugin.name} {lack if languages else 'prints no source'}")
         if language not in self._artifacts:
@@ -111,7 +113,7 @@ class PluginBuild(Build):
     def attachments(self, name: str) -> dict[str, str]:
         answer = self.ask(name, attachments=True)
         files: dict[str, str] = answer.get("attachments", {}) if isinstance(answer, dict) else {}
-        if name in self._plugin.hosts:  # whose script has the source only as C++
+        if name in self._plugin.printed_for:  # whose script has the source only as C++
             with suppress(NotBuilt):
                 return files | {f"kernel.{name}": self.listing(name)}
         return files

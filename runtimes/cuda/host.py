@@ -168,7 +168,8 @@ class CudaHostRuntime(Runtime[Any]):
                     *launchers,
                 ]
             ),
-            kernel_flags(self.level),
+            # A trap in a batch is tried again alone. Only then is its name worth a tenth more time to build.
+            [*kernel_flags(self.level), *["-fsanitize-undefined-trap-on-error"] * (len(artifacts) > 1)],
             ctypes.RTLD_LOCAL,
         )
         self.loaded.append(library)
@@ -195,9 +196,11 @@ class CudaHostRuntime(Runtime[Any]):
 
 
 def with_cpp_compiler(search: Search, runtime: type[CudaHostRuntime], *arguments: str) -> Installation:
-    compiler = (
-        shlex.split(os.environ.get("CXX", "")) or [*filter(None, map(shutil.which, ("g++", "clang++")))][:1]
-    )
+    try:
+        named = shlex.split(os.environ.get("CXX", ""))
+    except ValueError as error:
+        raise Unavailable(f"CXX cannot be read: {error}") from None
+    compiler = named or [*filter(None, map(shutil.which, ("g++", "clang++")))][:1]
     if not compiler:
         if not search.may_fetch:
             raise Unavailable("there is no C++ compiler")

@@ -18,15 +18,19 @@ _ERROR = re.compile(r"\berror: (.*)")
 _AROUND_AN_UNKNOWN_TYPE = re.compile(r".*'type name' with no type.*\n(?:.*error: expected.*\n)*")
 # In GCC's words or in Clang's.
 _UNKNOWN_NAME = re.compile(
-    r"'(\w+)' (?:was not declared|does not name)|(?:identifier|type name|named) '(\w+)'"
+    r"'(\w+)' (?:was not declared|has not been declared|does not name)|(?:identifier|type name|named) '(\w+)'"
 )
-_IN_ITS_NAMESPACE = re.compile(r"(?:member of|in namespace) 'metal\b")
+# What Metal has built in is a class here, with which C++ may do less.
+_OF_THE_HEADER = re.compile(
+    r"(?:member of|in namespace) 'metal\b|passing 'const metal::vec|no viable overloaded '='|constexpr"
+    r"|'\?:' have different types .*metal::|conditional expression is ambiguous"
+)
 _REST_OF_METAL = re.compile(
     r"(?:simd|simdgroup|quad|atomic|pack|unpack|memory_order|thread_scope)_\w+|(?:half|float)\dx\d|bfloat\d?"
     r"|a?(?:sin|cos|tan)(?:h|pi)?|atan2|sincos|(?:exp|log)10|powr|frexp|ldexp|ilogb|modf|nextafter|copysign"
     r"|f?(?:min|max|median)3?|fdim|divide|smoothstep|isfinite|isnormal|is(?:un)?ordered|signbit|absdiff"
     r"|(?:add|sub|mad)sat|r?hadd|(?:mul|mad)(?:hi|24)|rotate|(?:distance|length)(?:_squared)?|normalize"
-    r"|faceforward|reflect|refract|determinant|transpose|fast|precise|matrix|numeric_limits|u?int\d+_t"
+    r"|faceforward|reflect|refract|determinant|transpose|matrix|numeric_limits|u?int\d+_t"
     r"|(?:M|FLT|HALF|INT|UINT|HUGE)_\w+|MAX(?:FLOAT|HALF)"
 )
 
@@ -51,9 +55,7 @@ class MetalHostRuntime(CudaHostRuntime):
         message = _AROUND_AN_UNKNOWN_TYPE.sub("", message)
         first = error[1] if (error := _ERROR.search(message)) else ""
         unknown = _UNKNOWN_NAME.search(first)
-        if _IN_ITS_NAMESPACE.search(first) or (
-            unknown and _REST_OF_METAL.fullmatch(unknown[1] or unknown[2])
-        ):
+        if _OF_THE_HEADER.search(first) or (unknown and _REST_OF_METAL.fullmatch(unknown[1] or unknown[2])):
             return Unsupported("cubesmith's header lacks a part of Metal", first)
         return Failure("rejected", f"its MSL is not valid C++: {first}\n{message}")
 
@@ -65,4 +67,6 @@ def find_metal_host(search: Search) -> Installation:
 
 def metal_script(request: ScriptRequest) -> Script:
     files = {_HEADER.name: _HEADER.read_text(), "fibers.cpp": (HOST_FOLDER / "fibers.cpp").read_text()}
-    return host_script(request.rewritten(in_cpp), _HEADER.name, files)
+    script = host_script(request.rewritten(in_cpp), _HEADER.name, files)
+    remark = "Apple's compiler has not seen this MSL. The script runs it on the CPU, as C++ behind a header."
+    return replace(script, sources=request.sources, remark=remark)

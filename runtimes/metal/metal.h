@@ -1,10 +1,11 @@
 // The part of the Metal Shading Language that compute kernels use, for a C++ compiler on the CPU.
-// Where the two could differ it allows more than Metal does, so that an error here is one there too.
+// Where the two could differ it allows more than Metal does. host.py sorts out the errors that it may have caused.
 // Each unit runs on a fiber of its own: see fibers.cpp.
 #define kernel
 #define device
 #define thread
 #define threadgroup
+#define __restrict
 #define INFINITY __builtin_inff()
 #define NAN __builtin_nanf("")
 
@@ -97,7 +98,8 @@ template <typename T, int N, bool Packed> struct alignas(sizeof(T) * (Packed ? 1
         return reinterpret_cast<T*>(this)[at];
     }
     const T& operator[](size_t at) const { return const_cast<vec&>(*this)[at]; }
-    template <typename... I> vec<T, sizeof...(I)> swizzle(I... at) const { return {(*this)[at]...}; }
+    // It is const, so that a store to it does not pass for one to this vector.
+    template <typename... I> const vec<T, sizeof...(I)> swizzle(I... at) const { return {(*this)[at]...}; }
 
   private:
     template <typename S> void fill(const S& from) {
@@ -151,9 +153,11 @@ template <typename... T> using WithAVector = typename If<(width<T> * ...) != 1>:
 #define HOST_ARITHMETIC(symbol) \
     HOST_BINARY(symbol, T) \
     template <typename T, int N, bool P, typename B> void operator symbol##=(vec<T, N, P>& a, B b) { a = a symbol b; }
+template <typename... T>
+using Half = typename If<(is_same<T, half> || ...) && ((width<T> == 1 && !is_same<T, float>) && ...), half>::Then;
 #define HOST_WITH_HALVES(symbol) \
-    template <typename T> typename If<is_same<T, half>, half>::Then operator symbol(T a, T b) { \
-        return static_cast<double>(a) symbol static_cast<double>(b); \
+    template <typename A, typename B> Half<A, B> operator symbol(A a, B b) { \
+        return static_cast<double>(half(a)) symbol static_cast<double>(half(b)); \
     } \
     inline void operator symbol##=(half& a, half b) { a = a symbol b; }
 #define HOST_UNARY(symbol, Result) \
@@ -289,9 +293,9 @@ template <typename T> T wrapped_product(T a, T b) {
     if constexpr (is_float<T>) return a * b; else return static_cast<ulong>(a) * b;
 }
 // Other units get a turn before each atomic, which is then done with no switch in between.
-template <typename T> T atomic_load_explicit(const atomic<T>* cell, memory_order) { return host_yield(), cell->value; }
+template <typename T> T atomic_load_explicit(const volatile atomic<T>* cell, memory_order) { return host_yield(), cell->value; }
 #define HOST_ATOMIC(name, changed) \
-    template <typename T> T atomic_##name##_explicit(atomic<T>* cell, typename atomic<T>::Value value, memory_order order) { \
+    template <typename T> T atomic_##name##_explicit(volatile atomic<T>* cell, typename atomic<T>::Value value, memory_order order) { \
         const T old = atomic_load_explicit(cell, order); \
         cell->value = changed; \
         return old; \
@@ -302,7 +306,7 @@ HOST_ATOMIC(fetch_min, min(old, value)) HOST_ATOMIC(fetch_max, max(old, value))
 HOST_ATOMIC(fetch_and, old & value) HOST_ATOMIC(fetch_or, old | value) HOST_ATOMIC(fetch_xor, old ^ value)
 template <typename T>
 bool atomic_compare_exchange_weak_explicit(
-    atomic<T>* cell, T* expected, typename atomic<T>::Value value, memory_order order, memory_order
+    volatile atomic<T>* cell, T* expected, typename atomic<T>::Value value, memory_order order, memory_order
 ) {
     const T old = atomic_load_explicit(cell, order);
     const bool is_equal = as_type<uint>(old) == as_type<uint>(*expected);
@@ -325,7 +329,14 @@ inline uint threads_per_simdgroup() { return 32; }
 inline uint thread_index_in_simdgroup() { return thread_index_in_threadgroup() % 32; }
 inline uint simdgroup_index_in_threadgroup() { return thread_index_in_threadgroup() / 32; }
 
-template <typename T> struct Parameter;
+template <typename T> struct Parameter {
+    // A position may be declared with fewer axes, or as a ushort.
+    template <typename V> static T built_in(V value) {
+        T own;
+        for (int at = 0; at < width<T>; ++at) reinterpret_cast<Scalar<T>*>(&own)[at] = lane(value, at);
+        return own;
+    }
+};
 template <typename T> struct Parameter<const T> : Parameter<T> {};
 template <typename T> struct Parameter<T*> {
     static T* buffer(void* binding) { return static_cast<T*>(binding); }
@@ -349,6 +360,7 @@ inline void simdgroup_barrier(int) { ballot(true); }
 template <typename V> V simd_shuffle(V value, uint source) {
     return each([=](Scalar<V> own) {
         unsigned long long bits = 0;
+        static_assert(sizeof own <= sizeof bits, "a shuffle of no scalar or vector");
         __builtin_memcpy(&bits, &own, sizeof own);
         bits = host_shuffle(~0u, bits, source < 32 ? source : host::thread_index_in_simdgroup());
         __builtin_memcpy(static_cast<void*>(&own), &bits, sizeof own);
@@ -384,6 +396,8 @@ template <typename V, typename F> V folded(V value, F combine, uint end, int emp
     HOST_FOLD(prefix_exclusive_##name, wrapped_##name, host::thread_index_in_simdgroup(), empty)
 HOST_SCANS(sum, 0) HOST_SCANS(product, 1) HOST_FOLD(min, min, 32, 0) HOST_FOLD(max, max, 32, 0)
 
+namespace fast { using namespace metal; }
+namespace precise { using namespace metal; }
 }  // namespace metal
 
 using metal::half;

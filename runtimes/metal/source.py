@@ -9,11 +9,12 @@ _FLOAT = re.compile(r"(?<![\w.])(\d+\.\d*(?:[eE][-+]?\d+)?|\d+[eE][-+]?\d+)([fh]
 _SWIZZLE = re.compile(r"\.([xyzw]{2,4})\b")
 _PARAMETER = re.compile(r"\s*(.*?(\w+))\s*(?:\[\[(\w+)(?:\((\d+)\))?\]\])?\s*", re.DOTALL)
 _OUTER_COMMA = re.compile(r",(?![^<]*>)")
+_TYPE = r"[\w:]+(?:<[^;()]*?>)?"
 _PLAIN = {
-    r"(?m)^#include <(metal_stdlib|simd/simd\.h)>": "",
-    r" (<<|>>) ": r" \1 metal::wrapping \1 ",
-    r"\bconstant ([\w:]+(?:<[^;]*?>)?)(?: const\b)?": r"const \1",
-    r"\bthreadgroup ([^;=*&()]*;)": r"static \1",
+    r"(?m)^#include <(metal_\w+|simd/simd\.h)>|\bcoherent(\(\w+\))? ": "",
+    r"(<<(?!=)| >> )": r"\1 metal::wrapping \1",
+    rf"\b(?:const )?constant ({_TYPE})(?: const\b)?": r"const \1",
+    rf"\bthreadgroup ({_TYPE} (?!const\b)\w+\s*(?:[\[;,]|__attribute__))": r"static \1",
     # naga gives an array that ends with its buffer a length of one.
     r"(?m)^(typedef .*)\[1\];": r"\1[1 << 24];",
     # With no address spaces, this overload of naga's would be a second copy of that for `device`.
@@ -39,11 +40,11 @@ def _entry_point(signature: re.Match[str]) -> str:
     declarations = []
     for position, (declared, name, attribute, number) in enumerate(parameters):
         if declared.startswith("threadgroup "):
-            value = f"Parameter<decltype({name})>::shared<{position}>()"
+            value = f"shared<{position}>()"
         elif attribute in ("buffer", None):
-            value = f"Parameter<decltype({name})>::buffer(host_buffers[{number or next(free)}])"
+            value = f"buffer(host_buffers[{number or next(free)}])"
         else:
-            value = f"{attribute}()"
-        declarations.append(f"{declared} = metal::host::{value};")
+            value = f"built_in(metal::host::{attribute}())"
+        declarations.append(f"{declared} = metal::host::Parameter<decltype({name})>::{value};")
     body = " ".join(" ".join(declarations).split()) + "\n" * signature[0].count("\n")  # so no line moves
     return f"{signature[1]}(void** host_buffers) {{ {body}"

@@ -36,6 +36,7 @@ class Script:
     run: list[str]
     sources: list[str]  # as the toolchain gets them
     environment: Mapping[str, str] = field(default_factory=dict)  # makes it use the same toolchain here
+    remark: str = ""  # for the report
 
 
 @dataclass(frozen=True, slots=True)

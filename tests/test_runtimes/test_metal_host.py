@@ -12,10 +12,10 @@ from cubesmith.runtimes.metal.host import find_metal_host
 
 pytestmark = pytest.mark.slow
 
-KERNEL = """#include <metal_stdlib>
+KERNEL = """#include <metal_atomic>
 using namespace metal;
-kernel void entry(device int* out [[buffer(1)]], constant int const& k,
-        uint unit [[thread_index_in_threadgroup]], threadgroup array<int, 4>& passed) {
+kernel void entry(coherent device int* __restrict out [[buffer(1)]], const constant int& k,
+        uint unit [[thread_position_in_grid]], threadgroup array<int, 4>& passed) {
     BODY
 }
 """
@@ -54,18 +54,22 @@ def test_values_are_metals_and_not_those_of_cpp(metal):
         "insert_bits(-1, 0, 0u, 32u) + insert_bits(5, 0, 32u, 0u)": 5,
         "clz(0) + ctz(0L) + popcount(-1) + reverse_bits(1u << 31)": 129,
         "fract(-1e-20) < 1.0": 1,
+        "(1<<k) + precise::sqrt(4.0) + metal::fast::exp2(3.0)": 12,
+        "as_type<ushort>(1.0h * 2)": 0x4000,
     }
     assert dict(zip(expected, (own for (own,) in results(metal, expected)), strict=True)) == expected
 
 
 def test_units_cooperate(metal):
-    before = """threadgroup atomic_int sum; passed[unit] = unit * 10;
+    before = """threadgroup atomic_int sum; threadgroup int own[1 * 3];
+    own[unit] = unit; passed[unit] = unit * 10;
     if (unit == 0) atomic_store_explicit(&sum, 0, memory_order_relaxed);
     threadgroup_barrier(mem_flags::mem_threadgroup);
     atomic_fetch_add_explicit(&sum, 2, memory_order_relaxed);
     threadgroup_barrier(mem_flags::mem_threadgroup);"""
     expected = {
         "passed[2 - unit] + atomic_load_explicit(&sum, memory_order_relaxed)": [26, 16, 6],
+        "own[2 - unit]": [2, 1, 0],
         "simd_prefix_exclusive_product(unit + 2)": [1, 2, 6],
         "simd_min(int2(unit + 5)).y": [5, 5, 5],
         "simd_shuffle_up(unit + 1, 1)": [1, 1, 2],
@@ -102,6 +106,11 @@ def test_a_trap_names_the_line_of_the_msl(metal):
         "out[0] = rotate(k, k);",
         "out[0] = metal::from_a_later_release(k);",
         "float2x2 m;",
+        "int2 v; v.yx = v;",
+        "k ? packed_int3(1) : int3(2);",
+        "k ? 1.0h : 0.0;",
+        "simd_vote::vote_t v;",
+        "constexpr int2 v = 1;",
         "reinterpret_cast<const bfloat&>(k);",
     ],
 )

@@ -53,6 +53,20 @@ def test_a_kernel_that_traps_or_hangs_fails_alone(client, body, kind):
     assert client.lost_workers == 0
 
 
+@pytest.mark.parametrize(
+    ("statement", "words"),
+    [
+        ("*sink = -(*sink - 2147483647 - 1);", "signed overflow in a negation"),
+        ("*sink = 1 << (*sink + 32);", "a shift by too many bits"),
+        ("*sink = int(3e9f + *sink);", "a float outside an integer's range"),
+        ("int own[2]; own[*sink + 2] = 1;", "an index outside an array"),
+    ],
+)
+def test_a_trap_is_named_with_its_line(client, statement, words):
+    _, trapped = client.run([GOOD, kernel(f"\n\n{statement}")])
+    assert f"undefined behaviour: {words}, in line 3 of the source" in trapped.message
+
+
 @pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGSTOP])
 def test_a_blow_from_outside_is_no_finding(client, blow):
     expected = client.run([GOOD, GOOD])

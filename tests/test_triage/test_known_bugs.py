@@ -270,7 +270,7 @@ def predicted_values(judge, site, value, inputs):
         f"out[0] = {value}", "out: Output[i32x2], a: Input[i32x2]", f"out=[(0, 0)], a={inputs}"
     )
     found = predictions(Survey(valid.case, valid.plane_size), [site], judge.target(HOST))
-    return {tuple(expectation.launches[0]["out"].values[0]) for expectation, _ in found}
+    return {tuple(own.expectation.launches[0]["out"].values[0]) for own, _ in found}
 
 
 def test_a_bug_may_strike_again_on_its_own_wrong_value_and_spare_a_constant(judge):

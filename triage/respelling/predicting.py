@@ -14,8 +14,7 @@ from cubesmith.language.case import Case
 from cubesmith.language.errors import CaseError
 from cubesmith.language.types import Line, Scalar, scalar_of
 from cubesmith.oracles.arithmetic.values import numbers_of
-from cubesmith.oracles.expectation import Expectation
-from cubesmith.oracles.valid_case import validated
+from cubesmith.oracles.valid_case import ValidCase, validated
 from cubesmith.triage.respelling.editor import Editor
 from cubesmith.triage.rules.rule import Site
 from cubesmith.triage.rules.survey import Survey, on_parameters, template_at
@@ -103,7 +102,7 @@ def _by_node(sites: Sequence[Site], nodes_of: Callable[[Site], list[Tagged]]) ->
 
 def predictions(
     survey: Survey, sites: Sequence[Site], target: Target
-) -> Iterator[tuple[Expectation, list[Site]]]:
+) -> Iterator[tuple[ValidCase, list[Site]]]:
     """Each with the sites that took part."""
     met, tried = _by_node(sites, survey.met), set()
     for choice in _choices(survey, met, _by_node(sites, lambda site: survey.select(site.at))):
@@ -114,7 +113,5 @@ def predictions(
             if key not in survey.predictions:
                 assert isinstance(survey.case, Case)
                 survey.predictions[key] = validated(_with_wrong_values(survey.case, choice))
-            yield (
-                target.expectation(survey.predictions[key]),
-                [site for node in choice for site in met.get(node, ())],
-            )
+            target.expectation(survey.predictions[key])  # also for the size of its planes
+            yield survey.predictions[key], [site for node in choice for site in met.get(node, ())]
