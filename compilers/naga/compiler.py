@@ -80,6 +80,7 @@ class Naga(Compiler):
     name = NAGA
     languages = ("wgsl",)
     absent = frozenset(["wide-gradients", "wide-reduce-problems"])  # which `direct` cannot print
+    absent_by_language: ClassVar = {"wgsl": frozenset(["f64", "i64", "u64"])}  # Tint has none of them
     unfit_runtimes: ClassVar = {"wgpu": "wgpu has another naga inside; naga:wgsl-out runs the same WGSL"}
 
     def clients(self, workers: Workers) -> list[RuntimeClient]:

@@ -343,12 +343,10 @@ def test_a_complaint_about_layout_does_not_spoil_a_prediction(real, tmp_path):
 
 
 @pytest.mark.rust
-@pytest.mark.parametrize("value", ["1 << (1 + u32(i32(-1) >> 2))", "(-1 | zero()) >> 1"])
+@pytest.mark.parametrize("value", ["k << (1 + u32(i32(-1) >> 2))", "(-1 | zero()) >> 1"])
 def test_a_wrong_fold_is_known_before_an_undefined_shift_and_after_a_call(real, tmp_path, value):
-    target, text = (
-        parse_target("cubecl:metal"),
-        case_text(f"out[0] = {value}", helpers="def zero() -> i32:\n    return 0\n"),
-    )
+    target, helper = parse_target("cubecl:metal"), "def zero() -> i32:\n    return 0\n"
+    text = case_text(f"out[0] = {value}", "out: Output[i32], k: i32", "out=[0], k=1", helpers=helper)
     trial, known = Trial(validated(read_case(text))), known_bugs(tmp_path, {target: real.target(target)})
     _, causes = known_causes(Examiner(real), trial, real.judge([trial], [target])[0], known)
     assert causes == {target: ("cubecl-constant-right-shift",)}
