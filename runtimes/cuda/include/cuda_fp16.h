@@ -80,6 +80,8 @@ HOST_BINARY(__hmax, __hmax2, fmax(x, y))
 inline __half __hfma(__half a, __half b, __half c) {
     return __double2half(fma(__half2float(a), __half2float(b), __half2float(c)));
 }
+// In CUDA the operands convert to float by themselves.
+inline float fma(__half a, __half b, __half c) { return fmaf(__half2float(a), __half2float(b), __half2float(c)); }
 inline __half2 __hfma2(__half2 a, __half2 b, __half2 c) { return {__hfma(a.x, b.x, c.x), __hfma(a.y, b.y, c.y)}; }
 
 #define HOST_COMPARISON(name, symbol) \
