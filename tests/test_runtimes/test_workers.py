@@ -182,7 +182,7 @@ def test_a_toolchain_gets_no_more_than_the_usual_stack():
 
 class SlowBuilder:
     def build(self, artifacts):
-        time.sleep(0.5)
+        time.sleep(2)  # a limit is only checked twice a second
 
     def run(self, number):
         return "built"
