@@ -135,6 +135,8 @@ class Judge:
         if isinstance(outcome, Failure):
             # A compiler that refuses a case has answered, whatever words it uses.
             check_limits("" if outcome.stage and outcome.kind != "crash" else outcome.message)
+            if outcome.kind == "timeout" and (self.haste.expects_hang or self.haste.expects_slow_build):
+                return replace(outcome, was_hurried=True)
         return None if isinstance(outcome, CompiledOnly) else outcome
 
 

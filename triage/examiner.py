@@ -20,7 +20,7 @@ from cubesmith.language.text.reader import read_case
 from cubesmith.language.text.writer import write_case
 from cubesmith.oracles.valid_case import ValidCase, validated
 from cubesmith.runtimes.core.artifact import Failure
-from cubesmith.runtimes.core.client import Haste
+from cubesmith.runtimes.core.client import PATIENT, Haste
 from cubesmith.triage.derivation.bench import Bench, Run
 from cubesmith.triage.derivation.deriving import Derived, derive
 from cubesmith.triage.derivation.isolation import Isolator
@@ -83,6 +83,15 @@ class Examiner:
         hurried = copy(self)
         hurried.judge = self.judge.with_haste(Haste(may_hurry=True))
         return hurried
+
+    def confirmed(self, evidence: Evidence, target: TargetName) -> Evidence:
+        """A hurried timeout is tried with the whole time limit. Any other failure stays as it is."""
+        return self.in_full(evidence.case, target) if evidence.failure(target).was_hurried else evidence
+
+    def in_full(self, case: AnyCase, target: TargetName) -> Evidence:
+        """With no shortcut, however hurried this examiner is."""
+        trial = Trial(self.valid(case))
+        return self.evidence_from(trial, self.judge.with_haste(PATIENT).judge([trial], [target])[0])
 
     def _hasty(self, like: Failure, *, retries_crashes: bool = False) -> Judge:
         """It gives little time to a launch or a build, if that one hung."""
@@ -223,10 +232,8 @@ class Examiner:
 
         steps = [evidence.case]
         case, failure, tested = shrunk(evidence.case, evidence.failure(target), budget, keep)
-        if hasty.judge.haste.expects_slow_build:  # with less time, a build that is only slow fails too
-            case = last_that_fails(
-                steps, lambda step: bool(self.examine(self.valid(step), [target]).symptoms)
-            )
+        if failure.was_hurried:  # with less time, what is only slow fails too
+            case = last_that_fails(steps, lambda step: bool(self.in_full(step, target).symptoms))
             on_better(case)
         smallest = Evidence(case, {target: failure}, {target: wanted})
         if (steady := self._without_luck(smallest)) is not smallest:

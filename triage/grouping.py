@@ -126,7 +126,7 @@ class Grouping:
         return claim.grounds == RESPELLING and not claim.is_hang and may_be_a_finding
 
     def _evidence_for(self, claim: Claim) -> Evidence:
-        return self.examiner.examine(self.examiner.valid(claim.case), [claim.target])
+        return self.examiner.in_full(claim.case, claim.target)
 
     def _take(self, program: _Program, claim: Claim) -> None:
         # The reducer is deterministic, so to audit what a finding has just come from would only repeat it.
@@ -161,7 +161,7 @@ class Grouping:
         elif target not in program.scouted and (milder := self.examiner.as_wrong_result(rest, target)):
             program.scouted.add(target)
             program.failures[:0] = [(milder, target), (evidence, target)]  # its finding may explain this too
-        else:
+        elif (rest := self.examiner.confirmed(rest, target)).symptoms:
             self._study(program, rest, target, explanation.alike)
 
     def _may_presume(self, finding: Finding, symptom: Symptom, alike: Sequence[str]) -> bool:

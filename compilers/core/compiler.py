@@ -51,6 +51,7 @@ class OwnRuntime:
     unavailable: str = ""  # why it does not work on this machine
     lacks: Features = frozenset()  # of the features that its compiler has
     is_usual: bool = True  # or else it is so slow that it is used only when it is named
+    slowness: int = 1  # before it is said to hang, it gets so many times the time limit
 
 
 class Build:

@@ -54,7 +54,9 @@ class PluginClient:
         self._requests = 0
         self._hang_confirmed = False
 
-    def ask(self, kind: str, *, haste: Haste = PATIENT, **fields: object) -> Json | Failure:
+    def ask(
+        self, kind: str, *, haste: Haste = PATIENT, slowness: int = 1, **fields: object
+    ) -> Json | Failure:
         """A death or a timeout is the answer only if it happens again in a fresh worker.
 
         So does a crash while running, since an earlier one may have spoilt a device for the whole process.
@@ -70,7 +72,7 @@ class PluginClient:
             return replace(answer, was_hurried=True)
         is_crash = bool(self._own_crash) or isinstance(answer, dict)  # if the worker is gone
         if not (self.worker.has_served or (is_crash and haste.expects_crash)):
-            answer = self._ask_once(request, self.timeout)
+            answer = self._ask_once(request, self.timeout * slowness)
             self.lost_workers += self.worker.has_served
             self.flaky_crash = self._own_crash if self.worker.has_served else None
             self._hang_confirmed |= isinstance(answer, Failure) and answer.kind == "timeout"

@@ -120,12 +120,13 @@ class PluginBuild(Build):
 
     def ask(self, name: str, **fields: Any) -> Json | Failure | Unsupported:
         """For a language, or for one of its own runtimes."""
-        kind, key = ("run", "runtime") if self._plugin.run_by_itself(name) else ("compile", "language")
+        runtime = self._plugin.run_by_itself(name)
+        kind, key = ("run", "runtime") if runtime else ("compile", "language")
         if self.verdict:
             return self.verdict
         request: Json = {key: name, "attachments": False, "case": self._case, **fields}
         client = self._plugin.client(self._workers)
-        answer = client.ask(kind, **request)
+        answer = client.ask(kind, slowness=runtime.slowness if runtime else 1, **request)
         if client.flaky_crash:
             self.flaky_crashes[name] = client.flaky_crash
         return answer

@@ -20,6 +20,8 @@ NATIVE_RUNTIMES = ("native-wgpu", "native-spirv", "native-cpu", "native-cuda")  
 # CubeCL compiles on a thread of its own, and its passes recurse over nested blocks.
 _STACK = {"RUST_MIN_STACK": str(256 << 20)}
 _LIBRARIES = "LD_LIBRARY_PATH"
+# These have LLVM optimize each kernel, which may take minutes and is no fault of the driver's compiler.
+_SLOWNESS = dict.fromkeys(["native-cpu", "native-cuda", "hip"], 6)
 
 
 def checkout_named(given: str | None) -> Path | None:
@@ -44,9 +46,16 @@ def driver_plugin(
         earlier = environment.get(_LIBRARIES) or os.environ.get(_LIBRARIES)
         environment[_LIBRARIES] = os.pathsep.join(filter(None, [earlier, str(llvm.parent)]))
     if built is None:
-        return given_plugin(name, str(given), tuple(environment.items())), None
+        return _patient(given_plugin(name, str(given), tuple(environment.items()))), None
     plugin = started(
         name, Source(command=(str(built.program),), environment=tuple(environment.items())), built.option
     )
     versions = {own: found + built.version_suffix for own, found in plugin.versions.items()}
-    return replace(plugin, versions=versions), built.project
+    return _patient(replace(plugin, versions=versions)), built.project
+
+
+def _patient(plugin: Plugin) -> Plugin:
+    runtimes = {
+        name: replace(own, slowness=_SLOWNESS.get(name, 1)) for name, own in plugin.own_runtimes.items()
+    }
+    return replace(plugin, own_runtimes=runtimes)

@@ -12,8 +12,8 @@ from cubesmith.generators.kernels import Drawn
 from cubesmith.generators.programs import generated
 from cubesmith.harness.campaign.plan import Plan
 from cubesmith.language.errors import UsageError
-from cubesmith.oracles.valid_case import ValidCase, validated
-from cubesmith.runtimes.core.client import PATIENT, Haste
+from cubesmith.oracles.valid_case import ValidCase
+from cubesmith.runtimes.core.client import Haste
 from cubesmith.triage.examiner import Evidence, Examiner
 from cubesmith.triage.screening import Screened, excused, screen
 from cubesmith.triage.steering import Steering, is_steered
@@ -146,9 +146,9 @@ class Job:
 
     def _retry_timeouts(self, verdicts: Verdicts, screened: Screened, batch: Batch) -> None:
         """On a busy GPU, a right kernel can miss the short time limit twice."""
-        rest, patient = screened.unexplained, Examiner(self.judge.with_haste(PATIENT))
+        rest = screened.unexplained
         for target in (target for target in rest.symptoms if rest.failure(target).was_hurried):
-            if patient.examine(validated(rest.case), [target]).verdicts[target] is None:
+            if self.examiner.in_full(rest.case, target).verdicts[target] is None:
                 batch.lost_workers += 1
                 screened.unexplained = screened.unexplained.excusing([target])
                 verdicts[target] = None

@@ -6,17 +6,25 @@ import subprocess
 import sys
 import textwrap
 from contextlib import closing
+from dataclasses import replace
+from unittest.mock import Mock
 
 import pytest
 
 import cubesmith as api
+from cubesmith.compilers.core.compiler import OwnRuntime
 from cubesmith.compilers.core.trial import Trial
 from cubesmith.compilers.judge import Judge
 from cubesmith.compilers.plugins.source import ProtocolError
 from cubesmith.compilers.selection import choose_targets
 from cubesmith.language.errors import UsageError
+from cubesmith.language.text.writer import write_case
+from cubesmith.oracles.valid_case import ValidCase
 from cubesmith.runtimes.core.client import Haste
-from support import ROOT, case_text, cubesmith, summary_in
+from cubesmith.triage.examiner import Examiner
+from cubesmith.triage.grouping import Grouping
+from cubesmith.triage.screening import Screened
+from support import ROOT, case_of, case_text, cubesmith, summary_in
 
 pytestmark = pytest.mark.slow
 
@@ -312,3 +320,39 @@ def test_a_runtime_gets_no_case_that_needs_what_it_lacks(changed, tmp_path):
     campaign = "--plugin", f"mine={plugin}", "--targets", "mine:gpu", "--seed", 1, "--programs", 20
     assert cubesmith("fuzz", *campaign, "--jobs", 1, "--out", tmp_path / "out").returncode == 0
     assert summary_in(tmp_path / "out")["targets"]["mine:gpu"]["passed"] == 20
+
+
+def test_a_slow_runtime_gets_its_longer_limit_before_it_is_said_to_hang(changed):
+    plugin = changed(START, f"        __import__('time').sleep(2)\n{START}")
+    ((name, target),) = choose_targets(None, True, print, [f"mine={plugin}"]).items()
+
+    def kind_with(slowness):
+        slow = replace(target.compiler, own_runtimes={"cpu": OwnRuntime(executes=True, slowness=slowness)})
+        with closing(Judge({name: replace(target, compiler=slow)}, timeout=1)) as judge:
+            return getattr(judge.judge([Trial(ONE._valid)])[0][name], "kind", None)
+
+    assert (kind_with(1), kind_with(20)) == ("timeout", None)
+
+
+def test_a_hang_is_not_reduced_to_a_case_that_is_only_slow(changed):
+    """Smaller cases miss the short limit of a reduction, and not the whole one."""
+    delay = "600 if 'bit_xor' in str(case) and 'bit_or' in str(case) else 1.5"
+    plugin = changed(START, f"        __import__('time').sleep({delay})\n{START}")
+    case = case_of("out[0] = k ^ k\nout[0] = k | k", "out: Output[i32], k: i32", "out=[0], k=1")
+    with closing(Judge(choose_targets(None, True, print, [f"mine={plugin}"]), timeout=4)) as judge:
+        examiner = Examiner(judge).hurried()
+        evidence = examiner.examine(examiner.valid(case))
+        reduced = examiner.reduce(evidence, *evidence.symptoms, budget=12)
+    assert "^" in write_case(reduced.case) and "|" in write_case(reduced.case)
+
+
+def test_a_timeout_that_never_had_the_whole_limit_is_no_finding(changed):
+    delay = "600 if 'bit_xor' in str(case) else 1.5"
+    plugin = changed(START, f"        __import__('time').sleep({delay})\n{START}")
+    hang = case_of("out[0] = k ^ k", "out: Output[i32], k: i32", "out=[0], k=1")
+    with closing(Judge(choose_targets(None, True, print, [f"mine={plugin}"]), timeout=4)) as judge:
+        grouping = Grouping(Examiner(judge), [], Mock(), budget=12, limit=None)
+        _, slow = (grouping.examiner.examine(valid) for valid in (ValidCase(hang), ONE._valid))
+        assert slow.failure(*slow.symptoms).was_hurried
+        grouping.add(1, Screened(slow))
+    assert not grouping.ledger.findings
