@@ -134,6 +134,14 @@ def test_lines_narrow_and_values_shrink():
     assert reduced == case_of("out0[0] = -i32(1)", "out0: Output[i32]", "out0=unwritten(1)", "checked=False")
 
 
+def test_a_line_that_is_needed_keeps_two_lanes():
+    case = case_of("v: Mut[u32x4] = u32x4(7)\nv[2] = 1\nout[0] = i32(v[2])")
+    reduced = reduce(case, FAILURE, executes("statement:lane-write"), 1000, lambda _: None, 32).case
+    assert {feature for feature in validated(reduced).expectation.features if "32x" in feature} == {
+        "type:u32x2"
+    }
+
+
 def test_renaming_keeps_the_meaning_of_shadowed_names():
     case = case_of("v1: i32 = 1\nif True:\n    v1: i32 = v1 + 1\n    out[0] = v1\nout[0] += v1")
     assert validated(canonical(case)).expectation.launches[0]["out0"].values.tolist() == [3]

@@ -106,6 +106,8 @@ def _sizes(case: Case) -> list[tuple[type[Line] | type[Array], int]]:
 @at_each(_sizes)
 def narrow_lines(case: Case, site: tuple[type[Line] | type[Array], int]) -> Iterator[Case]:
     kind, old = site
-    for size in (size for size in (0, 1, 2, 4) if size < old):
+    # Compilers treat a line of one lane apart, so to make one could swap the bug for another.
+    sizes = (0, 2, 4) if kind is Line else (0, 1, 2, 4)
+    for size in (size for size in sizes if size < old):
         for first in range(0, old - max(size, 1) + 1, max(size, 1)):
             yield _Narrowing(kind, old, size, first).case(case)
