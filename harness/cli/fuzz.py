@@ -1,8 +1,10 @@
 """`cubesmith fuzz`."""
 
 import errno
+import itertools
 import secrets
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -18,6 +20,16 @@ _DEFAULT_SECONDS = 60.0
 
 def fresh_seed() -> int:
     return secrets.randbelow(2**32)
+
+
+def fresh_folder(name: str) -> Path:
+    """Campaigns on other targets may start with the same seed in the same second."""
+    for number in itertools.count(1):
+        folder = Path("cubesmith-out", name if number == 1 else f"{name}.{number}")
+        with suppress(FileExistsError):
+            folder.mkdir(parents=True)
+            break
+    return folder
 
 
 def fuzz(
@@ -89,11 +101,12 @@ def fuzz(
         )
     seed = seed_in(out) if seed is None and out else seed
     seed = fresh_seed() if seed is None else seed
-    out = out or Path(
-        "cubesmith-out", f"{time.strftime('%Y%m%d-%H%M%S')}-{seed}{f'-{part.number}' * (part.count > 1)}"
-    )
     chosen = choose_targets(options.target_names(targets), not system_toolchains, note, plugins or ())
     check_profile(profile, absent_in(chosen))
+    known = known_bugs(corpus, chosen, only_excused=no_known)
+    out = out or fresh_folder(
+        f"{time.strftime('%Y%m%d-%H%M%S')}-{seed}{f'-{part.number}' * (part.count > 1)}"
+    )
     plan = Plan(
         seed=seed,
         profile=profile,
@@ -104,7 +117,7 @@ def fuzz(
         jobs=jobs,
         timeout=limit,
         faults=tuple(dict.fromkeys(inject or ())),
-        known=known_bugs(corpus, chosen, only_excused=no_known),
+        known=known,
         ignores_known=no_known,
         shard=part,
         scheduler=scheduler,

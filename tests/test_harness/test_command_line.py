@@ -4,6 +4,7 @@ import subprocess
 import pytest
 
 from cubesmith.compilers.faults.catalog import FAULTS
+from cubesmith.harness.cli.fuzz import fresh_folder
 from cubesmith.harness.cli.options import seconds_in
 from cubesmith.harness.text import printable
 from cubesmith.language.text.reader import load_case
@@ -51,6 +52,13 @@ def test_a_campaign_with_no_seed_draws_one_and_tells_it(tmp_path):
         seeds.add(seed := summary_in(out)["seed"])
         assert f"Seed {seed}" in done.stderr
     assert len(seeds) == 2
+
+
+def test_campaigns_that_start_together_get_a_folder_each(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    folders = [fresh_folder("noon-7") for _ in range(3)]
+    assert [folder.name for folder in folders] == ["noon-7", "noon-7.2", "noon-7.3"]
+    assert sorted((tmp_path / "cubesmith-out").iterdir()) == [folder.resolve() for folder in folders]
 
 
 @pytest.fixture(scope="module")
