@@ -35,7 +35,8 @@ SLOPE, ERROR, MASS, REACH = range(4)
 _BOUND_FIELDS = 6
 _HUGE = floats.BOUNDS[F32].format.huge
 # The derivatives of these divide by an operand, and the usual formulas square it or raise it to a power.
-_DIVIDING = {"divide": 1, "inverse_sqrt": 0, "pow": 0}
+_DIVIDING = {"divide": 1, "inverse_sqrt": 0, "pow": 0, "log": 0, "log2": 0}
+_LOGARITHMS = ("log", "log2")  # below zero, 1 / x has a value and they have no derivative
 _WEIGHTS = np.array([floats.VALUE, floats.MASS, floats.MASS, floats.REACH])  # a partial's, for each block
 _SIGNS = {"add": np.ones((4, 1)), "subtract": np.array([[-1.0], [1], [1], [1]])}  # of the second operand
 _TAME = 2.0**30
@@ -141,8 +142,9 @@ class DualInterpreter(Interpreter):
         return self.operate(replace(cross, name="subtract"), terms)
 
     def _refuse_extremes(self, name: str, divisor: Values) -> None:
-        size = np.abs(divisor[..., floats.VALUE]).reshape(len(divisor), -1)[self.active]
-        if not ((size >= 1 / _TAME) & (size <= _TAME)).all():
+        value = divisor[..., floats.VALUE].reshape(len(divisor), -1)[self.active]
+        is_tame = value > 0 if name in _LOGARITHMS else (abs(value) >= 1 / _TAME) & (abs(value) <= _TAME)
+        if not is_tame.all():
             raise InvalidCase(f"`{name}` needs the feature {EXTREME_DIVISORS}", EXTREME_DIVISORS)
 
     def _chain_rule(self, name: str, scalar: Scalar, values: list[Values]) -> Values:
