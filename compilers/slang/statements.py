@@ -31,10 +31,10 @@ def expression(p: Printer, node: s.Expression) -> Code:
 
 
 def _position(p: Printer, name: str) -> Code:
-    """The number of cubes must not fold, since respellings hide constants behind it. It must stay uniform."""
+    """None may fold, since rules and respellings take them for run-time values. It must stay uniform."""
     given = positions.ONLY_UNIT if p.case.is_gradient else _POSITIONS
     code = positions.position(p, name, given)
-    if not name.startswith("CUBE_COUNT"):
+    if code.value is None:
         return code
     small = positions.position(p, "ABSOLUTE_POS" if p.case.is_gradient else "CUBE_POS_X", given)
     return p.apply("add", code, p.apply("shift_right", small, p.number(U32, 31)))
