@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 
 from cubesmith.compilers.core.names import TargetName
 from cubesmith.language.problem import AnyCase, Problem
+from cubesmith.language.text.reader import read_case
+from cubesmith.language.text.writer import write_case
 from cubesmith.language.traversal import statements
 from cubesmith.triage.examiner import Evidence, Examiner, Reduced
 from cubesmith.triage.explaining import RESPELLING, SHAPE, Cause, Claim, Explainer
@@ -13,10 +15,17 @@ from cubesmith.triage.respelling.predicting import executions_of
 # Work is counted in compiled candidates, so that a campaign of so many programs can be repeated exactly.
 _CANDIDATES_FOR_EACH_VERDICT = 0.1
 _CANDIDATES_IN_ADVANCE = 600  # only for weak claims
-_USUAL_CANDIDATES = 100
+USUAL_CANDIDATES = 100
 _VERDICTS_FOR_A_COSTLY_AUDIT = 5000
 _MOST_FOR_A_SHAPE = 20  # statements
 SHARE_OF_TIME = 0.25  # of one process, in a campaign that has a time limit
+
+# What `reduced_steadily` gives with no hooks, if another process has worked that out.
+Ahead = Callable[[Evidence, TargetName], Reduced | None]
+
+
+def nothing_ahead(evidence: Evidence, target: TargetName) -> None:
+    return None
 
 
 @dataclass(slots=True)
@@ -36,6 +45,11 @@ class Tally:
             self.claimed[grounds], self.last[grounds] = self.claimed.get(grounds, 0) + 1, program
         if is_checked:
             self.checked[grounds] = min(self.checked.get(grounds, 0) + 1, self.claimed[grounds])
+
+    def add_audit(self, claim: Claim, candidates: int, seconds: float) -> None:
+        self.targets |= {str(claim.target)} if claim.grounds == RESPELLING else set()
+        self.candidates += candidates
+        self.seconds += seconds
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +76,7 @@ class Auditor:
         if grounds == RESPELLING:
             has_room = spent <= earned + _CANDIDATES_IN_ADVANCE and seconds <= self.seconds
             return not checked or (has_room and (count >= 2**checked or str(claim.target) not in own.targets))
-        return count >= 8**checked and spent + _USUAL_CANDIDATES <= earned / 2 and seconds <= self.seconds / 2
+        return count >= 8**checked and spent + USUAL_CANDIDATES <= earned / 2 and seconds <= self.seconds / 2
 
 
 def reduced_steadily(
@@ -77,7 +91,11 @@ def reduced_steadily(
 
     The wrong result that the reducer met on the way is then reduced in its place.
     """
-    symptom = evidence.symptoms[target]
+    # As read from its text, so that the result is the same in whichever process it is worked out.
+    symptom, evidence = (
+        evidence.symptoms[target],
+        replace(evidence, case=read_case(write_case(evidence.case))),
+    )
     if symptom.kind != "crash" or not symptom.may_follow_a_wrong_value:
         return examiner.reduce(evidence, target, budget, on_better, is_other_bug)
     first = examiner.reduce(evidence, target, budget // 4, on_better, is_other_bug)
@@ -107,14 +125,19 @@ def _reduced_within_its_shapes(
 
 
 def reduced_for_audit(
-    examiner: Examiner, evidence: Evidence, target: TargetName, causes: Sequence[Cause], budget: int
+    examiner: Examiner,
+    evidence: Evidence,
+    target: TargetName,
+    causes: Sequence[Cause],
+    budget: int,
+    ahead: Ahead = nothing_ahead,
 ) -> Reduced:
     """A mispredicted failure is kept so, since simpler values could turn it into the predicted bug."""
     if isinstance(evidence.case, Problem):
         return _reduced_within_its_shapes(examiner, evidence, target, causes, budget)
     explainer = Explainer(examiner, target, causes)
     if not explainer.is_mispredicted(evidence):
-        return reduced_steadily(examiner, evidence, target, budget)
+        return ahead(evidence, target) or reduced_steadily(examiner, evidence, target, budget)
     first = examiner.reduce(
         evidence, target, budget, lambda _: None, lambda found: bool(explainer.predicted(found))
     )

@@ -1,15 +1,18 @@
 """Groups failures by cause, in program order. It reduces those that nothing explains, and audits the rest."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field
 
 from cubesmith.compilers.core.names import TargetName
 from cubesmith.language.problem import AnyCase, Problem
 from cubesmith.triage.audit import (
+    Ahead,
     Auditor,
     Tally,
     identified,
+    nothing_ahead,
     reduced_claims,
     reduced_for_audit,
     reduced_steadily,
@@ -17,6 +20,7 @@ from cubesmith.triage.audit import (
 from cubesmith.triage.examiner import Evidence, Examiner, Reduced
 from cubesmith.triage.explaining import REDUCTION, RESPELLING, SHAPE, Cause, Claim, Explainer
 from cubesmith.triage.finding import Finding
+from cubesmith.triage.forecast import Forecast
 from cubesmith.triage.known_bug import KnownBug
 from cubesmith.triage.ledger import Archive, Ledger
 from cubesmith.triage.screening import Screened, known_hang
@@ -51,6 +55,7 @@ class Grouping:
         limit: int | None,
         clock: Callable[[], float] = time.monotonic,
         auditor: Auditor | None = None,
+        ahead: Ahead = nothing_ahead,
     ) -> None:
         self.patient = examiner
         self.examiner = examiner.hurried()
@@ -59,6 +64,7 @@ class Grouping:
         self.budget = budget
         self.limit = limit  # of new findings
         self.auditor = auditor or Auditor()
+        self.ahead = ahead
 
     @property
     def is_full(self) -> bool:
@@ -72,11 +78,15 @@ class Grouping:
             ):
                 self.ledger.recognize(finding, claims[0].cause)
 
+    def forecast(self) -> Forecast:
+        studied = frozenset(symptom for finding in self.ledger.studied for symptom in finding.symptoms)
+        return Forecast(self._is_due, deepcopy(self.ledger.tallies), studied)
+
     def count(self, program: int, claims: Sequence[Claim]) -> list[Claim]:
         """Returns those that need a closer look, and leaves them uncounted."""
         doubted = []
         for claim in claims:
-            if self._needs_explaining_again(claim) or self._is_due(program, claim):
+            if self._needs_explaining_again(claim) or self._is_due(program, claim, self.ledger.tallies):
                 doubted.append(claim)
             else:
                 self.ledger.count(program, claim)
@@ -101,12 +111,9 @@ class Grouping:
         known = sorted(self.known, key=lambda bug: target.compiler not in bug.entry.compilers)
         return [*self.ledger.studied, *known]
 
-    def _is_due(self, program: int, claim: Claim) -> bool:
-        finding, every = self.ledger.named(claim.cause), [other.tally for other in self.ledger.findings]
-        can_be, own = (
-            self.budget > 0 and not claim.is_hang and not self.is_full,
-            finding.tally if finding else Tally(),
-        )
+    def _is_due(self, program: int, claim: Claim, tallies: Mapping[str, Tally]) -> bool:
+        own, every = tallies.get(claim.cause, Tally()), list(tallies.values())
+        can_be = self.budget > 0 and not claim.is_hang and not self.is_full
         if claim.kills_a_build and claim.grounds == RESPELLING and self._is_known_to_crash(claim):
             can_be &= self.auditor.can_afford_a_costly_one(every, own.checked.get(RESPELLING, 0))
         return can_be and self.auditor.is_due(program, claim, own, every)
@@ -131,7 +138,7 @@ class Grouping:
     def _take(self, program: _Program, claim: Claim) -> None:
         # The reducer is deterministic, so to audit what a finding has just come from would only repeat it.
         is_repeat = any(name == claim.cause and start is claim.case for name, start in program.reduced)
-        is_due = not is_repeat and self._is_due(program.number, claim)
+        is_due = not is_repeat and self._is_due(program.number, claim, self.ledger.tallies)
         if is_due and (evidence := self._evidence_for(claim)).symptoms:
             self._audit(program, evidence, claim)
         else:
@@ -172,7 +179,7 @@ class Grouping:
 
     def _audit(self, program: _Program, evidence: Evidence, claim: Claim) -> None:
         started, target, causes = time.monotonic(), claim.target, self._causes(claim.target)
-        reduced = reduced_for_audit(self.examiner, evidence, target, causes, self.budget)
+        reduced = reduced_for_audit(self.examiner, evidence, target, causes, self.budget, self.ahead)
         claims = identified(self.examiner, reduced.case, target, causes, reduced.is_complete)
         if claims == []:
             finding = self.ledger.open(program.number, target, evidence)
@@ -185,9 +192,7 @@ class Grouping:
             for met in reduced.others:
                 program.add(met)
         if owner:
-            owner.tally.targets |= {str(target)} if claim.grounds == RESPELLING else set()
-            owner.tally.candidates += reduced.candidates
-            owner.tally.seconds += time.monotonic() - started
+            owner.tally.add_audit(claim, reduced.candidates, time.monotonic() - started)
 
     def _study(self, program: _Program, evidence: Evidence, target: TargetName, alike: Sequence[str]) -> None:
         """A reduction may slip into a bug that the program was seen to fail without. It then starts again."""
@@ -205,7 +210,8 @@ class Grouping:
             return bool(avoided) and explainer.explain(candidate).rest is None
 
         for _ in range(1 + _MOST_FRESH_STARTS):
-            reduced = reduced_steadily(examiner, evidence, target, self.budget, keep, is_avoided)
+            ready = None if avoided else self.ahead(evidence, target)
+            reduced = ready or reduced_steadily(examiner, evidence, target, self.budget, keep, is_avoided)
             claims = identified(examiner, reduced.case, target, causes, reduced.is_complete) or []
             names = {claim.cause for claim in claims}.difference(alike, (cause.name for cause in avoided))
             slipped = [cause for cause in causes if cause.name in names and (cause.rule.sites or is_problem)]

@@ -7,6 +7,7 @@ from typing import Protocol
 from cubesmith.compilers.core.names import TargetName
 from cubesmith.compilers.judge import failures
 from cubesmith.language.problem import AnyCase
+from cubesmith.triage.audit import Tally
 from cubesmith.triage.corpus_entry import PASS, TOOLCHAIN
 from cubesmith.triage.examiner import Evidence, Examiner
 from cubesmith.triage.explaining import REDUCTION, Claim
@@ -41,6 +42,10 @@ class Ledger:
         """The new findings that have a rule. Those with a site go first: an experiment can test them."""
         found = (finding for finding in self.new if finding.reduced and not finding.flaky)
         return sorted(found, key=lambda finding: (not finding.is_on_an_operation, not finding.rule.sites))
+
+    @property
+    def tallies(self) -> dict[str, Tally]:
+        return {finding.name: finding.tally for finding in reversed(self.findings)}
 
     def named(self, name: str) -> Finding | None:
         return next((finding for finding in self.findings if finding.name == name), None)

@@ -20,6 +20,7 @@ class Screened:
     unexplained: Evidence  # the program, with those targets on which known bugs leave some failure
     claims: list[Claim] = field(default_factory=list)  # for the other targets
     flaky: Evidence | None = None  # failures that did not repeat
+    left: dict[TargetName, Explanation] = field(default_factory=dict)  # how far each unexplained one got
 
 
 def explainer_for(examiner: Examiner, target: TargetName, known: Sequence[KnownBug]) -> Explainer:
@@ -66,15 +67,18 @@ def screen(examiner: Examiner, trial: Trial, verdicts: Verdicts, known: Sequence
     lasting = first.excusing(vanished)
     # A reduce problem has no operations of its own, so a known bug's site can only be in its kernel.
     lasting = examiner.as_plain_kernel(lasting) if isinstance(trial.case, Problem) else lasting
+    left = {}
     for target in list(lasting.symptoms):
         explanation = explainers[target].explain(lasting)
         if (hang := known_hang(explanation, target, known)) or explanation.rest is None:
             claims += explanation.claims + hang
             lasting = lasting.excusing([target])
+        else:
+            left[target] = explanation
     flaky = (
         first.excusing(target for target in first.symptoms if target not in vanished) if vanished else None
     )
-    return Screened(lasting, claims, flaky)
+    return Screened(lasting, claims, flaky, left)
 
 
 def excused(verdicts: Verdicts, claims: Sequence[Claim], known: Sequence[KnownBug]) -> Verdicts:

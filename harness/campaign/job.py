@@ -14,7 +14,9 @@ from cubesmith.harness.campaign.plan import Plan
 from cubesmith.language.errors import UsageError
 from cubesmith.oracles.valid_case import ValidCase
 from cubesmith.runtimes.core.client import Haste
-from cubesmith.triage.examiner import Evidence, Examiner
+from cubesmith.triage.audit import reduced_steadily
+from cubesmith.triage.examiner import Evidence, Examiner, Reduced
+from cubesmith.triage.forecast import Errand
 from cubesmith.triage.screening import Screened, excused, screen
 from cubesmith.triage.steering import Steering, is_steered
 from cubesmith.triage.symptoms import BACK_END, Symptom
@@ -83,6 +85,16 @@ class Job:
             return error
         finally:
             gc.collect()
+
+    def reduce(self, errand: Errand) -> tuple[Symptom, Reduced] | None:
+        try:
+            evidence, target = self.examiner.in_full(errand.case, errand.target), errand.target
+            if (symptom := evidence.symptoms.get(target)) is None:
+                return None
+            return symptom, reduced_steadily(self.examiner, evidence, target, self.plan.reduce_budget)
+        finally:  # none of this belongs to the next batch
+            self.stopwatch.take()
+            self.judge.workers.take_lost()
 
     def tried(self, programs: Sequence[int]) -> tuple[list[Tried], dict[int, str]]:
         """Also gives the errors of those that could not be generated."""

@@ -8,7 +8,8 @@ from concurrent.futures import Future
 from contextlib import ExitStack, closing
 
 from cubesmith.harness.campaign.cores import available_cores
-from cubesmith.harness.campaign.job import Batch
+from cubesmith.harness.campaign.errands import Begun, Errands
+from cubesmith.harness.campaign.job import Batch, Judged
 from cubesmith.harness.campaign.plan import Plan
 from cubesmith.harness.campaign.slots import LocalSlot, Slot
 
@@ -16,6 +17,8 @@ _LARGEST_BATCH = 32
 # Past 8 programs, a batch grows only while it stays short: a stopped campaign does it again.
 _USUAL_BATCH, _BATCH_SECONDS = 8, 10.0
 _AHEAD = 8  # batches for each slot, so that one slow batch or one reduction idles none
+
+_Claimed = tuple[range, Future[Batch]]
 
 
 def batch_size(last: int, seconds_each: float, programs_left: int, seconds_left: float, slots: int) -> int:
@@ -26,12 +29,15 @@ def batch_size(last: int, seconds_each: float, programs_left: int, seconds_left:
 
 
 class Pool:
-    def __init__(self, plan: Plan, programs: range, deadline: float, notify: Callable[[str], None]) -> None:
+    def __init__(
+        self, plan: Plan, programs: range, deadline: float, notify: Callable[[str], None], errands: Errands
+    ) -> None:
         """The work starts at once. The deadline is by the monotonic clock."""
         self._left = self._all = programs
         self._deadline = deadline
-        self._claimed: deque[tuple[range, Future[Batch]]] = deque()
-        self._changed = threading.Condition()
+        self._claimed: deque[_Claimed] = deque()
+        self._in_triage: Future[Batch] = Future()
+        self._errands, self._changed, self._is_closed = errands, errands.changed, False
         self._resources = ExitStack()
         self._slots: list[Slot]
         if plan.scheduler:
@@ -52,27 +58,48 @@ class Pool:
                 self._changed.wait_for(lambda: self._claimed or not self._left)
                 if not self._claimed:
                     return
-                programs, result = self._claimed.popleft()
+                programs, self._in_triage = self._claimed.popleft()
                 self._changed.notify_all()
-            yield programs, result.result()
+            yield programs, self._in_triage.result()
 
-    def _claim(self, last: int, seconds_each: float) -> tuple[range, Future[Batch]] | None:
-        with self._changed:
-            self._changed.wait_for(lambda: len(self._claimed) < _AHEAD * len(self._slots) or not self._left)
+    def _claim(self, last: int, seconds_each: float) -> _Claimed | None:
+        seconds_left = self._deadline - time.monotonic()
+        if self._left and seconds_left <= 0 and self._left != self._all:
+            self._left = range(0)
             self._changed.notify_all()
-            seconds_left = self._deadline - time.monotonic()
-            if not self._left or (seconds_left <= 0 and self._left != self._all):
-                self._left = range(0)
-                return None
-            size = batch_size(last, seconds_each, len(self._left), seconds_left, len(self._slots))
-            self._claimed.append((self._left[:size], Future()))
-            self._left = self._left[size:]
-            return self._claimed[-1]
+        if not self._left or len(self._claimed) >= _AHEAD * len(self._slots):
+            return None
+        size = batch_size(last, seconds_each, len(self._left), seconds_left, len(self._slots))
+        self._claimed.append((self._left[:size], Future()))
+        self._left = self._left[size:]
+        self._changed.notify_all()
+        return self._claimed[-1]
+
+    def _waiting_for_triage(self) -> Iterator[Judged]:
+        for result in (self._in_triage, *(result for _, result in self._claimed)):
+            if result.done() and not result.exception():
+                yield from result.result().judged
+
+    def _work_for(self, slot: Slot, last: int, seconds_each: float) -> _Claimed | Begun | None:
+        """Programs come first. Triage keeps a core of its own, so one job takes no errand."""
+        with self._changed:
+            self._changed.notify_all()  # its last batch may hold an errand for another job
+            while not self._is_closed:
+                work: _Claimed | Begun | None = self._claim(last, seconds_each)
+                if work is None and isinstance(slot, LocalSlot):
+                    work = self._errands.begin(self._waiting_for_triage(), slot, len(self._slots) - 1)
+                if work:
+                    return work
+                self._changed.wait()
+            return None
 
     def _feed(self, slot: Slot) -> None:
         last, seconds_each = 0, 1.0
-        while claim := self._claim(last, seconds_each):
-            (programs, result), started = claim, time.perf_counter()
+        while work := self._work_for(slot, last, seconds_each):
+            if isinstance(work, Begun):
+                self._errands.run(work)
+                continue
+            (programs, result), started = work, time.perf_counter()
             try:
                 result.set_result(slot.run(programs))
             except BaseException as error:
@@ -82,7 +109,7 @@ class Pool:
 
     def close(self) -> None:
         with self._changed:
-            self._left = range(0)
+            self._is_closed = True
             self._changed.notify_all()
         for thread, slot in zip(self._threads, self._slots, strict=True):
             slot.interrupt()

@@ -10,6 +10,7 @@ from functools import partial
 from cubesmith.harness.campaign import tally
 from cubesmith.harness.campaign.archive import FolderArchive
 from cubesmith.harness.campaign.earlier import rechecked
+from cubesmith.harness.campaign.errands import Errands
 from cubesmith.harness.campaign.job import Batch, Job, Judged
 from cubesmith.harness.campaign.plan import Plan
 from cubesmith.harness.campaign.pool import Pool
@@ -45,6 +46,7 @@ class Campaign:
         self.judge = plan.judge()
         self.archive = FolderArchive(plan, self.judge, self._store_summary)
         self.examiner = Examiner(self.judge)
+        self.errands = Errands()
         seconds = plan.seconds or math.inf
         auditor = Auditor(
             lambda: self.state.summary.programs * len(plan.targets),
@@ -59,6 +61,7 @@ class Campaign:
             plan.max_findings,
             self.wall_seconds,
             auditor,
+            self.errands.reduced,
         )
         self._origin = time.monotonic()
         self._started = started or self._origin
@@ -119,7 +122,7 @@ class Campaign:
         deadline = time.monotonic() + seconds
         finish_first = None if self.plan.scheduler else self._judge_in_main_process(programs[:1])
         rest = programs if finish_first is None else programs[1 : None if time.monotonic() < deadline else 1]
-        with closing(Pool(self.plan, rest, deadline, self.notify)) as pool:
+        with closing(Pool(self.plan, rest, deadline, self.notify, self.errands)) as pool:
             if finish_first:
                 yield programs[:1], finish_first()
             yield from pool.batches()
@@ -160,18 +163,17 @@ class Campaign:
         summary, screened = self.state.summary, judged.screened
         tally.add_program(summary, judged)
         summary.parts[0].next_program = judged.program + self.plan.shard.count
-        if screened is None:
-            return
+        if screened:
+            with self.errands.during(judged.program, screened, self.grouping.forecast()):
+                self._take_failures(judged.program, screened)
+
+    def _take_failures(self, program: int, screened: Screened) -> None:
         doubted: list[Claim] = []
-        self._triage(
-            judged.program, lambda: doubted.extend(self.grouping.count(judged.program, screened.claims))
-        )
+        self._triage(program, lambda: doubted.extend(self.grouping.count(program, screened.claims)))
         if screened.unexplained.symptoms or screened.flaky or doubted:
             flaky = StoredEvidence.of(screened.flaky) if screened.flaky else None
             claims = tuple(map(StoredClaim.of, doubted))
-            self.state.pending = Pending(
-                judged.program, StoredEvidence.of(screened.unexplained), flaky, claims
-            )
+            self.state.pending = Pending(program, StoredEvidence.of(screened.unexplained), flaky, claims)
             self._checkpoint()
             self._triage_pending()
 
@@ -197,7 +199,8 @@ class Campaign:
             raise
         except Exception:  # the campaign then ends with a status that says so
             tally.add_error(self.state.summary, program, traceback.format_exc())
-        tally.add_seconds(self.state.summary, {"reduce": time.perf_counter() - started})
+        seconds = time.perf_counter() - started + self.errands.take_seconds()
+        tally.add_seconds(self.state.summary, {"reduce": seconds})
 
     def _finish(self) -> None:
         summary = self.state.summary

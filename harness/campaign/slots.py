@@ -8,6 +8,9 @@ from cubesmith.language.errors import UsageError
 from cubesmith.runtimes.core.devices import GPU_TURN
 from cubesmith.runtimes.core.limits import check_limits
 from cubesmith.runtimes.workers.worker import Worker, WorkerLost, WorkerRaised
+from cubesmith.triage.examiner import Reduced
+from cubesmith.triage.forecast import Errand
+from cubesmith.triage.symptoms import Symptom
 
 _LEAST_JOB_TIMEOUT = 20.0
 _PROGRAMS_PER_JOB = 4000  # then it is replaced, with its caches and its temporary files
@@ -53,9 +56,24 @@ class LocalSlot:
             raise batch
         return batch
 
+    def reduce(self, errand: Errand) -> tuple[Symptom, Reduced] | None:
+        """Whatever goes wrong is left for triage to meet again."""
+        try:
+            result: tuple[Symptom, Reduced] | None = self._worker.call(
+                "reduce", errand, timeout=self._timeout
+            )
+        except (WorkerLost, WorkerRaised):
+            self.close()
+            return None
+        return result
+
+    def give_up(self) -> None:
+        """Safe from another thread. `reduce` then returns soon."""
+        self._worker.interrupt()
+
     def interrupt(self) -> None:
         self._is_interrupted = True
-        self._worker.interrupt()
+        self.give_up()
 
     def close(self) -> None:
         self._worker.stop()
