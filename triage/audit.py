@@ -92,10 +92,8 @@ def reduced_steadily(
     The wrong result that the reducer met on the way is then reduced in its place.
     """
     # As read from its text, so that the result is the same in whichever process it is worked out.
-    symptom, evidence = (
-        evidence.symptoms[target],
-        replace(evidence, case=read_case(write_case(evidence.case))),
-    )
+    evidence = replace(evidence, case=read_case(write_case(evidence.case)))
+    symptom = evidence.symptoms[target]
     if symptom.kind != "crash" or not symptom.may_follow_a_wrong_value:
         return examiner.reduce(evidence, target, budget, on_better, is_other_bug)
     first = examiner.reduce(evidence, target, budget // 4, on_better, is_other_bug)
