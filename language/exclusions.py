@@ -14,6 +14,7 @@ REFERENCES = "references-in-gradients"
 ARRAY_VALUES = "array-values"  # as in C, an array is only declared from its elements, and indexed
 ARRAYS_OF_STRUCTS = "arrays-of-structs"
 EXTREME_DIVISORS = "extreme-divisors-in-gradients"  # only running a case shows this one
+ATOMIC_OVERFLOW = "signed-atomic-overflow"  # likewise
 KERNELS = "kernels"  # all but reduce problems
 REFUSED_PROBLEMS = "refused-problems"  # only its plan shows this one
 EXCLUSIONS = (
@@ -26,6 +27,7 @@ EXCLUSIONS = (
     ARRAY_VALUES,
     ARRAYS_OF_STRUCTS,
     EXTREME_DIVISORS,
+    ATOMIC_OVERFLOW,
 )
 
 MOST_UNROLLED = 16

@@ -31,6 +31,7 @@ _EXCLUDED = (
     exclusions.DYNAMIC_LOOPS,
     exclusions.REFERENCES,
     exclusions.EXTREME_DIVISORS,
+    exclusions.ATOMIC_OVERFLOW,  # on the CPU, an atomic sum is a plain one of C++
 )
 
 

@@ -1,15 +1,28 @@
 """Evaluates expressions and places for all units of a launch at once, under a mask of active units."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 
 import numpy as np
 
 from cubesmith.language import limits
 from cubesmith.language import syntax as s
 from cubesmith.language.case import Contents, Launch
+from cubesmith.language.exclusions import ATOMIC_OVERFLOW
 from cubesmith.language.invalid import InvalidCase, OutOfBounds, TooLong
 from cubesmith.language.operations import PLANE_OPERATIONS
-from cubesmith.language.types import U32, Array, Buffer, Line, Number, Scalar, Struct, Type, scalar_count
+from cubesmith.language.types import (
+    INTEGER_RANGE,
+    U32,
+    Array,
+    Buffer,
+    Line,
+    Number,
+    Scalar,
+    Struct,
+    Type,
+    scalar_count,
+)
 from cubesmith.oracles.arithmetic import atomics
 from cubesmith.oracles.arithmetic import operations as arithmetic
 from cubesmith.oracles.arithmetic.accuracy import Accuracy
@@ -56,6 +69,7 @@ class Evaluator(ABC):
         self.features = OrderedSet[str]()
         self.types = OrderedSet[Type]()
         self.undefined_edges: frozenset[str] = frozenset()  # meeting one of these makes the case invalid
+        self._added = Counter[str]()  # the magnitudes that atomics have added to each buffer
         self.steps = 0
         self.step_limit = limits.STEPS
         self._constants: dict[tuple[Scalar, Number], Values] = {}
@@ -146,6 +160,8 @@ class Evaluator(ABC):
         operands = [self.evaluate(operand) for operand in atomic.operands]
         self.features.add(f"atomic:{atomic.name}")
         self.features.add("atomic:shared" if memory.type.shared else "atomic:global")
+        if ATOMIC_OVERFLOW in self.undefined_edges and atomics.COMMUTING.get(atomic.name) is np.add:
+            self._refuse_overflow(atomic, location, operands[0])
         if not is_used and atomic.name in atomics.COMMUTING:
             combine, operand = atomics.as_commuting(atomic.name, operands[0])
             memory.accumulate(combine, location.path, operand, self._active_in_bounds(location), self.journal)
@@ -154,6 +170,16 @@ class Evaluator(ABC):
         old = self.read(location, atomic.type)
         self.write(location, atomics.new_value(atomic.name, old, operands))
         return old
+
+    def _refuse_overflow(self, atomic: s.Atomic, location: Location, operand: Values) -> None:
+        """In any order of the units, which may run to their ends one after another."""
+        if not (isinstance(scalar := atomic.type, Scalar) and scalar.is_signed_integer):
+            return
+        memory, active = self.memory(atomic.place.root), self._active_in_bounds(location)
+        self._added[memory.name] += sum(map(abs, operand[active].tolist()))
+        largest = max(map(abs, memory.data[location.path[0][active]].tolist()), default=0)
+        if largest + self._added[memory.name] not in INTEGER_RANGE[scalar]:
+            raise InvalidCase(f"`{atomic.name}` needs the feature {ATOMIC_OVERFLOW}", ATOMIC_OVERFLOW)
 
     def _query(self, query: s.TensorQuery) -> Values:
         memory = self.memory(query.tensor.root)

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from cubesmith.generators.programs import generated
-from cubesmith.language.exclusions import DYNAMIC_LOOPS, EXCLUSIONS
+from cubesmith.language.exclusions import ATOMIC_OVERFLOW, DYNAMIC_LOOPS, EXCLUSIONS
 from cubesmith.language.features import EDGES, FEATURES, features_of, undeclared
 from cubesmith.oracles.valid_case import ValidCase
 from support import gradient_of, valid_case_of
@@ -44,6 +44,23 @@ def test_the_oracle_sees_exactly_where_an_edge_is_met(edge):
         forewarned = [ValidCase(valid.case, absent=frozenset(absent)) for valid in valid_cases]
         assert [valid.missing_feature(frozenset([edge]), 32) for valid in forewarned] == [edge, ""]
         assert forewarned[0].expectation.is_like(valid_cases[0].expectation)
+
+
+@pytest.mark.parametrize(
+    ("body", "scalar", "start", "overflows"),
+    [
+        ("atomic_add(out[0], 1)", "i32", 2**31 - 3, False),
+        ("atomic_add(out[0], 1)", "i32", 2**31 - 2, True),
+        ("atomic_add(out[0], 1)", "u32", 2**32 - 1, False),
+        ("atomic_max(out[0], 1)", "i32", 2**31 - 1, False),
+        ("atomic_sub(out[0], 1)", "i32", -(2**31) + 1, True),
+        ("atomic_sub(out[0], 1500000000)\natomic_add(out[0], 1500000000)", "i32", 0, True),
+    ],
+)
+def test_a_compiler_may_exclude_atomic_sums_that_overflow(body, scalar, start, overflows):
+    valid = valid_case_of(body, f"out: Output[Atomic[{scalar}]]", f"out=[{start}]", "cube_dim=(2, 1, 1)")
+    assert valid.missing_feature(frozenset([ATOMIC_OVERFLOW]), 32) == ATOMIC_OVERFLOW * overflows
+    assert valid.missing_feature(frozenset(["signed-overflow"]), 32) == ""
 
 
 @pytest.mark.parametrize(
