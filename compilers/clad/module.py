@@ -63,9 +63,9 @@ def _declare(p: Printer, node: s.Declare, value: Code) -> Access:
 def _pass_reference(p: Printer, target: Code, access: Access, signature: calls.Signature) -> Code:
     """Clad matches some parameters by name, so a buffer may keep its name in a helper, or get another."""
     if isinstance(target.type, Array):  # for an element that a checked launch may find out of bounds
-        code = calls.pass_reference(p, target, access, signature)
-        signature.parameters[-1] = operations.declarator(p, code.text, target.type)
-        return code
+        name = signature.add(p, target.text, "")  # an array's type has no name of its own
+        signature.parameters[-1] = operations.declarator(p, name, target.type)
+        return Code(name, target.type)
     if not access.memory or p.style.has("renamed_buffers"):
         return calls.pass_reference(p, target, access, signature)
     if target.text not in signature.arguments:

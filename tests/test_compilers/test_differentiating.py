@@ -176,8 +176,10 @@ def test_a_gradient_passes_through_a_struct_and_f64(real, target):
         "v: Mut[Array[f32, 2]] = [a[0], 1.0]\ntriple(v[UNIT_POS])\nout[0] = v[0]",
     ],
 )
-def test_a_right_gradient_of_clads_is_not_spoiled_by_how_it_is_run(real, target, body):
+@pytest.mark.parametrize("spellings", [{}, {"type_alias": EVERYWHERE}], ids=["plain", "aliased"])
+def test_a_right_gradient_of_clads_is_not_spoiled_by_how_it_is_run(real, target, body, spellings):
     case = gradient_of(body, "[2]", 1, "checked=True", "def triple(r: Ref[f32]):\n    r = r * 3.0\n")
+    case = replace(case, spellings=spellings)
     assert verdict_of(real, target, validated(case)) is None
 
 
