@@ -45,6 +45,7 @@ class Ledger:
 
     @property
     def tallies(self) -> dict[str, Tally]:
+        """A resume may give two findings one name. As for `named`, the first stands for it."""
         return {finding.name: finding.tally for finding in reversed(self.findings)}
 
     def named(self, name: str) -> Finding | None:

@@ -159,8 +159,8 @@ class Job:
     def _retry_timeouts(self, verdicts: Verdicts, screened: Screened, batch: Batch) -> None:
         """On a busy GPU, a right kernel can miss the short time limit twice."""
         rest = screened.unexplained
-        for target in (target for target in rest.symptoms if rest.failure(target).was_hurried):
-            if self.examiner.in_full(rest.case, target).verdicts[target] is None:
+        for target in rest.symptoms:
+            if self.examiner.confirmed(rest, target).verdicts[target] is None:
                 batch.lost_workers += 1
                 screened.unexplained = screened.unexplained.excusing([target])
                 verdicts[target] = None

@@ -34,9 +34,9 @@ SLOPE, ERROR, MASS, REACH = range(4)
 
 _BOUND_FIELDS = 6
 _HUGE = floats.BOUNDS[F32].format.huge
-# The derivatives of these divide by an operand, and the usual formulas square it or raise it to a power.
-_DIVIDING = {"divide": 1, "inverse_sqrt": 0, "pow": 0, "log": 0, "log2": 0}
 _LOGARITHMS = ("log", "log2")  # below zero, 1 / x has a value and they have no derivative
+# The derivatives of these divide by an operand. For the first three, the usual formulas take a power of it.
+_DIVIDING = {"divide": 1, "inverse_sqrt": 0, "pow": 0} | dict.fromkeys(_LOGARITHMS, 0)
 _WEIGHTS = np.array([floats.VALUE, floats.MASS, floats.MASS, floats.REACH])  # a partial's, for each block
 _SIGNS = {"add": np.ones((4, 1)), "subtract": np.array([[-1.0], [1], [1], [1]])}  # of the second operand
 _TAME = 2.0**30
