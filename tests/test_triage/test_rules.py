@@ -69,6 +69,19 @@ def test_a_selector_counts_nodes(selector, body, count):
 
 
 @pytest.mark.parametrize(
+    ("selector", "body", "count"),
+    [
+        ("read before-effects", "out[0] = add_to(v, v)", 1),
+        ("read before-effects", "p: Pair = Pair(v, v)", 0),
+        ("read mutable as-field", "p: Pair = Pair(v, v + 1)\nout[0] = v + p.a", 1),
+    ],
+)
+def test_a_read_is_tagged_by_what_becomes_of_its_value(selector, body, count):
+    helpers = "class Pair:\n    a: i32\n    b: i32\n\ndef add_to(x: i32, r: Ref[i32]) -> i32:\n    return x\n"
+    assert len(Survey(case_of(f"v: Mut[i32] = 1\n{body}", helpers=helpers), 32).select(selector)) == count
+
+
+@pytest.mark.parametrize(
     ("site", "count"),
     [
         (Site("remainder"), 3),

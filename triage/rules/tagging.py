@@ -126,7 +126,7 @@ class _Tagger:
             if isinstance(operand.node, s.Place) and not operand.node.path:
                 all_tags.update(f"{name}:{tag}" for tag in self.names[operand.node.root].made_by)
         all_tags.update(*(part.tags & {"effects", "varying"} for part in (*operands, *more)))
-        last = max((at for at, part in enumerate(operands) if "effects" in part.tags), default=0)
+        last = max((at for at, part in enumerate(operands) if part.tags & {"effects", "borrow"}), default=0)
         for earlier in operands[:last]:
             earlier.tags.add("before-effects")
         expressions = [part.node for part in operands if isinstance(part.node, s.Expression)]
@@ -267,6 +267,9 @@ class _Tagger:
             case s.ShortCircuit(operator):
                 tags.add("and" if operator == "and" else "or-else")
         parts = [self.expression(part) for part in children(node) if isinstance(part, s.Expression)]
+        if {"compose", "struct"} <= tags:
+            for part in parts:
+                part.tags.add("as-field")
         if all("constant" in part.tags for part in parts) and tags.isdisjoint(PLANE_OPERATIONS):
             tags.add("constant")
         return self.add(node, tags, parts)

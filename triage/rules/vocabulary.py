@@ -59,7 +59,7 @@ _STORAGE = (
 )
 _QUALIFIERS = (
     *("constant", "run-time", "effects", "in-loop", "in-branch", "in-helper", "in-kernel", "shadows"),
-    *("in-index", "varying", "before-effects", "before-dead-code", "deep", "void", "unary"),
+    *("in-index", "varying", "before-effects", "as-field", "before-dead-code", "deep", "void", "unary"),
     *("of-line", "of-array", "of-buffer", "run-time-lane", "run-time-element", "part"),
     *("else", "offset", "stepped", "descends", "large-label", "and", "or-else"),
     *(f"query:{name}" for name in TENSOR_QUERIES),
