@@ -46,7 +46,10 @@ class Release:
             return plugin
         metal, hosts = metal_runtime(_METAL, may_fetch, notify)
         runtimes = {**plugin.own_runtimes, _METAL: replace(metal, lacks=frozenset(["f64"]))}
-        plugin = replace(plugin, own_runtimes=runtimes, printed_for=(_METAL,), hosts=hosts)
+        validators = {} if runtimes["spirv"].unavailable else {"native-spirv": "spirv"}
+        plugin = replace(
+            plugin, own_runtimes=runtimes, printed_for=(_METAL,), hosts=hosts, validators=validators
+        )
         return WithMacro.of(plugin, project) if project else plugin
 
 

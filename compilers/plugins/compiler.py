@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, TypeVar
 
 from cubesmith.compilers.core.compiler import Build, Compiler, Executed, Host, Outcome, OwnRuntime
-from cubesmith.compilers.core.errors import NotBuilt
+from cubesmith.compilers.core.errors import SILENT_DEATH, NotBuilt
 from cubesmith.compilers.core.trial import Trial
 from cubesmith.compilers.core.workers import Workers
 from cubesmith.compilers.plugins.answers import artifact_in, outputs_in
@@ -26,6 +26,7 @@ from cubesmith.runtimes.core.artifact import FEATURES, Artifact, CompiledOnly, F
 from cubesmith.runtimes.core.client import PATIENT, Haste
 
 _KINDS = {"rejected": "rejected", "crashed": "crash"}
+_GIVING_UP = (SILENT_DEATH, "the device is lost")
 
 Read = TypeVar("Read")
 
@@ -43,6 +44,8 @@ class Plugin(Compiler):
     printed_for: tuple[str, ...] = ()
     hosts: Mapping[str, Host] = field(default_factory=dict)
     float_rules: Mapping[str, str] = field(default_factory=dict)  # by language or runtime of its own
+    # For a runtime of its own, another that checks the code which it hands to the device's driver.
+    validators: Mapping[str, str] = field(default_factory=dict)
 
     def run_by_itself(self, name: str) -> OwnRuntime | None:
         return None if name in self.printed_for else self.own_runtimes.get(name)
@@ -108,7 +111,13 @@ class PluginBuild(Build):
         def read(answer: Json, accepted: dict[int, Outputs]) -> Outcome:
             return Executed(outputs_in(answer, accepted)) if answer["status"] == "ran" else CompiledOnly()
 
-        return self._outcome(runtime, read, haste)
+        outcome, validator = self._outcome(runtime, read, haste), self._plugin.validators.get(runtime)
+        if not (validator and isinstance(outcome, Failure) and outcome.message.startswith(_GIVING_UP)):
+            return outcome
+        # A device's driver does not say why it gives up, and invalid code is the usual cause.
+        if isinstance(why := self.run(validator, haste), Failure) and why.kind == "rejected":
+            return replace(outcome, message=f"{why.message}\n{outcome.message}")
+        return outcome
 
     def attachments(self, name: str) -> dict[str, str]:
         answer = self.ask(name, attachments=True)

@@ -88,7 +88,9 @@ fn in_rust(program: String) -> Attachments {
 
 fn main() -> Served {
     serve(|request| match request {
-        Request::Describe => describe(),
+        // Opening every device takes seconds on a busy GPU, and each crash needs a new copy.
+        Request::Describe { again: true } => json!({}),
+        Request::Describe { .. } => describe(),
         Request::Compile { id, language, attachments, case } => answer(
             id,
             *case,

@@ -12,7 +12,10 @@ pub const PROTOCOL: u32 = 1;
 #[derive(Deserialize)]
 #[serde(tag = "request", rename_all = "snake_case")]
 pub enum Request {
-    Describe,
+    Describe {
+        #[serde(default)]
+        again: bool,
+    },
     Compile {
         id: u64,
         language: Language,

@@ -32,8 +32,16 @@ const MOST_RESULTS_FOR_CUDA: usize = 8;
 #[derive(Deserialize)]
 #[serde(tag = "request", rename_all = "snake_case")]
 enum Request {
-    Describe,
-    Run { id: u64, runtime: Runtime, attachments: bool, case: Box<Case> },
+    Describe {
+        #[serde(default)]
+        again: bool,
+    },
+    Run {
+        id: u64,
+        runtime: Runtime,
+        attachments: bool,
+        case: Box<Case>,
+    },
 }
 
 #[derive(Deserialize)]
@@ -98,7 +106,8 @@ fn run(problem: &Problem, runtime: Runtime, attachments: &mut Value) -> Value {
 
 fn main() -> Served {
     serve(|request| match request {
-        Request::Describe => describe(),
+        Request::Describe { again: true } => json!({}),
+        Request::Describe { .. } => describe(),
         Request::Run { id, runtime, attachments, case } => {
             let mut files = if attachments { json!({}) } else { Value::Null };
             let outcome = unless_it_panics(|| run(&case.problem, runtime, &mut files));

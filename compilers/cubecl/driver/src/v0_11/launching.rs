@@ -7,7 +7,6 @@ use cubecl_core::prelude::*;
 use cubecl_core::server::Handle;
 
 use super::arguments::{expand_with, kernel_settings};
-use super::spirv::validate;
 use super::types::choose;
 use crate::case::{Argument, Launch};
 use crate::errors::cause_of;
@@ -64,17 +63,11 @@ pub fn launch_all(number: u64, program: Program, launches: &[Launch], runtime: R
     }
     let (client, program) = (runtime.client(), Arc::new(program));
     let launched = launches.iter().map(|own| {
-        let kernel = || Kernel::new(number, &program, own, &client);
-        let launched = unless_it_panics(|| launch(&client, kernel(), own));
+        let launched = unless_it_panics(|| launch(&client, Kernel::new(number, &program, own, &client), own));
         launched.unwrap_or_else(|message| Err(Outcome::Crashed { message })).map_err(
             |outcome| match outcome {
                 Outcome::Rejected { message } | Outcome::Crashed { message } if !has_survived(&client) => {
-                    // A driver does not say why it gives up, and invalid SPIR-V is the usual cause.
-                    let invalid =
-                        (runtime == Runtime::Spirv).then(|| validate(kernel().define(), &client).err());
-                    Outcome::Crashed {
-                        message: invalid.flatten().unwrap_or(format!("the device is lost: {message}")),
-                    }
+                    Outcome::Crashed { message: format!("the device is lost: {message}") }
                 }
                 other => other,
             },
