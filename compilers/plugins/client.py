@@ -29,9 +29,9 @@ def reading_answers(name: str) -> Iterator[None]:
         raise ProtocolError(f"the plug-in {name} broke the protocol: {cause}") from None
 
 
-def description_from(worker: Worker, *, again: bool = False) -> bytes:
+def description_from(worker: Worker, following: str | None = None) -> bytes:
     """Every copy is asked this first, so that its start does not count as one case's time."""
-    request = {"request": "describe", "protocol": PROTOCOL, "features": list(FEATURES), "again": again}
+    request = {"request": "describe", "protocol": PROTOCOL, "features": list(FEATURES), "next": following}
     line: bytes = worker.call("ask", request | {"float_rules": list(ACCURACIES)}, timeout=_DESCRIBE_SECONDS)
     return line
 
@@ -83,7 +83,7 @@ class PluginClient:
         try:
             with reading_answers(self.name):
                 if not self.worker.has_served:
-                    description_from(self.worker, again=True)
+                    description_from(self.worker, request.get("runtime") or request["language"])
                 answer = answer_in(self.worker.call("ask", request, timeout=timeout), request)
         except WorkerLost as error:
             kind = "timeout" if isinstance(error, WorkerTimedOut) else "crash"

@@ -108,6 +108,14 @@ pub fn has_survived(client: &Client) -> bool {
     unless_it_panics(|| client.read_one(client.create_from_slice(&[1; 4])).is_ok()).unwrap_or(false)
 }
 
+/// In place of `descriptions`, which takes seconds on a busy GPU. Each crash needs a new process.
+pub fn open(name: &str) -> Value {
+    if let Ok(runtime) = serde_json::from_value::<Runtime>(name.into()) {
+        _ = runtime.description();
+    }
+    json!({})
+}
+
 pub fn descriptions() -> Value {
     let described = |runtime: Runtime| {
         let unavailable = |reason: String| json!({"executes": true, "unavailable": reason.lines().next()});

@@ -111,6 +111,40 @@ def test_a_program_may_run_its_own_code(changed):
     assert [(result.target, result.status) for result in results_of(program, ONE)] == [("mine:cpu", "passed")]
 
 
+def test_only_the_first_copy_of_a_program_must_describe_itself(changed):
+    serving = """
+        import json, sys
+        for request in map(json.loads, sys.stdin):
+            if request["request"] == "run":
+                answer = dict(id=request["id"], status="rejected", message=f"{opened} is open")
+            elif opened := request["next"]:
+                answer = {}
+            else:
+                answer = dict(protocol=1, name="p", version="1", features=[])
+                answer["own_runtimes"] = SelfRunning.own_runtimes
+            print(json.dumps(answer), flush=True)
+        """
+    program = shlex.join([sys.executable, changed(more=serving).rpartition(":")[0]])
+    assert [result.message for result in results_of(program, ONE)] == ["cpu is open"]
+
+
+@pytest.mark.parametrize(
+    ("answer", "words"),
+    [
+        ({"status": "rejected", "message": "it is invalid"}, "it is invalid"),
+        ({"status": "compiled"}, "the compiler's"),
+    ],
+)
+def test_a_validator_says_why_a_runtime_died(changed, answer, words):
+    trouble = f"        return {answer} if runtime == 'check' else __import__('signal').raise_signal(11)\n"
+    plugin = changed(RUNTIMES, '{"cpu": {"executes": True}, "check": {"executes": False}}', START, trouble)
+    ((name, target),) = choose_targets(["mine:cpu"], True, print, [f"mine={plugin}"]).items()
+    target = replace(target, compiler=replace(target.compiler, validators={"cpu": "check"}))
+    with closing(Judge({name: target})) as judge:
+        failure = judge.judge([Trial(ValidCase(case_of("out[0] = 1")))])[0][name]
+    assert (failure.kind, failure.message.startswith(words)) == ("crash", True)
+
+
 def test_a_runtime_that_only_compiles_passes_or_refuses(changed, tmp_path):
     checking = "if '12345' in str(case): return dict(status='rejected', message='too large')"
     plugin = changed(

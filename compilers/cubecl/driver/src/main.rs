@@ -88,8 +88,10 @@ fn in_rust(program: String) -> Attachments {
 
 fn main() -> Served {
     serve(|request| match request {
-        // Opening every device takes seconds on a busy GPU, and each crash needs a new copy.
-        Request::Describe { again: true } => json!({}),
+        #[cfg(feature = "v0_11")]
+        Request::Describe { next: Some(name) } => {
+            runtimes::open(if name == "spirv" { "native-spirv" } else { &name })
+        }
         Request::Describe { .. } => describe(),
         Request::Compile { id, language, attachments, case } => answer(
             id,

@@ -13,8 +13,8 @@ pub const PROTOCOL: u32 = 1;
 #[serde(tag = "request", rename_all = "snake_case")]
 pub enum Request {
     Describe {
-        #[serde(default)]
-        again: bool,
+        #[cfg(feature = "v0_11")]
+        next: Option<String>,
     },
     Compile {
         id: u64,

@@ -32,16 +32,8 @@ const MOST_RESULTS_FOR_CUDA: usize = 8;
 #[derive(Deserialize)]
 #[serde(tag = "request", rename_all = "snake_case")]
 enum Request {
-    Describe {
-        #[serde(default)]
-        again: bool,
-    },
-    Run {
-        id: u64,
-        runtime: Runtime,
-        attachments: bool,
-        case: Box<Case>,
-    },
+    Describe { next: Option<String> },
+    Run { id: u64, runtime: Runtime, attachments: bool, case: Box<Case> },
 }
 
 #[derive(Deserialize)]
@@ -106,7 +98,7 @@ fn run(problem: &Problem, runtime: Runtime, attachments: &mut Value) -> Value {
 
 fn main() -> Served {
     serve(|request| match request {
-        Request::Describe { again: true } => json!({}),
+        Request::Describe { next: Some(name) } => runtimes::open(&name),
         Request::Describe { .. } => describe(),
         Request::Run { id, runtime, attachments, case } => {
             let mut files = if attachments { json!({}) } else { Value::Null };
