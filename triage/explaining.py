@@ -7,6 +7,7 @@ says how strong its grounds are, and a campaign audits the weaker ones most.
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Protocol
 
 from cubesmith.compilers.core.compiler import Executed
@@ -62,7 +63,7 @@ class Claim:
     grounds: str
     case: AnyCase  # the form of the program that it was made on
     is_hang: bool = False  # it is never audited: each candidate that hangs would cost the whole time limit
-    kills_a_build: bool = False  # each candidate that does would cost a new worker
+    is_crash: bool = False  # each candidate that crashes would cost a new process
 
 
 @dataclass(slots=True)
@@ -145,7 +146,10 @@ class Explainer:
             return None
         survey, claims = self.examiner.survey(evidence.case, self.name), None
         undefined = self.target.compiler.absent.intersection(EDGES)
-        for predicted, sites in predictions(survey, list(owners), self.target):
+        # Two bugs may give different values for one node, so each is also tried by itself.
+        alone = (tuple(site for site in owners if owners[site] == name) for name in owners.values())
+        made = (predictions(survey, group, self.target) for group in dict.fromkeys([tuple(owners), *alone]))
+        for predicted, sites in chain.from_iterable(made):
             verdict = compared(outputs, self.target.expectation(predicted))
             # A validator's complaint about a module that ran all the same says nothing of its values.
             if verdict is None or verdict == _complaint_beside(outputs):
@@ -197,7 +201,7 @@ class Explainer:
         def claim(grounds: str, rest: Evidence | None) -> None:
             grounds, is_hang = MESSAGE if is_named else grounds, evidence.failure(self.name).kind == "timeout"
             found.claims.append(
-                Claim(cause.name, self.name, grounds, evidence.case, is_hang, symptom.kills_a_build)
+                Claim(cause.name, self.name, grounds, evidence.case, is_hang, symptom.kind == "crash")
             )
             found.rest = rest
 

@@ -15,7 +15,7 @@ from cubesmith.runtimes.core.artifact import Failure, Unsupported
 from cubesmith.triage.audit import Auditor, Tally
 from cubesmith.triage.corpus_entry import TOOLCHAIN, Entry
 from cubesmith.triage.examiner import Examiner
-from cubesmith.triage.explaining import MESSAGE, PREDICTION, RESPELLING, SHAPE, Claim
+from cubesmith.triage.explaining import MESSAGE, PREDICTION, RESPELLING, SHAPE, Claim, Explainer
 from cubesmith.triage.finding import Finding
 from cubesmith.triage.grouping import Grouping
 from cubesmith.triage.known_bug import KnownBug
@@ -88,6 +88,17 @@ def test_a_predicted_failure_is_counted_and_not_reduced(triage, known):
         ("bug", [0, 1], {PREDICTION: 2})
     ]
     assert reductions == 0
+
+
+def test_a_prediction_holds_beside_another_bugs_for_the_same_node(judge, known):
+    (real,) = known(PREDICTS)
+    rule = Rule((Site("max i32", gives="a + 100"),))
+    other = replace(real, entry=replace(real.entry, folder=real.entry.folder.with_name("other"), rule=rule))
+    examiner = Examiner(with_stack(judge, with_max(UNSIGNED)))
+    evidence = examiner.examine(program("max(a, b)"), [HOST])
+    for causes in ([real, other], [other, real]):
+        claims = Explainer(examiner, HOST, [bug.trusted() for bug in causes]).predicted(evidence)
+        assert [claim.cause for claim in claims] == ["bug"]
 
 
 def test_the_program_that_gave_a_finding_is_not_reduced_twice(triage):
@@ -257,11 +268,11 @@ def test_a_hang_with_the_shape_of_a_known_one_is_settled_in_its_job(judge, known
     ("known_as", "verdicts", "is_audited"),
     [("crash", 800, False), ("crash", 5000, True), ("wrong-result", 800, True)],
 )
-def test_only_a_long_campaign_audits_a_known_crash_of_a_build(judge, known, known_as, verdicts, is_audited):
+def test_only_a_long_campaign_audits_a_known_crash(judge, known, known_as, verdicts, is_audited):
     (bug,) = known(WIDE)
     bug = replace(bug, entry=replace(bug.entry, expected={str(HOST): known_as})).trusted()
     grouping = Grouping(Examiner(judge), [bug], Mock(), 100, None, auditor=Auditor(lambda: verdicts))
-    claim = Claim("bug", HOST, RESPELLING, program("max(a, b)").case, kills_a_build=True)
+    claim = Claim("bug", HOST, RESPELLING, program("max(a, b)").case, is_crash=True)
     assert grouping.count(0, [claim]) == [claim] * is_audited
 
 
