@@ -146,9 +146,9 @@ class Explainer:
             return None
         survey, claims = self.examiner.survey(evidence.case, self.name), None
         undefined = self.target.compiler.absent.intersection(EDGES)
-        # Two bugs may give different values for one node, so each is also tried by itself.
+        # Two bugs may give different values for one node, so each is first tried by itself.
         alone = (tuple(site for site in owners if owners[site] == name) for name in owners.values())
-        made = (predictions(survey, group, self.target) for group in dict.fromkeys([tuple(owners), *alone]))
+        made = (predictions(survey, group, self.target) for group in dict.fromkeys([*alone, tuple(owners)]))
         for predicted, sites in chain.from_iterable(made):
             verdict = compared(outputs, self.target.expectation(predicted))
             # A validator's complaint about a module that ran all the same says nothing of its values.
