@@ -63,7 +63,7 @@ class Claim:
     grounds: str
     case: AnyCase  # the form of the program that it was made on
     is_hang: bool = False  # it is never audited: each candidate that hangs would cost the whole time limit
-    is_crash: bool = False  # each candidate that crashes would cost a new process
+    kills_a_worker: bool = False  # each candidate that does would cost a new one
 
 
 @dataclass(slots=True)
@@ -201,7 +201,7 @@ class Explainer:
         def claim(grounds: str, rest: Evidence | None) -> None:
             grounds, is_hang = MESSAGE if is_named else grounds, evidence.failure(self.name).kind == "timeout"
             found.claims.append(
-                Claim(cause.name, self.name, grounds, evidence.case, is_hang, symptom.kind == "crash")
+                Claim(cause.name, self.name, grounds, evidence.case, is_hang, symptom.kills_a_worker)
             )
             found.rest = rest
 

@@ -114,7 +114,7 @@ class Grouping:
     def _is_due(self, program: int, claim: Claim, tallies: Mapping[str, Tally]) -> bool:
         own, every = tallies.get(claim.cause, Tally()), list(tallies.values())
         can_be = self.budget > 0 and not claim.is_hang and not self.is_full
-        if claim.is_crash and claim.grounds == RESPELLING and self._is_known_to_crash(claim):
+        if claim.kills_a_worker and claim.grounds == RESPELLING and self._is_known_to_crash(claim):
             can_be &= self.auditor.can_afford_a_costly_one(every, own.checked.get(RESPELLING, 0))
         return can_be and self.auditor.is_due(program, claim, own, every)
 

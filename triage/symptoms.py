@@ -33,6 +33,12 @@ class Symptom:
         return self.kind == "crash" and self.detail.startswith(_IN_A_BUILD)
 
     @property
+    def kills_a_worker(self) -> bool:
+        """A runtime's or a plug-in's, which may have to open a device again."""
+        is_of_a_plugin = self.stage != BACK_END and self.detail.startswith(SILENT_DEATH)
+        return self.kills_a_build or (self.kind == "crash" and is_of_a_plugin)
+
+    @property
     def names_its_cause(self) -> bool:
         """A refusal, a panic or a verifier says what is wrong. A wrong value or a signal does not."""
         if self.kind != "crash":

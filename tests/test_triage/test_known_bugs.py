@@ -272,8 +272,21 @@ def test_only_a_long_campaign_audits_a_known_crash(judge, known, known_as, verdi
     (bug,) = known(WIDE)
     bug = replace(bug, entry=replace(bug.entry, expected={str(HOST): known_as})).trusted()
     grouping = Grouping(Examiner(judge), [bug], Mock(), 100, None, auditor=Auditor(lambda: verdicts))
-    claim = Claim("bug", HOST, RESPELLING, program("max(a, b)").case, is_crash=True)
+    claim = Claim("bug", HOST, RESPELLING, program("max(a, b)").case, kills_a_worker=True)
     assert grouping.count(0, [claim]) == [claim] * is_audited
+
+
+@pytest.mark.parametrize(
+    ("stage", "detail", "is_costly"),
+    [
+        (BACK_END, "while building: the worker process was killed by SIGSEGV", True),
+        (BACK_END, "while launching: the program was killed by SIGSEGV", False),
+        ("cubecl", "the compiler's process was killed by SIGSEGV", True),
+        ("cubecl", "it has no slot", False),
+    ],
+)
+def test_a_crash_is_costly_to_audit_only_if_it_takes_a_worker(stage, detail, is_costly):
+    assert Symptom("crash", stage, detail).kills_a_worker == is_costly
 
 
 def predicted_values(judge, site, value, inputs):
