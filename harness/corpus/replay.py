@@ -65,7 +65,7 @@ class Replayer:
         # Elsewhere, a toolchain's case may show another toolchain's bug, which has an entry of its own.
         asked = [t for t in self.judge.targets if entry.origin != TOOLCHAIN or str(t) in entry.expected]
         verdicts = _verdicts(self.judge, trial, asked)
-        listed = [t for t in verdicts if str(t) in entry.expected]
+        listed = [t for t in verdicts if str(t) in entry.expected and not self._is_elsewhere(entry, t)]
         # Compiling alone says nothing of a wrong result.
         telling = [
             t for t in listed if self.judge.target(t).executes or entry.expected[str(t)] != "wrong-result"
@@ -82,6 +82,11 @@ class Replayer:
                     found = outcome_of(verdict)
                     remarks.append((FAILED, f"{target}: with the fault, expected {expected} but got {found}"))
         return Replayed(entry.name, remarks)
+
+    def _is_elsewhere(self, entry: Entry, target: TargetName) -> bool:
+        """Whether the case fails on that target only with other versions, or on another device."""
+        fails = entry.origin == TOOLCHAIN and entry.is_open and entry.expected[str(target)] != PASS
+        return fails and not entry.affects(target, self.judge.target(target).versions)
 
     def _rule_remarks(self, entry: Entry, trial: Trial, verdicts: Verdicts) -> Iterator[tuple[str, str]]:
         examiner, bug = Examiner(self.judge), KnownBug(entry, frozenset(verdicts))

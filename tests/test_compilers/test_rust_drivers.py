@@ -162,8 +162,8 @@ def test_each_bug_shows_on_the_targets_that_it_names(name):
                 target for target in judge.targets if entry.expected.get(str(target), "pass") != "pass"
             ]
             shows = any(entry.affects(target, judge.target(target).versions) for target in failing)
-            result = Replayer(judge).entry(entry)
-            assert result.status in ([KNOWN] if shows else [OK, SKIPPED]), (entry.name, result.remarks)
+            result = Replayer(judge, () if shows else known_bugs(None, judge.targets)).entry(entry)
+            assert result.status in ([KNOWN] if shows else [OK, SKIPPED, KNOWN]), (entry.name, result.remarks)
             assert not [text for _, text in result.remarks if UNEXPLAINED in text], entry.name
 
 

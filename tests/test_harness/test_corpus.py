@@ -117,6 +117,13 @@ def test_replay_tells_known_from_fixed_from_unexpected(judge, open_bug):
     assert broken.entry(replace(open_bug, rule=Rule((Site("negate", "a == 77"),)))).status == FAILED
 
 
+def test_replay_excuses_another_bug_where_an_open_one_cannot_show(judge, open_bug, tmp_path):
+    replayer = Replayer(judge.with_faults(["negate-as-not"]), known_bugs(tmp_path, judge.targets))
+    elsewhere = replace(open_bug, versions={"no-such-component": "*"})
+    assert replayer.entry(elsewhere).status == KNOWN
+    assert replayer.entry(replace(elsewhere, is_open=False)).status == FAILED
+
+
 def test_replay_excuses_a_known_bug_only_on_a_target_that_the_entry_does_not_list(judge, open_bug, tmp_path):
     def on_host(entry, known):
         remarks = Replayer(judge.with_faults(["negate-as-not"]), known).entry(entry).remarks
