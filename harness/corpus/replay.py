@@ -49,6 +49,10 @@ def _verdicts(judge: Judge, trial: Trial, targets: Iterable[TargetName] | None =
     return {target: verdict for target, verdict in verdicts.items() if not isinstance(verdict, Unsupported)}
 
 
+def _is_open_on(entry: Entry, target: TargetName) -> bool:
+    return entry.origin == TOOLCHAIN and entry.is_open and entry.expected[str(target)] != PASS
+
+
 class Replayer:
     def __init__(self, judge: Judge, known: Sequence[KnownBug] = ()) -> None:
         self.judge, self.known = judge, known
@@ -85,8 +89,7 @@ class Replayer:
 
     def _is_elsewhere(self, entry: Entry, target: TargetName) -> bool:
         """Whether the case fails on that target only with other versions, or on another device."""
-        fails = entry.origin == TOOLCHAIN and entry.is_open and entry.expected[str(target)] != PASS
-        return fails and not entry.affects(target, self.judge.target(target).versions)
+        return _is_open_on(entry, target) and not entry.affects(target, self.judge.target(target).versions)
 
     def _rule_remarks(self, entry: Entry, trial: Trial, verdicts: Verdicts) -> Iterator[tuple[str, str]]:
         examiner, bug = Examiner(self.judge), KnownBug(entry, frozenset(verdicts))
@@ -107,9 +110,8 @@ class Replayer:
                 yield FAILED, _describe(target, verdict)
 
     def _remark(self, entry: Entry, target: TargetName, verdict: Verdict) -> tuple[str, str]:
-        found = self.judge.target(target)
-        fails_here = entry.expected.get(str(target), PASS) != PASS
-        expected_here = fails_here and entry.is_open and entry.affects(target, found.versions)
+        """For a target that the entry lists, and that is not elsewhere."""
+        found, expected_here = self.judge.target(target), _is_open_on(entry, target)
         if not isinstance(verdict, Failure):
             if expected_here:
                 return (

@@ -157,12 +157,13 @@ def test_each_bug_shows_on_the_targets_that_it_names(name):
         judge.targets = {target: judge.target(target) for target in map(parse_target, names)}
         listed = [entry for entry in entries_in(SHIPPED) if not entry.expected.keys().isdisjoint(names)]
         assert listed
+        known = known_bugs(None, judge.targets)
         for entry in listed:
             failing = [
                 target for target in judge.targets if entry.expected.get(str(target), "pass") != "pass"
             ]
             shows = any(entry.affects(target, judge.target(target).versions) for target in failing)
-            result = Replayer(judge, () if shows else known_bugs(None, judge.targets)).entry(entry)
+            result = Replayer(judge, () if shows else known).entry(entry)
             assert result.status in ([KNOWN] if shows else [OK, SKIPPED, KNOWN]), (entry.name, result.remarks)
             assert not [text for _, text in result.remarks if UNEXPLAINED in text], entry.name
 
