@@ -97,7 +97,7 @@ class Explainer:
                 return Explanation(None, found.claims + claims)
             symptom = found.rest.symptoms[self.name]
             untried = [cause for cause in self.causes if tried[cause.name, symptom] < _MOST_TRIES]
-            if (suspect := next(self._suspects(found.rest, untried), None)) is None:
+            if (suspect := next(self.suspects(found.rest, untried), None)) is None:
                 break
             (cause, rule), before = suspect, found.rest
             self._test(found, before, cause, rule)
@@ -109,7 +109,7 @@ class Explainer:
     def _meets(self, evidence: Evidence, rule: Rule) -> bool:
         return self.examiner.survey(evidence.case, self.name).meets(rule)
 
-    def _suspects(self, evidence: Evidence, causes: Sequence[Cause]) -> Iterator[tuple[Cause, Rule]]:
+    def suspects(self, evidence: Evidence, causes: Sequence[Cause]) -> Iterator[tuple[Cause, Rule]]:
         symptom, survey = evidence.symptoms[self.name], self.examiner.survey(evidence.case, self.name)
 
         def is_near(cause: Cause, rule: Rule) -> bool:
@@ -137,10 +137,7 @@ class Explainer:
             return None
         may_give = [cause for cause in self.causes if cause.may_predict]
         owners = {
-            site: c.name
-            for c, rule in self._suspects(evidence, may_give)
-            for site in rule.sites
-            if site.gives
+            site: c.name for c, rule in self.suspects(evidence, may_give) for site in rule.sites if site.gives
         }
         if not owners or (outputs := self.examiner.outputs(evidence, self.name)) is None:
             return None

@@ -23,7 +23,7 @@ from cubesmith.triage.finding import Finding
 from cubesmith.triage.forecast import Forecast
 from cubesmith.triage.known_bug import KnownBug
 from cubesmith.triage.ledger import Archive, Ledger
-from cubesmith.triage.screening import Screened, known_hang
+from cubesmith.triage.screening import Screened, known_hang, known_races
 from cubesmith.triage.symptoms import MISCOMPILED, Symptom
 
 # After so many reductions have ended in one cause, a failure that has its shape is taken to be it.
@@ -95,7 +95,7 @@ class Grouping:
     def add(self, number: int, screened: Screened) -> None:
         program = _Program(number)
         if screened.flaky:
-            self.ledger.count_flaky(number, screened.flaky)
+            self._count_flaky(number, screened.flaky)
         program.add(screened.unexplained)
         for claim in screened.claims:
             if not self._needs_explaining_again(claim):
@@ -106,6 +106,12 @@ class Grouping:
             evidence, target = program.failures.pop(0)
             if evidence.symptoms[target] not in program.settled:
                 self._explain(program, evidence, target)
+
+    def _count_flaky(self, program: int, evidence: Evidence) -> None:
+        claims = known_races(self.examiner, evidence, self.known)
+        for claim in claims:
+            self.ledger.count(program, claim)
+        self.ledger.count_flaky(program, evidence.excusing(claim.target for claim in claims))
 
     def _causes(self, target: TargetName) -> list[Cause]:
         known = sorted(self.known, key=lambda bug: target.compiler not in bug.entry.compilers)
@@ -248,7 +254,7 @@ class Grouping:
             program.add(met)
         if target not in witness.symptoms:
             self.ledger.withdraw(finding)
-            self.ledger.count_flaky(program.number, original.excusing(original.symptoms.keys() - {target}))
+            self._count_flaky(program.number, original.excusing(original.symptoms.keys() - {target}))
             return None
         finding.candidates, finding.symptoms = reduced.candidates, {symptom}
         self.ledger.describe(finding, witness)

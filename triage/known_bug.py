@@ -48,7 +48,7 @@ class KnownBug:
     def rule_on(self, examiner: Examiner, target: TargetName) -> Rule | None:
         """Runs the entry's own case, once. An entry that has no rule gets one from that case."""
         if target not in self._rules:
-            skips_check = self.is_trusted and self.entry.rule is not None
+            skips_check = (self.is_trusted or self.rule.flaky) and self.entry.rule is not None
             rule = self.rule if skips_check else self._checked_rule(examiner, target)
             own = rule and rule.through(target.compiler)
             self._rules[target] = None if rule and own and rule.sites and not own.sites else own

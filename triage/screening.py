@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 
 from cubesmith.compilers.core.names import TargetName
 from cubesmith.compilers.core.trial import Trial
@@ -37,6 +38,16 @@ def known_hang(explanation: Explanation, target: TargetName, known: Sequence[Kno
     alike = (bug for bug in known if bug.name in explanation.alike)
     hanging = [bug for bug in alike if bug.entry.failure(target).kind == "timeout"]
     return [Claim(bug.name, target, SHAPE, rest.case, is_hang=True) for bug in hanging[:1]]
+
+
+def known_races(examiner: Examiner, flaky: Evidence, known: Sequence[KnownBug]) -> list[Claim]:
+    """For failures that did not repeat, and meet the rule of a bug that is known to come and go."""
+    racy = [bug for bug in known if bug.rule.flaky]
+    return [
+        Claim(cause.name, target, SHAPE, flaky.case)
+        for target in flaky.symptoms
+        for cause, _ in islice(Explainer(examiner, target, racy).suspects(flaky, racy), 1)
+    ]
 
 
 def _repeated(

@@ -62,6 +62,22 @@ WIDE = Rule((Site("max"),))
 EQUALS = "a == b ? 0"
 
 
+@pytest.mark.parametrize(
+    ("rule", "is_known"),
+    [(Rule((Site("max"),), flaky=True), True), (Rule((Site("min"),), flaky=True), False), (WIDE, False)],
+)
+def test_only_a_known_race_explains_a_failure_that_does_not_repeat(triage, known, tmp_path, rule, is_known):
+    once = f'mkdir("{tmp_path / "has-run"}", 0700) == 0 ? 99'
+
+    class Declaring(with_max(once).emitters["cuda"]):
+        def source(self):
+            return 'extern "C" int mkdir(const char*, unsigned);\n' + super().source()
+
+    stack = replace(Stack(), emitters={"cuda": Declaring})
+    (finding,), _ = triage(stack, [program("max(a, b)")], known(rule))
+    assert (finding.known, finding.flaky) == (("bug", False) if is_known else (None, True))
+
+
 def derived_from(judge, stack, valid):
     examiner = Examiner(with_stack(judge, stack))
     return examiner.derive(examiner.examine(valid, [HOST]), HOST).rule

@@ -101,6 +101,11 @@ CASES = [
     ),
     (Site("divide line", respell="lane-by-lane"), f"{LINE}out[0] = dot(70 / v, v)", "divide line"),
     (
+        Site("subtract", respell="hide-result"),
+        f"{LINE}v -= bump(k)\nout[0] = dot(v, v) - k",
+        "compound subtract or store a:subtract or store b:subtract",
+    ),
+    (
         Site("min b:effects", respell="in-a-helper"),
         f"{LINE}out[0] = min(k * 2, bump(k)) + k",
         "min b:effects",

@@ -27,6 +27,7 @@ RESPELLINGS: dict[str, Respelling] = {
     "in-a-helper": operations.in_a_helper,
     "spare-argument": variables.spare_argument,
     "lane-by-lane": operations.lane_by_lane,
+    "hide-result": operations.hide_result,
     "expand": operations.expand,
     "hide-constants": values.hide_constants,
     "hide-reads": values.hide_reads,

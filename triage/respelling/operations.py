@@ -131,6 +131,21 @@ def lane_by_lane(editor: Editor, nodes: Sequence[Tagged]) -> Case:
     return editor.changed(changes)
 
 
+def hide_result(editor: Editor, nodes: Sequence[Tagged]) -> Case:
+    """A zero that no compiler knows is added to each integer result, so it is not fused with its use."""
+
+    def hidden(operation: s.Operation, operands: Sequence[s.Expression]) -> s.Expression:
+        zero = s.operation("select", editor.true(), *(s.filled(operation.type, n) for n in (0, 1)))
+        return s.operation("add", replace(operation, operands=tuple(operands)), zero)
+
+    changes = {
+        id(found.node): partial(editor.with_operation, make=partial(hidden, operation))
+        for found in nodes
+        if (operation := as_operation(found.node)) and not found.tags.isdisjoint(("signed", "unsigned"))
+    }
+    return editor.changed(changes)
+
+
 def expand(editor: Editor, nodes: Sequence[Tagged]) -> Case:
     """`x += y` becomes `x = x + y`."""
 

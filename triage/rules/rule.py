@@ -28,6 +28,7 @@ class Rule(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_field
     unless: tuple[str, ...] = ()  # a reduced case that passes with one of these respelled has another bug
     needs_context: bool = False  # an operation that goes wrong all by itself is another bug
     only_at_sites: bool = True  # or else the message is enough, and the sites are only a way past the bug
+    flaky: bool = False  # its failures may not repeat, so no experiment can test one
     avoid: bool | tuple[Avoided, ...] = False  # what a campaign steers around: the sites, or these others
 
     @property
