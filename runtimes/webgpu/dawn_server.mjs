@@ -21,6 +21,18 @@ async function watched(work) {
   return [errors.find(Boolean), result];
 }
 
+// Dawn polls for the end of a launch with `setImmediate`, which would take a core from the driver's compiler.
+const pause = new Int32Array(new SharedArrayBuffer(4));
+async function withoutSpinning(wait) {
+  const usual = globalThis.setImmediate;
+  globalThis.setImmediate = (poll) => usual(() => (Atomics.wait(pause, 0, 0, 0.5), poll()));
+  try {
+    await wait();
+  } finally {
+    globalThis.setImmediate = usual;
+  }
+}
+
 function upload(base64, usage) {
   const data = Buffer.from(base64, "base64");
   const buffer = device.createBuffer({ size: data.length, usage: usage | GPUBufferUsage.COPY_DST });
@@ -91,7 +103,7 @@ const requests = {
       return { source, target, readable };
     });
     if (error) throw new Error(error.message);
-    await buffers.readable.mapAsync(GPUMapMode.READ);
+    await withoutSpinning(() => buffers.readable.mapAsync(GPUMapMode.READ));
     const after = Buffer.from(buffers.readable.getMappedRange()).toString("base64");
     Object.values(buffers).forEach((buffer) => buffer.destroy());
     return { outputs: after };
