@@ -113,7 +113,7 @@ def _row(bug: Bug) -> list[str]:
         f"`{bug.target}`{''.join(drivers)}",
         " or ".join(dict.fromkeys(_KINDS[outcome] for outcome in bug.failures.values())),
         cause,
-        remarks.counted_under and f"`{remarks.counted_under}`",
+        entry.counted_under and f"`{entry.counted_under}`",
         remarks.not_a_bug,
         _link(entry.upstream),
         remarks.fixed_in,

@@ -15,7 +15,6 @@ from cubesmith.triage.corpus_entry import ENTRY_FILE, PASS, TOOLCHAIN, Entry
 class Remarks(msgspec.Struct, frozen=True):
     """The keys of `entry.json` that say how an entry counts."""
 
-    counted_under: str = ""  # another entry that shows the same bug
     not_a_bug: Literal["", "allowed", "unimplemented"] = ""
     fixed_in: str = ""  # a release, newer than those that were run, that has the fix
     notes: tuple[str, ...] = ()  # Markdown. A note that several entries share is printed once
@@ -173,7 +172,7 @@ class Bug:
     def standing(self) -> Standing:
         if self.remarks.not_a_bug:
             return Standing.NO_BUG
-        if self.remarks.counted_under:
+        if self.entry.counted_under:
             return Standing.REPEAT
         return Standing.NEW if self.is_current and not self.entry.upstream else Standing.OTHER
 

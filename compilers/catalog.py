@@ -37,7 +37,7 @@ class Driver(Protocol):
     def status(self) -> str:
         """For `cubesmith doctor`."""
 
-    def find(self, given: str | None, may_fetch: bool, notify: Notify) -> Compiler:
+    def find(self, given: str | None, may_fetch: bool, notify: Notify, counting: bool = False) -> Compiler:
         """`given` is what follows its name in `--plugin`, such as a checkout."""
 
 
@@ -86,11 +86,13 @@ def compiler_statuses() -> dict[str, str]:
     )
 
 
-def find_compiler(name: str, given: Mapping[str, str], notify: Notify, *, may_fetch: bool = True) -> Compiler:
+def find_compiler(
+    name: str, given: Mapping[str, str], notify: Notify, *, may_fetch: bool = True, counting: bool = False
+) -> Compiler:
     if name in OUR_COMPILERS:
         return OUR_COMPILERS[name]
     if name in DRIVERS:
-        return DRIVERS[name].find(given.get(name), may_fetch, notify)
+        return DRIVERS[name].find(given.get(name), may_fetch, notify, counting)
     if name in given:
         return given_plugin(name, given[name])
     if name in (installed := installed_plugins()):

@@ -18,11 +18,17 @@ Targets = Mapping[TargetName, Target]
 
 
 def choose_targets(
-    texts: Sequence[str] | None, may_fetch: bool, notify: Notify, plugins: Iterable[str] = ()
+    texts: Sequence[str] | None,
+    may_fetch: bool,
+    notify: Notify,
+    plugins: Iterable[str] = (),
+    *,
+    counting: bool = False,
 ) -> dict[TargetName, Target]:
     """A named target must work. A compiler's name alone means that compiler on every runtime that does.
 
     With no names, that goes for each of `plugins`, the values of `--plugin`; or else for our own compilers.
+    With `counting`, a driver is built so that it tells which branches of its compiler a case reaches.
     """
     given = given_plugins(plugins)
     texts = [text.strip() for text in (list(given or OUR_COMPILERS) if texts is None else texts)]
@@ -43,7 +49,7 @@ def choose_targets(
                 f"that prints WGSL or CUDA, and {name.compiler}'s own: {own}"
             )
     compilers = {
-        name: find_compiler(name, given, notify, may_fetch=may_fetch)
+        name: find_compiler(name, given, notify, may_fetch=may_fetch, counting=counting)
         for name in dict.fromkeys([*whole, *(target.compiler for target in named)])
     }
     for name in named:

@@ -78,12 +78,12 @@ def draw_kernel(choices: Choices, profile: Profile, statements: int) -> Drawn:
         return Drawn(replace(problem, address=U32) if lacks_address else problem)
     if profile.name == INJECTIVE:
         return Drawn(
-            _with_spellings(
-                draw_injective_case(choices, has_lines="lines" not in profile.absent), choices, profile
+            with_spellings(
+                draw_injective_case(choices, has_lines="lines" not in profile.absent), choices, profile.absent
             )
         )
     if profile.name == LONG_LOOP:
-        return Drawn(_with_spellings(draw_long_loop(choices), choices, profile))
+        return Drawn(with_spellings(draw_long_loop(choices), choices, profile.absent))
     swarm, statements = Swarm(choices, profile), round(statements * profile.size)
     variables, launch = draw_signature(choices, swarm, statements)
     tensors = draw_tensors(choices, swarm) if TENSORS in swarm.families else []
@@ -120,7 +120,7 @@ def draw_kernel(choices: Choices, profile: Profile, statements: int) -> Drawn:
         ):
             case = replace(case, launches=(*case.launches, another))
             later.append(found)
-    case = _with_spellings(case, choices, profile)
+    case = with_spellings(case, choices, profile.absent)
     if profile.is_gradient:  # its inputs were pooled
         return Drawn(case)
     with np.errstate(all="ignore"):
@@ -129,11 +129,11 @@ def draw_kernel(choices: Choices, profile: Profile, statements: int) -> Drawn:
     return Drawn(case, {size: meaning for size, meaning in whole if meaning.steps <= limits.STEPS})
 
 
-def _with_spellings(case: Case, choices: Choices, profile: Profile) -> Case:
+def with_spellings(case: Case, choices: Choices, absent: Features) -> Case:
     """Spellings would only be noise in a case that is meant for a plug-in."""
-    if NO_IDIOMS in profile.absent:
+    if NO_IDIOMS in absent:
         return replace(case, spellings=draw_spellings(choices, IDIOMS))
-    if not profile.absent <= _LACKED_BY_DIRECT:
+    if not absent <= _LACKED_BY_DIRECT:
         return case
     return replace(case, spellings=with_a_violation(choices, draw_spellings(choices)))
 

@@ -29,16 +29,18 @@ def generated(
     *,
     trusting: bool = False,
     steer: Callable[[Drawn, int], Drawn] = lambda drawn, _: drawn,
+    draw: Callable[[int], Drawn | None] = lambda _: None,
 ) -> tuple[ValidCase, int]:
     """A campaign's program with this number, and the attempt that gave it. Those before were invalid.
 
     `trusting` takes its meaning from the generator, which is quicker: see `ValidCase.matches_a_fresh_run`.
     `steer` may change what an attempt has drawn, or give that attempt up with DeadEnd.
+    `draw` may make an attempt's case in the place of the generator.
     """
     for attempt in range(_ATTEMPTS):
         try:
             with timing("generate"):
-                drawn = steer(seeded_draw(seed, profile, program, attempt, absent), attempt)
+                drawn = steer(draw(attempt) or seeded_draw(seed, profile, program, attempt, absent), attempt)
             with timing("oracle"):
                 valid = validated(drawn.case, drawn.expectations if trusting else {}, absent)
                 return within(valid, absent), attempt

@@ -114,7 +114,7 @@ def test_the_bug_list_is_current():
 def test_an_entry_that_is_not_counted_names_one_that_is():
     bugs = listed_bugs()
     counted = {bug.entry.name for bug in distinct(bugs)}
-    assert {bug.remarks.counted_under for bug in bugs} - {""} <= counted
+    assert {bug.entry.counted_under for bug in bugs} - {""} <= counted
 
 
 def test_an_entry_that_is_no_bug_says_why():

@@ -12,7 +12,7 @@ from cubesmith.compilers.catalog import DRIVERS, OUR_COMPILERS
 from cubesmith.runtimes.catalog import RUNTIMES
 from support import ROOT
 
-FOLDERS = ("language", "oracles", "generators", "runtimes", "compilers", "triage", "harness")
+FOLDERS = ("language", "oracles", "generators", "runtimes", "compilers", "triage", "guidance", "harness")
 SOURCES = [path.relative_to(ROOT) for folder in FOLDERS for path in sorted((ROOT / folder).rglob("*.py"))]
 API = [path.relative_to(ROOT) for path in sorted((ROOT / "cubesmith").glob("*.py"))]
 
@@ -36,7 +36,9 @@ def test_no_folder_has_more_than_twenty_modules():
 
 
 @pytest.mark.parametrize(
-    "path", [p for p in SOURCES + API if p.parts[0] in ("triage", "harness", "cubesmith")], ids=str
+    "path",
+    [p for p in SOURCES + API if p.parts[0] in ("triage", "guidance", "harness", "cubesmith")],
+    ids=str,
 )
 def test_only_the_seam_knows_what_kind_a_target_is(path):
     names = {*RUNTIMES, *OUR_COMPILERS, *DRIVERS} - {kind.language for kind in RUNTIMES.values()}

@@ -62,6 +62,7 @@ class _EntryFile(msgspec.Struct, rename={"bug_class": "class"}, omit_defaults=Tr
     origin: _Seeded | _Own | _InToolchain
     expected: Mapping[str, str]
     not_a_bug: Literal["", "allowed", "unimplemented"] = ""
+    counted_under: str = ""
 
     def __post_init__(self) -> None:
         for outcome in sorted(set(self.expected.values()).difference(_OUTCOMES)):
@@ -85,6 +86,7 @@ class Entry:
     trigger: tuple[str, ...] = ()  # what an entry with no rule has instead
     messages: Mapping[str, str] = field(default_factory=dict)  # by target: the gist of a refusal or a crash
     not_a_bug: str = ""  # why the toolchain's own rules excuse it
+    counted_under: str = ""  # another entry that shows the same bug
 
     @property
     def name(self) -> str:
@@ -238,5 +240,6 @@ def load_entry(folder: Path) -> Entry:
                 trigger=trigger or (),
                 messages=messages,
                 not_a_bug=stored.not_a_bug,
+                counted_under=stored.counted_under,
             )
     return entry

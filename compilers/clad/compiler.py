@@ -103,7 +103,7 @@ class CladDriver:
             f"works    {_ROOT.description} is fetched on first use; `--plugin clad=DIR` uses your own build"
         )
 
-    def find(self, given: str | None, may_fetch: bool, notify: Notify) -> Compiler:
+    def find(self, given: str | None, may_fetch: bool, notify: Notify, counting: bool = False) -> Compiler:
         option = build = ""
         if given is None:
             environment = _root_environment(may_fetch, notify) | {"CLAD_COMMAND": ""}

@@ -113,6 +113,7 @@ class Compiler(ABC):
     unfit_runtimes: ClassVar[Mapping[str, str]] = {}  # those of ours that cannot take what it prints, and why
     versions: Mapping[str, str] = {}  # of somebody else's compiler; ours have the version of cubesmith
     absent: Features = frozenset()
+    counters: Mapping[str, int] = {}  # how many branches each of its files has, if it counts them
     option: str = ""  # the value of `--plugin` that finds it again, if it needs one
     shows_its_stages = False  # whatever it gets wrong before the emitter shows in `Build.wrong_stage`
     keeps_source_form = True  # the way in which a case is written, constants included, reaches the toolchain

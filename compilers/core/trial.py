@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from cubesmith.compilers.core.branches import Branch
 from cubesmith.compilers.core.names import TargetName
 from cubesmith.oracles.valid_case import ValidCase
 
@@ -14,6 +15,7 @@ class Trial:
         self.valid = valid
         self.case = valid.case
         self.outputs: dict[TargetName, Any] = {}  # an `Executed` from each target that ran it
+        self.reached: set[Branch] = set()  # a compiler may leave out those that an earlier case reached
         self._made: list[tuple[object, Any]] = []
 
     def once(self, key: object, make: Callable[[], Made]) -> Made:

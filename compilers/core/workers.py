@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, Protocol, TypeVar
 
+from cubesmith.compilers.core.branches import Branch
+from cubesmith.compilers.core.trial import Trial
 from cubesmith.runtimes.core.client import Haste
 from cubesmith.runtimes.core.defaults import TIMEOUT_SECONDS
 from cubesmith.runtimes.core.stopwatch import Stopwatch
@@ -25,6 +27,7 @@ class Workers:
         self.timeout = timeout
         self.stopwatch = Stopwatch()
         self.clients: dict[str, Any] = {}  # by the name of a runtime or of a compiler
+        self.reached: set[Branch] = set()  # by any case, since `take_reached`
 
     def client(self, name: str, make: Callable[[float], AnyClient]) -> AnyClient:
         if name not in self.clients:
@@ -48,6 +51,14 @@ class Workers:
         finally:
             for worker in workers:
                 worker.expects_hang, worker.limit = False, None
+
+    def note(self, trial: Trial, branches: set[Branch]) -> None:
+        trial.reached |= branches
+        self.reached |= branches
+
+    def take_reached(self) -> set[Branch]:
+        reached, self.reached = self.reached, set()
+        return reached
 
     def take_lost(self) -> int:
         lost = 0

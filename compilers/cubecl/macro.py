@@ -66,7 +66,7 @@ class WithMacro(Plugin):
         )
 
     def new_build(self, trial: Trial, expectation: Expectation, plane_size: int, workers: Workers) -> Build:
-        return _MacroBuild(self, workers, trial.valid, expectation, plane_size)
+        return _MacroBuild(self, workers, trial, expectation, plane_size)
 
     def prepare(self, runtime: str, builds: Sequence[Build], workers: Workers) -> None:
         if runtime != MACRO:

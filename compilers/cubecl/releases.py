@@ -14,6 +14,7 @@ from cubesmith.runtimes.webgpu.shader_tools import found_tools
 
 _FOLDER = Path(__file__).with_name("driver")
 _CRATES = ("cubecl-core", "cubecl-cpp", "cubecl-wgpu", "cubecl-cpu", "cubecl-cuda")
+_COUNTED = ("cubecl-core", "cubecl-ir", "cubecl-opt", "cubecl-cpp", "cubecl-wgpu")
 _HIP = Bundle("hip-6.3.3", ("hip-runtime-amd ==6.3.3",), "AMD's hiprtc (about 120 MiB)")
 _METAL = "metal"
 _REVISIONS = "CubeCL 0.10.0 and 0.11.4"
@@ -25,8 +26,10 @@ def _checkout(folder: Path) -> Checkout:
 
 
 _NARROW = frozenset(map(str, NARROW))
-_NEWEST = RustDriver("CubeCL 0.11", _FOLDER, _checkout, _REVISIONS)
-_OLDER = RustDriver("CubeCL 0.10", _FOLDER / "v0_10", _checkout, _REVISIONS)
+_NEWEST = RustDriver(
+    "CubeCL 0.11", _FOLDER, _checkout, _REVISIONS, (*_COUNTED, "cubecl-spirv", "cubecl-llvm")
+)
+_OLDER = RustDriver("CubeCL 0.10", _FOLDER / "v0_10", _checkout, _REVISIONS, _COUNTED)
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,12 +41,12 @@ class Release:
     def status(self) -> str:
         return self.driver.status()
 
-    def find(self, given: str | None, may_fetch: bool, notify: Notify) -> Compiler:
+    def find(self, given: str | None, may_fetch: bool, notify: Notify, counting: bool = False) -> Compiler:
         driver = self.driver
         if folder := checkout_named(given):
             driver = _OLDER if driver.checkout_in(folder).version.startswith("0.10.") else _NEWEST
         tools = _tools(may_fetch, notify) if driver is _NEWEST else {}
-        plugin, project = driver_plugin(driver, self.name, given, may_fetch, notify, tools)
+        plugin, project = driver_plugin(driver, self.name, given, may_fetch, notify, counting, tools)
         if not plugin.own_runtimes:
             return plugin
         metal, hosts = metal_runtime(_METAL, may_fetch, notify)

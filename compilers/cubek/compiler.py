@@ -30,7 +30,9 @@ def _checkout(folder: Path) -> Checkout:
     return Checkout(folder, version, places)
 
 
-DRIVER = RustDriver("cubek 0.3", Path(__file__).with_name("driver"), _checkout, "cubek-reduce 0.3.1")
+DRIVER = RustDriver(
+    "cubek 0.3", Path(__file__).with_name("driver"), _checkout, "cubek-reduce 0.3.1", ("cubek-reduce",)
+)
 
 
 class CubekDriver:
@@ -40,5 +42,5 @@ class CubekDriver:
     def status(self) -> str:
         return DRIVER.status()
 
-    def find(self, given: str | None, may_fetch: bool, notify: Notify) -> Compiler:
-        return driver_plugin(DRIVER, self.name, given, may_fetch, notify)[0]
+    def find(self, given: str | None, may_fetch: bool, notify: Notify, counting: bool = False) -> Compiler:
+        return driver_plugin(DRIVER, self.name, given, may_fetch, notify, counting)[0]

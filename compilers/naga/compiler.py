@@ -19,7 +19,7 @@ from cubesmith.compilers.core.printing_target import outputs_of
 from cubesmith.compilers.core.trial import Trial
 from cubesmith.compilers.core.workers import Workers
 from cubesmith.compilers.direct.compiler import Direct
-from cubesmith.compilers.naga.translation import Request, Translated, Translator
+from cubesmith.compilers.naga.translation import Counted, Request, Translated, Translator
 from cubesmith.compilers.naga.validators import NAGA
 from cubesmith.compilers.naga.vulkan import VulkanRuntime
 from cubesmith.compilers.rust.building import Built, Checkout, RustDriver, crate_version
@@ -76,6 +76,7 @@ class Naga(Compiler):
     own_runtimes: Mapping[str, OwnRuntime] = field()
     hosts: Mapping[str, Host] = field()
     unreadable_spellings: frozenset[str]
+    counters: Mapping[str, int] = field()
     option: str = ""
 
     name = NAGA
@@ -94,7 +95,8 @@ class Naga(Compiler):
         self.clients(workers)
 
     def new_build(self, trial: Trial, expectation: Expectation, plane_size: int, workers: Workers) -> Build:
-        return _NagaBuild(Direct(self.unreadable_spellings).build(trial, plane_size, workers), self, workers)
+        printed = Direct(self.unreadable_spellings).build(trial, plane_size, workers)
+        return _NagaBuild(printed, self, workers, trial)
 
     def cause_of(self, failure: Failure) -> str:
         """Many of its panics have the same few words, so the file tells them apart."""
@@ -106,9 +108,10 @@ class Naga(Compiler):
 
 
 class _NagaBuild(Build):
-    def __init__(self, printed: Build, naga: Naga, workers: Workers) -> None:
+    def __init__(self, printed: Build, naga: Naga, workers: Workers, trial: Trial) -> None:
         super().__init__(printed.expectation, printed.plane_size)
         self._printed, self._clients, self._stopwatch = printed, naga.clients(workers), workers.stopwatch
+        self._note = partial(workers.note, trial)
         self._has_f64_directive = Version(naga.versions[NAGA]).major >= _F64_DIRECTIVE_SINCE
 
     @property
@@ -135,7 +138,10 @@ class _NagaBuild(Build):
         for lack in sorted(artifact.needs.intersection(route.lacks)):
             raise NotBuilt(Unsupported(f"it lacks {lack}"))
         request: Any = Request(artifact, route.languages, wants_texts)
-        (answer,) = self._clients[0].run([request], haste=haste)
+        answer: Any = self._clients[0].run([request], haste=haste)[0]
+        if isinstance(answer, Counted):
+            self._note(answer.reached)
+            answer = answer.answer
         if artifact.violation and not wants_texts:
             # Only naga's own refusal counts. A validator's comes after naga has let the shader through.
             is_refused = isinstance(answer, Failure) and (answer.kind != "rejected" or answer.stage == NAGA)
@@ -229,7 +235,9 @@ def _checkout(folder: Path) -> Checkout:
     return Checkout(folder, crate_version(crate.parent, crate.name), {NAGA: {"path": str(crate)}})
 
 
-DRIVER = RustDriver("naga 31", Path(__file__).with_name("driver"), _checkout, "naga 30.0.2 and 31.0.1")
+DRIVER = RustDriver(
+    "naga 31", Path(__file__).with_name("driver"), _checkout, "naga 30.0.2 and 31.0.1", (NAGA,)
+)
 
 
 class NagaDriver:
@@ -239,7 +247,7 @@ class NagaDriver:
     def status(self) -> str:
         return DRIVER.status()
 
-    def find(self, given: str | None, may_fetch: bool, notify: Notify) -> Compiler:
+    def find(self, given: str | None, may_fetch: bool, notify: Notify, counting: bool = False) -> Compiler:
         """`given` is a checkout, or a driver that was built elsewhere."""
         tools = found_tools(may_fetch, notify)
         if missing := [tool for tool in TOOLS if tool not in tools]:
@@ -250,7 +258,7 @@ class NagaDriver:
         built = (
             Built(path, option=f"{NAGA}={path}")
             if path and path.is_file()
-            else DRIVER.built(NAGA, path, notify)
+            else DRIVER.built(NAGA, path, notify, counting=counting)
         )
         try:
             slang, hlsl = SLANG.environment(None, may_fetch, notify), OwnRuntime(False)
@@ -274,5 +282,6 @@ class NagaDriver:
             own_runtimes={name: replace(own[name], lacks=frozenset(ROUTES[name].lacks)) for name in own},
             hosts=hosts,
             unreadable_spellings=translator.unreadable_spellings,
+            counters=translator.counters,
             option=built.option,
         )

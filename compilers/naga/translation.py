@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
+from cubesmith.compilers.core.branches import Branch, branches_in
 from cubesmith.compilers.core.errors import NotBuilt
 from cubesmith.compilers.naga.validators import NAGA, Validators
 from cubesmith.compilers.plugins.hosts import ProgramHost
@@ -32,9 +33,20 @@ class Translated:
     flaw: Failure | None  # one that does not keep it from running
 
 
+@dataclass(frozen=True, slots=True)
+class Counted:
+    answer: object
+    reached: set[Branch]
+
+
 class Driver(ProgramHost):
+    def __init__(self, command: tuple[str, ...], settings: Mapping[str, str] = {}) -> None:
+        super().__init__(command, settings)
+        self.reached: set[Branch] = set()
+
     def request(self, kind: str, **fields: object) -> dict[str, Any]:
         answer: dict[str, Any] = json.loads(self.ask({"request": kind, **fields}))
+        self.reached |= branches_in(NAGA, answer.pop("reached", {}))
         return answer
 
     def translated(self, data: bytes, languages: tuple[str, str], **options: object) -> bytes:
@@ -52,13 +64,18 @@ class Translator:
 
     def __init__(self, program: str, tools: Mapping[str, str]) -> None:
         self._driver, self._validators = Driver((program,)), Validators(tools)
-        self._answers: list[object] = []
+        self._answers: list[Counted] = []
+        self._counters: dict[str, int] = {}
 
     def versions(self) -> dict[str, str]:
         with suppress(ValueError):
             if (answer := self._driver.request("version")).get("protocol") == _PROTOCOL:
+                self._counters = answer.get("counters", {})
                 return {NAGA: answer[NAGA]}
         raise RuntimeError("it is no driver for this release of cubesmith")
+
+    def counters(self) -> dict[str, int]:
+        return self._counters
 
     def plane_size(self) -> int:
         return WARP_SIZE
@@ -75,10 +92,15 @@ class Translator:
         return True
 
     def build(self, requests: Sequence[Request]) -> None:
-        self._answers = [self._texts(own) if own.wants_texts else self._translated(own) for own in requests]
+        self._answers = list(map(self._answer, requests))
 
-    def run(self, number: int) -> object:
+    def run(self, number: int) -> Counted:
         return self._answers[number]
+
+    def _answer(self, request: Request) -> Counted:
+        answer = self._texts(request) if request.wants_texts else self._translated(request)
+        reached, self._driver.reached = self._driver.reached, set()
+        return Counted(answer, reached)
 
     def _translated(self, request: Request) -> Translated | Failure | Unsupported:
         modules, flaw = [], None

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, TypeVar
 
+from cubesmith.compilers.core.branches import branches_in
 from cubesmith.compilers.core.compiler import Build, Compiler, Executed, Host, Outcome, OwnRuntime
 from cubesmith.compilers.core.errors import SILENT_DEATH, NotBuilt
 from cubesmith.compilers.core.trial import Trial
@@ -24,7 +25,6 @@ from cubesmith.language.text.writer import write_case
 from cubesmith.oracles.arithmetic.accuracy import ACCURACIES, PORTABLE, Accuracy
 from cubesmith.oracles.expectation import Expectation
 from cubesmith.oracles.interpreter.outputs import Outputs, Refusal
-from cubesmith.oracles.valid_case import ValidCase
 from cubesmith.runtimes.core.artifact import FEATURES, Artifact, CompiledOnly, Failure, Unsupported
 from cubesmith.runtimes.core.client import PATIENT, Haste
 
@@ -43,6 +43,7 @@ class Plugin(Compiler):
     own_runtimes: Mapping[str, OwnRuntime] = field()
     absent: Features
     option: str
+    counters: Mapping[str, int] = field(default_factory=dict, compare=False)
     # A driver of ours may also print for a runtime that is listed as its own, and that a host runs if it can.
     printed_for: tuple[str, ...] = ()
     hosts: Mapping[str, Host] = field(default_factory=dict)
@@ -64,7 +65,7 @@ class Plugin(Compiler):
         return super().lacks_in(language).union(self.lacks_by_language.get(language, ()))
 
     def new_build(self, trial: Trial, expectation: Expectation, plane_size: int, workers: Workers) -> Build:
-        return PluginBuild(self, workers, trial.valid, expectation, plane_size)
+        return PluginBuild(self, workers, trial, expectation, plane_size)
 
     def accuracy(self, name: str, case: AnyCase) -> Accuracy:
         return ACCURACIES[self.float_rules.get(name, PORTABLE.name)]
@@ -79,12 +80,12 @@ class PluginBuild(Build):
     """The plug-in is never shown a case that is outside its features."""
 
     def __init__(
-        self, plugin: Plugin, workers: Workers, valid: ValidCase, expectation: Expectation, plane_size: int
+        self, plugin: Plugin, workers: Workers, trial: Trial, expectation: Expectation, plane_size: int
     ) -> None:
         super().__init__(expectation, plane_size)
         self._plugin = plugin
         self._workers = workers
-        self._valid = valid
+        self._valid, self._note = trial.valid, partial(workers.note, trial)
         self._artifacts: dict[str, Artifact | Failure | Unsupported] = {}
         self.flaky_crashes: dict[str, Failure] = {}  # by the language or runtime that was asked for
 
@@ -162,6 +163,8 @@ class PluginBuild(Build):
         request: Json = {key: name, "attachments": False, "case": self._case, **fields}
         client = self._plugin.client(self._workers)
         answer = client.ask(kind, slowness=runtime.slowness if runtime else 1, **request)
+        if isinstance(answer, dict):
+            self._note(branches_in(self._plugin.name, answer.get("reached", {})))
         if client.flaky_crash:
             self.flaky_crashes[name] = client.flaky_crash
         return answer

@@ -38,7 +38,7 @@ class ClassHost:
     def ask(self, request: dict[str, Any]) -> bytes:
         compiler = self._compiler
         if request["request"] == "describe":
-            fields = ("name", "version", "languages", "own_runtimes", "features", "float_rules")
+            fields = ("name", "version", "languages", "own_runtimes", "features", "float_rules", "counters")
             answer = {name: getattr(compiler, name) for name in fields if hasattr(compiler, name)}
             if answer.get("own_runtimes") and not hasattr(compiler, "run"):
                 raise RuntimeError("its class has `own_runtimes`, but no method `run`")

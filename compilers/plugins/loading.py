@@ -68,5 +68,6 @@ def started(name: str, source: Source, option: str = "") -> Plugin:
             own_runtimes=msgspec.convert(said.get("own_runtimes", {}), dict[str, OwnRuntime]),
             absent=undeclared(said["features"], said.get("excludes", ())),
             option=option,
+            counters={file: int(total) for file, total in said.get("counters", {}).items()},
             float_rules=said.get("float_rules", {}),
         )

@@ -53,6 +53,7 @@ class RustDriver:
     folder: Path  # of its manifest
     read_checkout: Callable[[Path], Checkout]  # raises as `crate_version`
     revisions: str  # those that it is known to build with
+    crates: tuple[str, ...]  # those whose branches are counted
 
     @property
     def _program(self) -> tuple[str, Path]:
@@ -63,12 +64,13 @@ class RustDriver:
     def may_link_llvm(self) -> bool:
         return "llvm" in manifest_in(self.folder).get("features", {})
 
-    def kept(self, with_llvm: bool) -> Path:
+    def kept(self, with_llvm: bool, counting: bool = False) -> Path:
         """Named by its sources, so that a built driver is used with no cargo, and an outdated one never."""
         name, main = self._program
         files = [self.folder / "Cargo.toml", self.folder / "Cargo.lock", *sorted(main.parent.rglob("*.*"))]
         files += sorted(Path(__file__).parent.glob("*.rs"))
         sources = b"".join(map(Path.read_bytes, files)) + b"llvm" * with_llvm
+        sources += " ".join(self.crates).encode() * counting
         return cache_folder() / "rust" / f"{name}-{_digest(sources)}"
 
     def status(self) -> str:
@@ -89,19 +91,22 @@ class RustDriver:
             )
             raise UsageError(f"{folder} is no checkout of {self.title.split()[0]}: {lack}") from None
 
-    def built(self, name: str, checkout: Path | None, notify: Notify, llvm: Path | None = None) -> Built:
-        own = Project(self.folder, llvm)
-        return (
-            self._against(own, self.checkout_in(checkout), name, notify)
-            if checkout
-            else self._pinned(own, notify)
-        )
+    def built(
+        self, name: str, folder: Path | None, notify: Notify, llvm: Path | None = None, counting: bool = False
+    ) -> Built:
+        """`folder` is that of a checkout."""
+        checkout = self.checkout_in(folder) if folder else None
+        places = checkout.places if checkout else {}
+        homes = tuple((crate, Path(places.get(crate, {}).get("path", crate)).name) for crate in self.crates)
+        own = Project(self.folder, llvm, homes * counting)
+        return self._against(own, checkout, name, notify) if checkout else self._pinned(own, notify)
 
     def _pinned(self, own: Project, notify: Notify) -> Built:
-        if not (kept := self.kept(bool(own.llvm))).exists():
+        if not (kept := self.kept(bool(own.llvm), bool(own.counted))).exists():
             with self._alone():
                 if not kept.exists():
-                    notify(f"Building the driver for {self.title}. The first time takes minutes.")
+                    what = self.title + " with counters" * bool(own.counted)
+                    notify(f"Building the driver for {what}. The first time takes minutes.")
                     if errors := _cargo_build(own, "--locked"):
                         raise UsageError(f"cargo could not build the driver for {self.title}:\n{errors}")
                     _keep(target_folder() / "release" / self._program[0], kept)

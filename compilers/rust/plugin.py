@@ -34,13 +34,14 @@ def driver_plugin(
     given: str | None,
     may_fetch: bool,
     notify: Notify,
+    counting: bool,
     settings: Mapping[str, str] = {},
 ) -> tuple[Plugin, Project | None]:
     """`given` is a checkout, or the command of a driver from elsewhere, which has no project here."""
     if checkout := checkout_named(given):
         driver.checkout_in(checkout)  # before anything is fetched
     llvm = found_llvm(may_fetch, notify) if driver.may_link_llvm else None
-    built = driver.built(name, checkout, notify, llvm) if checkout or given is None else None
+    built = driver.built(name, checkout, notify, llvm, counting) if checkout or given is None else None
     environment = {**NO_CACHES, **_STACK, **settings, **vulkan_environment(may_fetch, notify)}
     if llvm:
         earlier = environment.get(_LIBRARIES) or os.environ.get(_LIBRARIES)
@@ -51,7 +52,8 @@ def driver_plugin(
         name, Source(command=(str(built.program),), environment=tuple(environment.items())), built.option
     )
     versions = {own: found + built.version_suffix for own, found in plugin.versions.items()}
-    return _patient(replace(plugin, versions=versions)), built.project
+    project = built.project and replace(built.project, counted=())  # other programs lack what reads counters
+    return _patient(replace(plugin, versions=versions)), project
 
 
 def _patient(plugin: Plugin) -> Plugin:

@@ -10,6 +10,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
+use crate::counters::within_crate;
+
 pub type Served = Result<(), Box<dyn Error + Send + Sync>>;
 
 /// Compilers recurse over nested blocks.
@@ -43,12 +45,6 @@ pub fn unless_it_panics<T>(work: impl FnOnce() -> T) -> Result<T, String> {
         Some(message) => Err(message),
         None => result.map_err(|_| "a panic with no message".into()),
     }
-}
-
-/// A source file from its crate's folder on, so that a message is the same on every machine.
-fn within_crate(file: &str) -> &str {
-    let folder = file.rfind("/src/").and_then(|source| file[..source].rfind('/'));
-    folder.map_or(file, |slash| &file[slash + 1..])
 }
 
 pub fn serve<Request: DeserializeOwned + 'static>(answer: fn(Request) -> Value) -> Served {

@@ -106,7 +106,7 @@ class SlangDriver:
     def status(self) -> str:
         return PACKAGE.status()
 
-    def find(self, given: str | None, may_fetch: bool, notify: Notify) -> Compiler:
+    def find(self, given: str | None, may_fetch: bool, notify: Notify, counting: bool = False) -> Compiler:
         environment = PACKAGE.environment(given, may_fetch, notify)
         try:
             translator = probed(Translator, **environment)

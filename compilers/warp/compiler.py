@@ -56,7 +56,7 @@ class WarpDriver:
     def status(self) -> str:
         return _PACKAGE.status()
 
-    def find(self, given: str | None, may_fetch: bool, notify: Notify) -> Compiler:
+    def find(self, given: str | None, may_fetch: bool, notify: Notify, counting: bool = False) -> Compiler:
         devices = [
             runtime.Device(
                 self.name,

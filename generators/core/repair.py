@@ -4,11 +4,12 @@ from dataclasses import replace
 
 from cubesmith.language import syntax as s
 from cubesmith.language.invalid import InvalidCase, OutOfBounds, TooLong
-from cubesmith.language.traversal import substitute, walk
+from cubesmith.language.traversal import AnyNode, substitute, walk
 from cubesmith.language.types import U32, is_value
 
 
-def repaired(statement: s.Statement, invalid: InvalidCase) -> s.Statement | None:
+def repaired(statement: AnyNode, invalid: InvalidCase) -> AnyNode | None:
+    """`statement` may also be a whole case."""
     if isinstance(invalid, TooLong):
         return None
     inside = {id(node) for node in walk(statement)}
@@ -26,7 +27,7 @@ def repaired(statement: s.Statement, invalid: InvalidCase) -> s.Statement | None
     return None
 
 
-def _is_written_through(statement: s.Statement, expression: s.Expression) -> bool:
+def _is_written_through(statement: s.Node, expression: s.Expression) -> bool:
     """Whether the same node also stands where only a place, or only a call, will do."""
     return any(
         (isinstance(node, s.Assign | s.Atomic) and node.place is expression)

@@ -8,6 +8,7 @@ from concurrent.futures import CancelledError
 from dataclasses import replace
 from typing import Any
 
+from cubesmith.guidance.recipes import Recipes
 from cubesmith.harness.campaign.cluster_worker import finish, run_batch
 from cubesmith.harness.campaign.job import Batch
 from cubesmith.harness.campaign.plan import Plan
@@ -85,11 +86,11 @@ class _ClusterSlot:
         self._cluster = cluster
         self._is_interrupted = False
 
-    def run(self, programs: range, *, retrying: bool = False) -> Batch:
+    def run(self, programs: range, recipes: Recipes, *, retrying: bool = False) -> Batch:
         cluster = self._cluster
         try:
             future = cluster.client.submit(
-                run_batch, cluster.name, VERSION, cluster.plan, programs, pure=False
+                run_batch, cluster.name, VERSION, cluster.plan, programs, recipes, pure=False
             )
             while not self._is_interrupted:
                 try:
@@ -106,7 +107,7 @@ class _ClusterSlot:
                 raise UsageError(
                     f"the cluster keeps losing programs from {programs.start}: {error}"
                 ) from None
-            batch = self.run(programs, retrying=True)
+            batch = self.run(programs, recipes, retrying=True)
             batch.lost_workers += 1
             return batch
         except Exception as error:

@@ -8,6 +8,7 @@ import threading
 from dataclasses import dataclass, field, replace
 
 from cubesmith.compilers.selection import choose_targets, plugin_options
+from cubesmith.guidance.recipes import Recipes
 from cubesmith.harness.campaign.job import Batch
 from cubesmith.harness.campaign.plan import Plan
 from cubesmith.harness.campaign.slots import LocalSlot
@@ -38,7 +39,9 @@ def _for_this_machine(plan: Plan) -> Plan:
     options = plugin_options(plan.targets.values())
     try:
         names = list(map(str, plan.targets))
-        found = choose_targets(names, plan.may_fetch, logging.getLogger("cubesmith").warning, options)
+        found = choose_targets(
+            names, plan.may_fetch, logging.getLogger("cubesmith").warning, options, counting=plan.has_counters
+        )
     except UsageError as error:
         raise UsageError(f"{here}: {error}") from None
     for target in found.values():
@@ -49,7 +52,7 @@ def _for_this_machine(plan: Plan) -> Plan:
     return replace(plan, targets=found)
 
 
-def run_batch(campaign: str, version: str, plan: Plan, programs: range) -> Batch:
+def run_batch(campaign: str, version: str, plan: Plan, programs: range, recipes: Recipes) -> Batch:
     if version != VERSION:
         raise UsageError(f"the Dask worker on {socket.gethostname()} has cubesmith {VERSION}, not {version}")
     with _lock:
@@ -60,7 +63,7 @@ def run_batch(campaign: str, version: str, plan: Plan, programs: range) -> Batch
             jobs.timer.cancel()
         jobs.busy.add(slot := jobs.idle.pop() if jobs.idle else LocalSlot(jobs.plan, next(_turns)))
     try:
-        return slot.run(programs)
+        return slot.run(programs, recipes)
     finally:
         with _lock:
             jobs.busy.remove(slot)

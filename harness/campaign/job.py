@@ -4,14 +4,22 @@ import gc
 import traceback
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
+from cubesmith.compilers.core.branches import Branch
 from cubesmith.compilers.core.trial import Trial
 from cubesmith.compilers.judge import Judge, Verdicts, failures
+from cubesmith.generators.core.choices import SeededChoices
 from cubesmith.generators.core.draft import DeadEnd
-from cubesmith.generators.kernels import Drawn
+from cubesmith.generators.kernels import Drawn, seeded_draw
 from cubesmith.generators.programs import generated
+from cubesmith.guidance.flows import flows_in
+from cubesmith.guidance.recipes import FRESH, KEPT, NO_RECIPES, Recipe, Recipes, complaint_about, made
 from cubesmith.harness.campaign.plan import Plan
+from cubesmith.language.case import Case
 from cubesmith.language.errors import UsageError
+from cubesmith.language.text.writer import write_case
+from cubesmith.language.traversal import statements
 from cubesmith.oracles.valid_case import ValidCase
 from cubesmith.runtimes.core.client import Haste
 from cubesmith.triage.audit import reduced_steadily
@@ -22,6 +30,7 @@ from cubesmith.triage.steering import Steering, is_steered
 from cubesmith.triage.symptoms import BACK_END, Symptom
 
 _MOST_DRAWS = 10  # of a program that cannot be rewritten around a known bug
+_MOST_TRIES = 4  # of a recipe, after which the program is drawn afresh
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +39,8 @@ class Origin:
 
     discarded: int = 0  # invalid cases
     avoided: tuple[str, ...] = ()  # known bugs
+    technique: str = FRESH
+    complaint: str = ""  # why a kept case could not be read
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +50,9 @@ class Judged:
     features: frozenset[str]
     verdicts: Verdicts
     screened: Screened | None  # for a program that failed
+    statements: int = 0
+    reached: set[Branch] = field(default_factory=set)  # for the first time in its job
+    text: str = ""  # of its case, if guidance may want to keep it
 
 
 @dataclass(slots=True)
@@ -47,11 +61,13 @@ class Batch:
     errors: dict[int, str] = field(default_factory=dict)  # cubesmith's own, by program
     seconds: dict[str, float] = field(default_factory=dict)
     lost_workers: int = 0
+    reached: set[Branch] = field(default_factory=set)  # by no program as it was drawn, but in triage
 
     def absorb(self, other: "Batch") -> None:
         self.judged += other.judged
         self.errors |= other.errors
         self.lost_workers += other.lost_workers
+        self.reached |= other.reached
         for stage, seconds in other.seconds.items():
             self.seconds[stage] = self.seconds.get(stage, 0.0) + seconds
 
@@ -74,13 +90,15 @@ class Job:
         self.stopwatch = self.judge.workers.stopwatch
         self.examiner = Examiner(self.judge)
         self.known = [bug.trusted() for bug in plan.known]  # the main process checks each, and only once
-        self.steering = Steering(self.examiner, plan.known, plan.absent)
+        avoided = [bug for bug in plan.known if plan.steers or bug.entry.not_a_bug]
+        self.steering = Steering(self.examiner, avoided, plan.absent)
+        self._reached: set[Branch] = set()
 
-    def run(self, programs: Sequence[int]) -> Batch | UsageError:
+    def run(self, programs: Sequence[int], recipes: Recipes = NO_RECIPES) -> Batch | UsageError:
         # A batch's trees all live to its end, so collecting any sooner would only walk them.
         gc.set_threshold(500_000)
         try:
-            return self.screened(*self.tried(programs))
+            return self.screened(*self.tried(programs, recipes))
         except UsageError as error:
             return error
         finally:
@@ -96,12 +114,14 @@ class Job:
             self.stopwatch.take()
             self.judge.workers.take_lost()
 
-    def tried(self, programs: Sequence[int]) -> tuple[list[Tried], dict[int, str]]:
+    def tried(
+        self, programs: Sequence[int], recipes: Recipes = NO_RECIPES
+    ) -> tuple[list[Tried], dict[int, str]]:
         """Also gives the errors of those that could not be generated."""
         drawn, errors = dict[int, tuple[ValidCase, Origin]](), {}
         for program in programs:
             try:
-                drawn[program] = self._drawn(program)
+                drawn[program] = self._drawn(program, recipes.get(program))
             except UsageError:
                 raise
             except Exception:  # a bug of ours must not end a night's campaign
@@ -110,8 +130,15 @@ class Job:
         rows = zip(drawn, trials, self.judge.judge(trials), strict=True)
         return [Tried(at, drawn[at][1], trial, verdicts) for at, trial, verdicts in rows], errors
 
-    def _drawn(self, program: int) -> tuple[ValidCase, Origin]:
+    def _drawn(self, program: int, recipe: Recipe | None) -> tuple[ValidCase, Origin]:
         plan, in_the_way = self.plan, dict[int, list[str]]()  # known bugs, by attempt
+        tries = 0 if recipe is None else 1 if recipe.technique == KEPT else _MOST_TRIES
+
+        def draw(attempt: int) -> Drawn | None:
+            if recipe is None or attempt >= tries:
+                return None
+            fresh = partial(seeded_draw, plan.seed, plan.profile, program, attempt, plan.absent)
+            return made(recipe, SeededChoices(f"{plan.seed}/{program}/{attempt}/guided"), plan.absent, fresh)
 
         def steer(drawn: Drawn, attempt: int) -> Drawn:
             if attempt >= _MOST_DRAWS or not is_steered(plan.seed, program):
@@ -124,10 +151,20 @@ class Job:
             return steered
 
         valid, last = generated(
-            plan.seed, plan.profile, program, self.stopwatch.timing, plan.absent, trusting=True, steer=steer
+            plan.seed,
+            plan.profile,
+            program,
+            self.stopwatch.timing,
+            plan.absent,
+            trusting=True,
+            steer=steer,
+            draw=draw,
         )
         avoided = set[str]().union(*in_the_way.values()) if last < _MOST_DRAWS else set()
-        return valid, Origin(len(set(range(last)) - in_the_way.keys()), tuple(sorted(avoided)))
+        discarded = len(set(range(tries, last)) - in_the_way.keys())
+        technique = recipe.technique if recipe and last < tries else FRESH
+        complaint = complaint_about(recipe.parent) if recipe and recipe.technique == KEPT != technique else ""
+        return valid, Origin(discarded, tuple(sorted(avoided)), technique, complaint)
 
     def screened(self, tried: Sequence[Tried], errors: dict[int, str]) -> Batch:
         batch = Batch(errors=errors)
@@ -141,11 +178,23 @@ class Job:
                 screened = screened or Screened(flaky.excusing(crashes))
                 screened.flaky = screened.flaky or flaky
                 final = replace(final, verdicts=final.verdicts | crashes)
-            features = final.trial.valid.expectation.features
-            batch.judged.append(Judged(final.program, final.origin, features, final.verdicts, screened))
+            batch.judged.append(self._judged(final, screened, program.trial.reached))
+        batch.reached = self.judge.workers.take_reached() - self._reached
         batch.seconds = self.stopwatch.take()
         batch.lost_workers += self.judge.workers.take_lost()
         return batch
+
+    def _judged(self, tried: Tried, screened: Screened | None, reached: set[Branch]) -> Judged:
+        case, is_guided = tried.trial.case, self.plan.guidance is not None
+        new = (flows_in(case) if is_guided and not self.plan.has_counters else reached) - self._reached
+        self._reached |= new
+        # The mutants of a case that fails would mostly fail in the same way.
+        text = write_case(case) if is_guided and new and not screened else ""
+        features, size = (
+            tried.trial.valid.expectation.features,
+            len(statements(case)) * isinstance(case, Case),
+        )
+        return Judged(tried.program, tried.origin, features, tried.verdicts, screened, size, new, text)
 
     def _with_fresh_expectation(self, tried: Tried, batch: Batch) -> Tried:
         """No finding rests on the run that the generator made, with all that it tried and took back."""

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from cubesmith.compilers.judge import Judge
 from cubesmith.compilers.selection import Targets, absent_in
+from cubesmith.guidance.guide import Guidance
 from cubesmith.harness.records.summary import EarlierFinding
 from cubesmith.language.errors import UsageError
 from cubesmith.language.features import Features
@@ -53,6 +54,12 @@ class Plan:
     scheduler: str | None = None
     may_fetch: bool = True
     earlier: tuple[EarlierFinding, ...] | None = None
+    guidance: Guidance | None = None
+    steers: bool = True  # around known bugs
+
+    @property
+    def has_counters(self) -> bool:
+        return any(target.compiler.counters for target in self.targets.values())
 
     @property
     def absent(self) -> Features:

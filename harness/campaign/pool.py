@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack, closing
 
+from cubesmith.guidance.recipes import Recipes
 from cubesmith.harness.campaign.cores import available_cores
 from cubesmith.harness.campaign.errands import Begun, Errands
 from cubesmith.harness.campaign.job import Batch, Judged
@@ -30,11 +31,17 @@ def batch_size(last: int, seconds_each: float, programs_left: int, seconds_left:
 
 class Pool:
     def __init__(
-        self, plan: Plan, programs: range, deadline: float, notify: Callable[[str], None], errands: Errands
+        self,
+        plan: Plan,
+        programs: range,
+        deadline: float,
+        notify: Callable[[str], None],
+        errands: Errands,
+        recipes: Callable[[range], Recipes] = lambda _: {},
     ) -> None:
         """The work starts at once. The deadline is by the monotonic clock."""
         self._left = self._all = programs
-        self._deadline = deadline
+        self._deadline, self._recipes = deadline, recipes
         self._claimed: deque[_Claimed] = deque()
         self._in_triage: Future[Batch] = Future()
         self._errands, self._changed, self._is_closed = errands, errands.changed, False
@@ -101,7 +108,7 @@ class Pool:
                 continue
             (programs, result), started = work, time.perf_counter()
             try:
-                result.set_result(slot.run(programs))
+                result.set_result(slot.run(programs, self._recipes(programs)))
             except BaseException as error:
                 result.set_exception(error)
                 return

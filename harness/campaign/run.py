@@ -7,8 +7,10 @@ from collections.abc import Callable, Generator
 from contextlib import closing, suppress
 from functools import partial
 
+from cubesmith.guidance.guide import Guide
 from cubesmith.harness.campaign import tally
 from cubesmith.harness.campaign.archive import FolderArchive
+from cubesmith.harness.campaign.coverage import Reached
 from cubesmith.harness.campaign.earlier import rechecked
 from cubesmith.harness.campaign.errands import Errands
 from cubesmith.harness.campaign.job import Batch, Job, Judged
@@ -65,6 +67,8 @@ class Campaign:
         )
         self._origin = time.monotonic()
         self._started = started or self._origin
+        self.guide = plan.guidance and Guide(plan.guidance, plan.targets, plan.seed, notify)
+        self._reached = Reached(plan.targets)
 
     def wall_seconds(self) -> float:
         """Over all its runs."""
@@ -122,7 +126,8 @@ class Campaign:
         deadline = time.monotonic() + seconds
         finish_first = None if self.plan.scheduler else self._judge_in_main_process(programs[:1])
         rest = programs if finish_first is None else programs[1 : None if time.monotonic() < deadline else 1]
-        with closing(Pool(self.plan, rest, deadline, self.notify, self.errands)) as pool:
+        recipes = self.guide.recipes if self.guide else lambda _: {}
+        with closing(Pool(self.plan, rest, deadline, self.notify, self.errands, recipes)) as pool:
             if finish_first:
                 yield programs[:1], finish_first()
             yield from pool.batches()
@@ -158,10 +163,22 @@ class Campaign:
         for judged in batch.judged:
             if not self.grouping.is_full:
                 self._take(judged)
+        self._reached.add(batch.reached, self.wall_seconds())
+
+    def _take_coverage(self, judged: Judged) -> None:
+        record, new = self._reached.record, self._reached.add(judged.reached, self.wall_seconds())
+        if self.guide:
+            self.guide.take(judged.program, judged.text if new else "", judged.origin.complaint)
+            technique, record.kept = judged.origin.technique, len(self.guide.kept.cases)
+            record.programs[technique] = record.programs.get(technique, 0) + 1
+            record.first_to_reach[technique] = record.first_to_reach.get(technique, 0) + new
+        if self.guide or record.timeline:
+            self.state.summary.coverage = record
 
     def _take(self, judged: Judged) -> None:
         summary, screened = self.state.summary, judged.screened
         tally.add_program(summary, judged)
+        self._take_coverage(judged)
         summary.parts[0].next_program = judged.program + self.plan.shard.count
         if screened:
             with self.errands.during(judged.program, screened, self.grouping.forecast()):

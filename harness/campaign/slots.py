@@ -2,6 +2,7 @@
 
 from typing import Protocol
 
+from cubesmith.guidance.recipes import NO_RECIPES, Recipes
 from cubesmith.harness.campaign.job import Batch
 from cubesmith.harness.campaign.plan import Plan
 from cubesmith.language.errors import UsageError
@@ -17,7 +18,7 @@ _PROGRAMS_PER_JOB = 4000  # then it is replaced, with its caches and its tempora
 
 
 class Slot(Protocol):
-    def run(self, programs: range) -> Batch:
+    def run(self, programs: range, recipes: Recipes) -> Batch:
         """Raises UsageError if the campaign cannot go on."""
 
     def interrupt(self) -> None:
@@ -36,14 +37,14 @@ class LocalSlot:
         self._served = 0
         self._is_interrupted = False
 
-    def run(self, programs: range, *, retrying: bool = False) -> Batch:
+    def run(self, programs: range, recipes: Recipes = NO_RECIPES, *, retrying: bool = False) -> Batch:
         if self._is_interrupted:
             return Batch()
         if self._served >= _PROGRAMS_PER_JOB or self._worker.has_leaked:
             self.close()
         self._served += len(programs)
         try:
-            batch: Batch | UsageError = self._worker.call("run", programs, timeout=self._timeout)
+            batch: Batch | UsageError = self._worker.call("run", programs, recipes, timeout=self._timeout)
         except (WorkerLost, WorkerRaised) as error:
             self.close()
             check_limits(str(error))
@@ -51,7 +52,7 @@ class LocalSlot:
                 return Batch(errors={programs.start: str(error)})
             batch = Batch(lost_workers=1)
             for program in programs:
-                batch.absorb(self.run(range(program, program + 1), retrying=True))
+                batch.absorb(self.run(range(program, program + 1), recipes, retrying=True))
         if isinstance(batch, UsageError):
             raise batch
         return batch

@@ -31,6 +31,7 @@ def empty_summary(plan: Plan) -> Summary:
         shard=plan.shard.number,
         shards=plan.shard.count,
         next_program=plan.shard.number - 1,
+        guided=plan.guidance is not None,
     )
     return Summary(
         version=VERSION,
@@ -80,6 +81,7 @@ def add_program(summary: Summary, judged: Judged) -> None:
             _count(record.unsupported_because, [verdict.reason])
             continue
         _count(record.features, features)
+        record.statements += judged.statements
         if isinstance(verdict, Failure):
             record.failed += 1
         else:

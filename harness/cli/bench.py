@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated
 
@@ -16,22 +16,33 @@ from cubesmith.language.errors import UsageError
 def bench(
     targets: Annotated[
         str | None,
-        typer.Option(metavar="A,B", help="Default: the built-in compiler on every runtime that works."),
+        typer.Option(metavar="A,B", help="Default: all that work here."),
     ] = None,
     plugins: options.Plugins = None,
     profile: options.Profile = "default",
     seed: Annotated[int, typer.Option(metavar="N")] = 1,
     programs: Annotated[int, typer.Option(min=1, metavar="N", help="For each target.")] = 200,
     jobs: Annotated[str, typer.Option(metavar="N,M", help="Also time campaigns with this many jobs.")] = "1",
+    search: Annotated[
+        str | None,
+        typer.Option(
+            metavar="TIME", help="Compare ways of searching instead, each for this long on one core."
+        ),
+    ] = None,
+    techniques: Annotated[
+        str,
+        typer.Option(metavar="A,B", help="For --search: also mutant, splice, neighbour or variant alone."),
+    ] = "blind,guided",
+    runs: Annotated[int, typer.Option(min=1, metavar="N", help="For --search: so many seeds.")] = 1,
     as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
     timeout: options.Timeout = options.DEFAULT_TIMEOUT,
     system_toolchains: options.SystemToolchains = False,
 ) -> None:
-    """Measure programs a second and time by stage, beside a baseline that only compiles and launches."""
-    from cubesmith.compilers.core.names import DEFAULT_COMPILER
+    """Measure programs a second and time by stage, or what a search reaches and finds in a given time."""
     from cubesmith.compilers.selection import absent_in, choose_targets
     from cubesmith.generators.programs import check_profile
     from cubesmith.harness.campaign.plan import Plan
+    from cubesmith.harness.cli.yardstick import compare_searches, techniques_in
     from cubesmith.harness.measuring.speed import measure
     from cubesmith.runtimes.core.stopwatch import STAGES
     from cubesmith.triage.corpus import known_bugs
@@ -43,11 +54,15 @@ def bench(
         sorted({int(count) for count in jobs.split(",")} - {1}),
         options.seconds_in(timeout, "--timeout"),
     )
-    names = options.target_names(targets) or (None if plugins else [DEFAULT_COMPILER])
-    chosen = choose_targets(names, not system_toolchains, note, plugins or ())
+    seconds, compared = options.seconds_in(search, "--search") if search else None, techniques_in(techniques)
+    names = options.target_names(targets)
+    chosen = choose_targets(names, not system_toolchains, note, plugins or (), counting=bool(search))
     check_profile(profile, absent_in(chosen))
     known = known_bugs(None, chosen)
     plan = Plan(seed, profile, chosen, Path(), programs, None, 1, limit, known=known, reduce_budget=0)
+    if seconds:
+        compare_searches(replace(plan, programs=None, seconds=seconds), compared, runs, as_json=as_json)
+        return
     speeds = []
     for target, found in chosen.items():
         note(f"Timing {target}: {found.describe()}")

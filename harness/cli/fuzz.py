@@ -60,6 +60,13 @@ def fuzz(
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run the jobs on this Dask cluster.")
     ] = None,
+    guided: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR",
+            help="Keep the cases that reach new code in this folder, and vary them and the corpus's cases.",
+        ),
+    ] = None,
     since: options.Since = None,
     inject: options.Inject = None,
     max_findings: Annotated[
@@ -77,6 +84,7 @@ def fuzz(
     from cubesmith.compilers.plugins.source import ProtocolError
     from cubesmith.compilers.selection import absent_in, choose_targets
     from cubesmith.generators.programs import check_profile
+    from cubesmith.guidance.guide import Guidance
     from cubesmith.harness.campaign.cores import available_cores
     from cubesmith.harness.campaign.earlier import findings_before
     from cubesmith.harness.campaign.plan import Plan, parse_shard
@@ -86,7 +94,7 @@ def fuzz(
     from cubesmith.harness.cli.progress import live_status
     from cubesmith.harness.records.folder import PROTOCOL_ERROR_FILE
     from cubesmith.runtimes.core.limits import LimitReached
-    from cubesmith.triage.corpus import known_bugs
+    from cubesmith.triage.corpus import all_entries, known_bugs
     from cubesmith.triage.reduction.reducer import DEFAULT_BUDGET
     from cubesmith.triage.storage import write_atomically
 
@@ -101,7 +109,9 @@ def fuzz(
         )
     seed = seed_in(out) if seed is None and out else seed
     seed = fresh_seed() if seed is None else seed
-    chosen = choose_targets(options.target_names(targets), not system_toolchains, note, plugins or ())
+    chosen = choose_targets(
+        options.target_names(targets), not system_toolchains, note, plugins or (), counting=bool(guided)
+    )
     check_profile(profile, absent_in(chosen))
     known = known_bugs(corpus, chosen, only_excused=no_known)
     out = out or fresh_folder(
@@ -123,12 +133,14 @@ def fuzz(
         scheduler=scheduler,
         may_fetch=not system_toolchains,
         earlier=earlier,
+        guidance=Guidance(guided, tuple(all_entries(corpus))) if guided else None,
         max_findings=max_findings,
         reduce_budget=DEFAULT_BUDGET if reduce_budget is None else reduce_budget,
     )
     state_for(plan)
     where = f"on {scheduler}" if scheduler else counted(jobs or available_cores(), "job")
-    note(f"Seed {seed}, profile {profile}, {f'shard {part}, ' * (part.count > 1)}{where}")
+    manner = "guided, " * bool(guided) + f"shard {part}, " * (part.count > 1)
+    note(f"Seed {seed}, profile {profile}, {manner}{where}")
     for name, target in chosen.items():
         note(f"  {name}{'' if target.executes else ' (compile only)'}: {target.describe()}")
     campaign = Campaign(plan, note, started)

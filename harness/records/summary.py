@@ -30,6 +30,29 @@ class TargetRecord:
     unsupported: int = 0
     unsupported_because: dict[str, int] = field(default_factory=dict)
     features: dict[str, int] = field(default_factory=dict)  # of the cases that passed or failed
+    statements: int = 0  # likewise
+
+
+@dataclass(slots=True)
+class FileCoverage:
+    reached: int
+    total: int
+
+
+@dataclass(slots=True, kw_only=True)
+class Coverage:
+    """Of branches, or of pairs of features if no compiler has counters."""
+
+    files: dict[str, dict[str, FileCoverage]] = field(default_factory=dict)  # by compiler
+    timeline: list[tuple[float, int]] = field(default_factory=list)  # seconds, and how many by then
+    # Of a guided campaign, by technique.
+    programs: dict[str, int] = field(default_factory=dict)
+    first_to_reach: dict[str, int] = field(default_factory=dict)
+    kept: int | None = None
+
+    @property
+    def reached(self) -> int:
+        return self.timeline[-1][1] if self.timeline else 0
 
 
 @dataclass(slots=True, kw_only=True)
@@ -98,6 +121,7 @@ class Part:
     shards: int
     next_program: int
     finished: bool = False
+    guided: bool = False
     unstudied: int | None = None  # a program that failed, by no known bug, and is not yet among the findings
 
     @property
@@ -132,6 +156,7 @@ class Summary:
     earlier: list[EarlierFinding] | None = None
     targets: dict[str, TargetRecord]
     features: dict[str, int] = field(default_factory=dict)
+    coverage: Coverage | None = None
     lost_workers: int = 0
     errors: list[InternalError] = field(default_factory=list)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from cubesmith.language import syntax as s
 from cubesmith.language.case import Case
 from cubesmith.language.traversal import is_collective, uses_planes, walk
-from cubesmith.language.types import F16, VOID, Buffer, scalars_in
+from cubesmith.language.types import BF16, F16, VOID, Buffer, scalars_in
 
 
 def reasons_for_no_gradient(case: Case) -> Iterator[str]:
@@ -15,5 +15,5 @@ def reasons_for_no_gradient(case: Case) -> Iterator[str]:
     typed = (node for node in (*parameters, *walk(case)) if isinstance(node, s.Parameter | s.Expression))
     for type_ in sorted({node.type for node in typed} - {VOID}, key=str):
         is_special = isinstance(type_, Buffer) and type_ != Buffer(type_.element, type_.writable)
-        if is_special or F16 in scalars_in(type_):
+        if is_special or scalars_in(type_) & {F16, BF16}:
             yield f"the kernel uses {type_}"

@@ -52,6 +52,7 @@ class Installation:
     slowness: int = 1  # before a build is called a hang, it gets so many times the time limit
     unreadable_spellings: frozenset[str] = frozenset()
     missing_types: frozenset[str] = frozenset()
+    counters: Mapping[str, int] = field(default_factory=dict)  # of a compiler's branches, by file
     spare: _Spare = field(default_factory=_Spare, compare=False, repr=False)
 
     def worker(self) -> Worker:
@@ -83,7 +84,9 @@ def probed(runtime: type, *arguments: object, **environment: str) -> Installatio
     worker = installation.worker()
     try:
         versions, plane_size = (worker.call(question, timeout=60) for question in ("versions", "plane_size"))
-        for question in filter(partial(hasattr, runtime), ("unreadable_spellings", "missing_types")):
+        for question in filter(
+            partial(hasattr, runtime), ("unreadable_spellings", "missing_types", "counters")
+        ):
             installation = replace(installation, **{question: worker.call(question, timeout=60)})
     except WorkerRaised as error:
         worker.stop()

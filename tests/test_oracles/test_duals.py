@@ -125,5 +125,6 @@ def test_a_derivative_without_one_bounded_value_makes_the_case_invalid(body):
         expect(gradient_of(body, "[0, 3]"))
 
 
-def test_the_oracle_expects_a_refusal_of_what_has_no_gradient():
-    assert isinstance(expect(gradient_of("out[0] = f32(f16(a[0]))", "[1]")).launches[0], Refusal)
+@pytest.mark.parametrize("half", ["f16", "bf16"])
+def test_the_oracle_expects_a_refusal_of_what_has_no_gradient(half):
+    assert isinstance(expect(gradient_of(f"out[0] = f32({half}(a[0]) * 2.0)", "[1]")).launches[0], Refusal)

@@ -51,7 +51,7 @@ def _converted(scalar: Scalar, value: Number) -> Number:
     return (int(value) - whole.start) % (whole.stop - whole.start) + whole.start
 
 
-def _with_scalars_as(case: Case, olds: Collection[Scalar], new: Scalar) -> Case:
+def with_scalars_as(case: Case, olds: Collection[Scalar], new: Scalar) -> Case:
     def change(type_: Type) -> Type:
         return new if type_ in olds else map_parts(type_, change)
 
@@ -76,7 +76,7 @@ def _scalars_of(nodes: Iterable[s.Node]) -> set[Scalar]:
 )
 def narrow_scalars(case: Case, old: Scalar) -> Iterator[Case]:
     """Turns an optional type into the one that every target has."""
-    yield _with_scalars_as(case, [old], _REQUIRED[old.kind])
+    yield with_scalars_as(case, [old], _REQUIRED[old.kind])
 
 
 def _only_moved(case: Case) -> list[Scalar]:
@@ -93,7 +93,7 @@ def _only_moved(case: Case) -> list[Scalar]:
 
 @at_each(_only_moved)
 def use_u32(case: Case, old: Scalar) -> Iterator[Case]:
-    yield _with_scalars_as(case, [old], U32)
+    yield with_scalars_as(case, [old], U32)
 
 
 def _as_condition(value: s.Expression) -> s.Expression:
@@ -122,7 +122,7 @@ def with_only_sums_of_u32(case: Case) -> Case:
     """Makes every type u32 and every operation an addition. Raises CaseError where that cannot be done."""
     if _scalars_of(nodes_of(s.Atomic, case)) - {U32}:
         raise CaseError("an atomic operation would change its type")
-    return rewrite(_with_scalars_as(case, list(Scalar), U32), _as_sum)
+    return rewrite(with_scalars_as(case, list(Scalar), U32), _as_sum)
 
 
 def _buffer_types(case: Case) -> list[Buffer]:

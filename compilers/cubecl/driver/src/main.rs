@@ -2,6 +2,8 @@
 //! CubeCL's compilers print, which needs no device, or launches the kernel on one of CubeCL's runtimes.
 
 mod case;
+#[path = "../../../rust/counters.rs"]
+mod counters;
 #[path = "../../../rust/cubecl_errors.rs"]
 mod errors;
 mod kernel;
@@ -79,7 +81,7 @@ fn answer(
             done.unwrap_or_else(|message| Outcome::Crashed { message })
         }
     };
-    json!(Answer { id, outcome, attachments })
+    counters::with_reached(json!(Answer { id, outcome, attachments }))
 }
 
 fn in_rust(program: String) -> Attachments {
@@ -92,7 +94,7 @@ fn main() -> Served {
         Request::Describe { next: Some(name) } => {
             runtimes::open(if name == "spirv" { "native-spirv" } else { &name })
         }
-        Request::Describe { .. } => describe(),
+        Request::Describe { .. } => counters::with_totals(describe()),
         Request::Compile { id, language, attachments, case } => answer(
             id,
             *case,

@@ -1,6 +1,8 @@
 //! cubesmith's `cubek` compiler: it solves reduce problems with cubek-reduce, on CubeCL's own runtimes.
 
 mod call;
+#[path = "../../../rust/counters.rs"]
+mod counters;
 #[path = "../../../rust/drivers.rs"]
 mod drivers;
 #[path = "../../../rust/cubecl_errors.rs"]
@@ -99,14 +101,14 @@ fn run(problem: &Problem, runtime: Runtime, attachments: &mut Value) -> Value {
 fn main() -> Served {
     serve(|request| match request {
         Request::Describe { next: Some(name) } => runtimes::open(&name),
-        Request::Describe { .. } => describe(),
+        Request::Describe { .. } => counters::with_totals(describe()),
         Request::Run { id, runtime, attachments, case } => {
             let mut files = if attachments { json!({}) } else { Value::Null };
             let outcome = unless_it_panics(|| run(&case.problem, runtime, &mut files));
             let mut answer = outcome.unwrap_or_else(|message| stopped("crashed", message));
             answer["id"] = id.into();
             answer["attachments"] = if attachments { files } else { json!({}) };
-            answer
+            counters::with_reached(answer)
         }
     })
 }

@@ -1,5 +1,7 @@
 //! cubesmith's driver for naga. It translates one shader at a time, and runs SPIR-V on Vulkan.
 
+#[path = "../../../rust/counters.rs"]
+mod counters;
 #[path = "../../../rust/drivers.rs"]
 mod drivers;
 #[path = "../../../rust/serving.rs"]
@@ -23,7 +25,9 @@ enum Request {
 
 fn answer(request: Request) -> Result<Value, String> {
     Ok(match request {
-        Request::Version => json!({"protocol": 1, "naga": env!("CUBESMITH_LOCKED_NAGA")}),
+        Request::Version => {
+            counters::with_totals(json!({"protocol": 1, "naga": env!("CUBESMITH_LOCKED_NAGA")}))
+        }
         Request::Translate(job) => json!({"data": Bytes(job.run()?)}),
         Request::Device { name } => vulkan::open(&name)?,
         Request::Launch(launch) => {
@@ -33,9 +37,11 @@ fn answer(request: Request) -> Result<Value, String> {
 }
 
 fn main() -> Served {
-    serve(|request| match unless_it_panics(|| answer(request)) {
-        Ok(Ok(answer)) => answer,
-        Ok(Err(message)) => json!({"error": message}),
-        Err(message) => json!({"panic": message}),
+    serve(|request| {
+        counters::with_reached(match unless_it_panics(|| answer(request)) {
+            Ok(Ok(answer)) => answer,
+            Ok(Err(message)) => json!({"error": message}),
+            Err(message) => json!({"panic": message}),
+        })
     })
 }
