@@ -21,16 +21,18 @@ from cubesmith.language.errors import CaseError
 from cubesmith.language.features import Features
 from cubesmith.language.problem import AnyCase, Problem
 from cubesmith.language.text.reader import read_case
-from cubesmith.language.traversal import walk
+from cubesmith.language.traversal import is_collective, statements, walk
 from cubesmith.language.types import U32, Scalar, scalars_in
 from cubesmith.oracles.expectation import PLANE_SIZES, Expectation
 from cubesmith.oracles.valid_case import ValidCase
+from cubesmith.triage.reduction.edits import without_leftovers, without_statements, without_unused_locals
 from cubesmith.triage.reduction.retyping import with_scalars_as
 
 FRESH, KEPT, MUTANT, SPLICE, NEIGHBOUR, VARIANT = "fresh", "kept", "mutant", "splice", "neighbour", "variant"
 
 _SETTINGS = ("routine", "input_line", "output_line", "address", "device", "forced", "options")  # of a problem
 _CASES_REMEMBERED = 8
+_USUAL_STATEMENTS = 45
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,6 +91,7 @@ def made(recipe: Recipe, choices: Choices, absent: Features, fresh: Callable[[],
 
 
 def _mutant(case: Case, donor: Donor | None, choices: Choices, absent: Features) -> Case:
+    case = _trimmed(case, choices)
     if choices.chance(0.25) and not case.is_gradient:
         case = _retyped(case, choices, absent)
     case = Mutator(case, donor, choices, absent).rebuilt()
@@ -98,6 +101,15 @@ def _mutant(case: Case, donor: Donor | None, choices: Choices, absent: Features)
     return replace(
         case, spellings={**kept, **with_spellings(replace(case, spellings={}), choices, absent).spellings}
     )
+
+
+def _trimmed(case: Case, choices: Choices) -> Case:
+    """A toolchain's time grows with the statements, and mutants of mutants would grow for ever."""
+    surplus = 1 - _USUAL_STATEMENTS / max(len(statements(case)), 1)
+    spare = (own for own in case.kernel.body if not (isinstance(own, s.Declare) or is_collective(own)))
+    if not (dropped := [own for own in spare if choices.chance(max(surplus, 0))]):
+        return case
+    return without_leftovers(without_unused_locals(without_statements(case, dropped), case), case)
 
 
 def _retyped(case: Case, choices: Choices, absent: Features) -> Case:
