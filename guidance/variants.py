@@ -7,6 +7,7 @@ from cubesmith.generators.core.choices import Choices
 from cubesmith.guidance.mutation.grafting import Donor, Graft
 from cubesmith.guidance.mutation.kernels import values_for
 from cubesmith.guidance.mutation.scopes import Rebuilder, Scope
+from cubesmith.guidance.mutation.vetting import with_indices_in_range
 from cubesmith.language import limits
 from cubesmith.language import syntax as s
 from cubesmith.language.case import Case, Contents
@@ -207,4 +208,4 @@ def variant_of(case: Case, choices: Choices, absent: Features) -> Case:
     """It may not be well formed."""
     for way in choices.shuffled(WAYS.values())[:3]:
         case = way(case, choices, absent)
-    return replace(case, helpers=used_helpers(case.kernel, case.helpers))
+    return with_indices_in_range(replace(case, helpers=used_helpers(case.kernel, case.helpers)), absent)

@@ -29,6 +29,8 @@ from cubesmith.triage.symptoms import MISCOMPILED, Symptom
 # After so many reductions have ended in one cause, a failure that has its shape is taken to be it.
 _TO_PRESUME_A_STAGE, _TO_PRESUME = 1, 6
 _MOST_FRESH_STARTS = 2
+# If a message varies with the case in a way that we do not foresee, each reduction meets further "bugs".
+_MOST_FINDINGS_OF_A_PROGRAM = 5
 
 
 @dataclass(slots=True)
@@ -250,8 +252,9 @@ class Grouping:
         """For a reduced case that no rule explains. Returns the finding that it ends up in."""
         examiner, target = self.examiner, finding.target
         symptom, witness = original.symptoms[target], self.patient.examine(examiner.valid(reduced.case))
-        for met in reduced.others:
-            program.add(met)
+        if sum(own.first_program == program.number for own in self.ledger.new) < _MOST_FINDINGS_OF_A_PROGRAM:
+            for met in reduced.others:
+                program.add(met)
         if target not in witness.symptoms:
             self.ledger.withdraw(finding)
             self._count_flaky(program.number, original.excusing(original.symptoms.keys() - {target}))

@@ -6,6 +6,8 @@ from cubesmith.compilers.direct.wgsl.statements import ODD_NAMES
 
 _DIAGNOSTIC = re.compile(r"(?:\(\d+\)|:\d+:\d+):? (?:catastrophic |fatal )?error[^:]*: ([^;\n]*)")
 _EXCERPT = re.compile(r"[│┌╭╰]|^\s*(=|\^|\d+ \|)")
+# From its corner to the last line with its margin. A line of the source may have breaks that have no margin.
+_FRAMED = re.compile(r"┌─.*?^\s*│\s*$(?!\n\s*[\d·]*\s*[│·])", re.DOTALL | re.MULTILINE)
 _MOST_LINES = 8
 
 # Where the complaint is, and not what it is.
@@ -33,7 +35,7 @@ def gist(message: str) -> str:
     if diagnostic := _DIAGNOSTIC.search(message):
         lines = [diagnostic[1]]
     else:
-        lines = [line.strip() for line in message.splitlines() if not _EXCERPT.search(line)]
+        lines = [line.strip() for line in _FRAMED.sub("", message).splitlines() if not _EXCERPT.search(line)]
     plain = (
         _NUMBERS.sub("N", _NAMES.sub("NAME", _TYPES.sub("TYPE", _CONTEXT.sub("", line)))).strip()
         for line in lines

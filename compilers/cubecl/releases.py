@@ -17,6 +17,8 @@ _CRATES = ("cubecl-core", "cubecl-cpp", "cubecl-wgpu", "cubecl-cpu", "cubecl-cud
 _COUNTED = ("cubecl-core", "cubecl-ir", "cubecl-opt", "cubecl-cpp", "cubecl-wgpu")
 _HIP = Bundle("hip-6.3.3", ("hip-runtime-amd ==6.3.3",), "AMD's hiprtc (about 120 MiB)")
 _METAL = "metal"
+# spirv-val says one of these first of nearly every kernel with planes, and drivers run those kernels.
+_OF_EVERY_PLANE = ("BuiltIn Subgroup", "Execution scope is limited to Subgroup")
 _REVISIONS = "CubeCL 0.10.0 and 0.11.4"
 
 
@@ -61,6 +63,7 @@ class Release:
             printed_for=(_METAL,),
             hosts=hosts,
             validators=validators,
+            harmless=_OF_EVERY_PLANE,
         )
         return WithMacro.of(plugin, project) if project else plugin
 

@@ -51,6 +51,7 @@ class Plugin(Compiler):
     # For a runtime of its own, another that checks the code which it hands to the device's driver.
     lacks_by_language: Mapping[str, Features] = field(default_factory=dict)
     validators: Mapping[str, str] = field(default_factory=dict)
+    harmless: tuple[str, ...] = ()  # words of a validator's complaints that explain no driver's death
 
     def run_by_itself(self, name: str) -> OwnRuntime | None:
         return None if name in self.printed_for else self.own_runtimes.get(name)
@@ -142,9 +143,12 @@ class PluginBuild(Build):
         if not (validator and isinstance(outcome, Failure) and outcome.message.startswith(_GIVING_UP)):
             return outcome
         # A device's driver does not say why it gives up, and invalid code is the usual cause.
-        if isinstance(why := self.run(validator, haste), Failure) and why.kind == "rejected":
-            return replace(outcome, message=f"{why.message}\n{outcome.message}")
-        return outcome
+        why = self.run(validator, haste)
+        if not (isinstance(why, Failure) and why.kind == "rejected"):
+            return outcome
+        if any(words in why.message for words in self._plugin.harmless):
+            return outcome
+        return replace(outcome, message=f"{why.message}\n{outcome.message}")
 
     def attachments(self, name: str) -> dict[str, str]:
         answer = self.ask(name, attachments=True)

@@ -38,7 +38,7 @@ class Scope:
 
 
 class Rebuilder:
-    """A subclass overrides `value` or `statement`. Each gets a node whose parts have been rebuilt."""
+    """A subclass overrides `value`, `index` or `statement`, which get a node with its parts rebuilt."""
 
     def __init__(self, case: Case) -> None:
         self.case = case
@@ -47,6 +47,9 @@ class Rebuilder:
     def value(self, expression: s.Expression, scope: Scope) -> s.Expression:
         """It is asked only where any other expression of the type could stand."""
         return expression
+
+    def index(self, index: s.Expression, container: Type, scope: Scope) -> s.Expression:
+        return index
 
     def statement(self, statement: s.Statement, scope: Scope) -> s.Block:
         return (statement,)
@@ -98,12 +101,12 @@ class Rebuilder:
     def _place(self, place: s.Place, scope: Scope) -> s.Place:
         if not place.path:
             return place
-        path = [
-            step
-            if isinstance(step, s.Field) or self.leaves_alone(step)
-            else type(step)(self._expression(step.index, scope))
-            for step in place.path
-        ]
+        path, container = [], scope.types[place.root]
+        for step in place.path:
+            if not (isinstance(step, s.Field) or self.leaves_alone(step)):
+                step = type(step)(self.index(self._expression(step.index, scope), container, scope))
+            path.append(step)
+            container = s.type_after(container, step)
         return s.Place(place.type, place.root, tuple(path))
 
     def _expression(self, expression: s.Expression, scope: Scope) -> s.Expression:

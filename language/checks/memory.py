@@ -8,6 +8,8 @@ from cubesmith.language.errors import CaseError, located
 from cubesmith.language.traversal import expression_nodes, statements
 from cubesmith.language.types import (
     BOOL,
+    F32,
+    INDICES,
     Array,
     Buffer,
     Line,
@@ -20,7 +22,18 @@ from cubesmith.language.types import (
 )
 
 
+def check_buffer_type(buffer: Buffer) -> None:
+    is_plain = isinstance(buffer.element, Scalar | Line)
+    if not is_plain and (buffer.tensor or buffer.result or buffer.tape):
+        raise CaseError(f"a tensor, a Result or a Tape holds scalars or lines, not {buffer.element}")
+    is_in_place = buffer.writable and not (buffer.result or buffer.tape)
+    if buffer.atomic and not (is_in_place and (buffer.element in (*INDICES, F32) or not is_plain)):
+        raise CaseError("Atomic holds i32, u32, f32, an array or a struct, in an Output or a Shared array")
+
+
 def check_memory(case: Case) -> None:
+    for buffer in buffers_of(case.kernel.parameters).values():
+        check_buffer_type(buffer)
     _check_shared_arrays(case)
     _check_aggregates(case)
     for helper in case.helpers:
@@ -72,6 +85,7 @@ def _check_shared_arrays(case: Case) -> None:
             with located(statement.line):
                 if not any(statement is outermost for outermost in case.kernel.body):
                     raise CaseError("a shared array or a tape is declared in the kernel's outermost block")
+                check_buffer_type(array.type)
                 used += _counted_bytes(array.type)
                 if used > limits.SHARED_BYTES:
                     raise CaseError(f"shared arrays are past the limit of {limits.SHARED_BYTES} bytes")

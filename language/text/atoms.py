@@ -4,14 +4,12 @@ import ast
 from collections.abc import Collection, Mapping
 
 from cubesmith.language import limits
+from cubesmith.language.checks.memory import check_buffer_type
 from cubesmith.language.errors import CaseError
 from cubesmith.language.text.spelling import NAMED_TYPES
 from cubesmith.language.types import (
-    F32,
-    INDICES,
     Array,
     Buffer,
-    Line,
     Number,
     Scalar,
     Struct,
@@ -106,16 +104,14 @@ def read_buffer_type(node: ast.AST, structs: Structs) -> Buffer | None:
     if unwrap(bare, "Atomic")[1] or unwrap(bare, "Tensor")[1]:
         raise error_at(node, "a tensor is an Input, an Output or a Result, and is never Atomic")
     element = read_value_type(bare, structs)
-    is_plain = isinstance(element, Scalar | Line)
-    if not is_plain and (tensor or kind in ("Result", "Tape")):
-        raise error_at(node, f"a tensor, a Result or a Tape holds scalars or lines, not {element}")
-    if atomic and ((is_plain and element not in (*INDICES, F32)) or kind not in ("Output", "Shared")):
-        raise error_at(
-            node, "Atomic holds i32, u32, f32, an array or a struct, in an Output or a Shared array"
-        )
-    return Buffer(
+    buffer = Buffer(
         element, kind != "Input", atomic, tensor, result=kind == "Result", shared=shared, tape=kind == "Tape"
     )
+    try:
+        check_buffer_type(buffer)
+    except CaseError as error:
+        raise error_at(node, error.cause) from None
+    return buffer
 
 
 def read_counts(node: ast.AST, role: str) -> tuple[int, ...]:
