@@ -1,6 +1,7 @@
 """Which of the targets that are asked for work on this machine."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 
 from cubesmith.compilers.catalog import DRIVERS, OUR_COMPILERS, compiler_names, find_compiler, given_plugins
@@ -67,6 +68,7 @@ def choose_targets(
             raise UsageError(f"{needed[0]} cannot run here: {result}")
         else:
             notify(f"Leaving out {' and '.join(map(str, alike))}: {result}")
+    chosen = _without_repeats(chosen, named)
     for name in dict.fromkeys(name for name in wanted if not name.language):
         if reason := compilers[name.compiler].own_runtimes[name.runtime].unavailable:
             notify(f"Leaving out {name}: {reason}")
@@ -75,6 +77,19 @@ def choose_targets(
     if not chosen:
         raise UsageError("no target can run here; `cubesmith doctor` says what each one needs")
     return chosen
+
+
+def _without_repeats(targets: Targets, named: Collection[TargetName]) -> dict[TargetName, Target]:
+    """Unless it is named, a runtime is left out beside one that does all its work too."""
+    kept = {
+        name: target
+        for name, target in targets.items()
+        if name in named or replace(name, runtime=RUNTIMES[name.family].part_of) not in targets
+    }
+    for name, target in targets.items():
+        if all(other.runtime != name.runtime for other in kept):
+            target.release()
+    return kept
 
 
 def _check_pairing(name: TargetName, compiler: Compiler) -> None:

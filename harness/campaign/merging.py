@@ -17,6 +17,8 @@ from cubesmith.harness.records.finding_file import FINDING_FILE, StoredFinding, 
 from cubesmith.harness.records.folder import FINDINGS, STATE_FILE, files_of_finding
 from cubesmith.harness.records.summary import (
     SUMMARY_FILE,
+    Coverage,
+    FileCoverage,
     FindingRecord,
     Part,
     Summary,
@@ -89,7 +91,7 @@ def _only_findings(summary: Summary) -> Summary:
 
 
 def _is_same_run(one: Part, other: Part) -> bool:
-    run = attrgetter("version", "seed", "profile", "faults", "features_left_out", "targets")
+    run = attrgetter("version", "seed", "profile", "faults", "features_left_out", "targets", "guided")
     return bool(run(one) == run(other))
 
 
@@ -145,6 +147,25 @@ def _merged_target(records: Sequence[TargetRecord]) -> TargetRecord:
         unsupported=sum(record.unsupported for record in records),
         unsupported_because=_added(record.unsupported_because for record in records),
         features=_added(record.features for record in records),
+        statements=sum(record.statements for record in records),
+    )
+
+
+def _merged_coverage(records: Sequence[Coverage]) -> Coverage | None:
+    """Only counts are stored, so each file has the most that any one campaign reached."""
+    files: dict[str, dict[str, FileCoverage]] = {}
+    for compiler, theirs in (pair for record in records for pair in record.files.items()):
+        ours = files.setdefault(compiler, {})
+        ours |= {
+            name: own for name, own in theirs.items() if name not in ours or own.reached > ours[name].reached
+        }
+    if not records:
+        return None
+    return Coverage(
+        files=files,
+        timeline=max(records, key=lambda record: (bool(record.files), record.reached)).timeline,
+        programs=_added(record.programs for record in records),
+        first_to_reach=_added(record.first_to_reach for record in records),
     )
 
 
@@ -172,6 +193,7 @@ def merged(sources: Sequence[Source], out: Path) -> Summary:
             for n in names
         },
         features=_added(summary.features for summary in summaries),
+        coverage=_merged_coverage([summary.coverage for summary in summaries if summary.coverage]),
         lost_workers=sum(summary.lost_workers for summary in summaries),
         errors=[error for summary in summaries for error in summary.errors],
     )

@@ -182,9 +182,9 @@ class Campaign:
         summary.parts[0].next_program = judged.program + self.plan.shard.count
         if screened:
             with self.errands.during(judged.program, screened, self.grouping.forecast()):
-                self._take_failures(judged.program, screened)
+                self.take_failures(judged.program, screened)
 
-    def _take_failures(self, program: int, screened: Screened) -> None:
+    def take_failures(self, program: int, screened: Screened) -> None:
         doubted: list[Claim] = []
         self._triage(program, lambda: doubted.extend(self.grouping.count(program, screened.claims)))
         if screened.unexplained.symptoms or screened.flaky or doubted:

@@ -55,6 +55,8 @@ def conclude(campaign: Campaign) -> int:
             say(f"    {count} unsupported: {reason}")
     if steering := wording.steering(summary):
         say(steering)
+    for line in wording.coverage(summary):
+        say(line)
     for known in summary.known:
         label = f"Known bug {known.known}" if not known.not_a_bug else f"No bug: {wording.title(known)}"
         say(f"{label}: {wording.programs(known)}")

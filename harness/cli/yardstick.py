@@ -9,7 +9,7 @@ from cubesmith.harness.cli.output import note, say, say_table
 from cubesmith.harness.measuring.search import TECHNIQUES, Search, median_of, search
 from cubesmith.harness.text import counted
 from cubesmith.language.errors import UsageError
-from cubesmith.triage.corpus import SHIPPED, entries_in
+from cubesmith.triage.corpus import all_entries
 
 
 def techniques_in(text: str) -> list[str]:
@@ -24,14 +24,14 @@ def _row(own: Sequence[Search], first: Sequence[Search]) -> list[str]:
         *([getattr(run, name) for run in own] for name in ("programs", "statements", "branches")),
         [len(run.bugs) for run in own],
         [run.seconds_for(len(other.bugs)) for run, other in zip(own, first, strict=True)],
-        [run.unlisted for run in own],
+        [run.unnamed for run in own],
     ]
     return [own[0].technique, *("-" if x is None else f"{x:,.0f}" for x in map(median_of, figures))]
 
 
 def compare_searches(plan: Plan, techniques: Sequence[str], runs: int, *, as_json: bool) -> None:
     """The techniques take turns, so a drifting machine favours none."""
-    entries, searches = [*entries_in(SHIPPED), *(bug.entry for bug in plan.known)], []
+    entries, searches = all_entries(None), []
     for seed in range(plan.seed, plan.seed + runs):
         for technique in techniques:
             note(f"Searching with seed {seed}: {technique}")
@@ -47,6 +47,6 @@ def compare_searches(plan: Plan, techniques: Sequence[str], runs: int, *, as_jso
         "branches",
         "listed bugs",
         f"s to as many as {techniques[0]}",
-        "unlisted",
+        "unnamed failures",
     ]
     say_table([["technique", *head], *(_row(own, rows[0]) for own in rows)])

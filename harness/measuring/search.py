@@ -12,8 +12,8 @@ from cubesmith.guidance.guide import SHARES, Guidance
 from cubesmith.guidance.recipes import FRESH
 from cubesmith.harness.campaign.plan import Plan
 from cubesmith.harness.campaign.run import Campaign
-from cubesmith.harness.records.summary import Summary
 from cubesmith.triage.corpus_entry import Entry
+from cubesmith.triage.screening import Screened
 
 BLIND, GUIDED = "blind", "guided"
 # A technique by itself makes half of the programs.
@@ -29,7 +29,8 @@ class Search:
     statements: int  # in the cases that passed or failed, over all targets
     branches: int | None  # unless no compiler has counters
     bugs: dict[str, float]  # those of the corpus, each with the second at which it first showed
-    unlisted: int  # findings that no entry explains. They are not reduced, so several may be one bug
+    unnamed: int  # programs with a failure that only a reduction could name
+    stages: dict[str, float]  # in seconds
 
     def seconds_for(self, count: int) -> float | None:
         """Until it had found so many of the bugs."""
@@ -47,15 +48,20 @@ def _on_one_core() -> Iterator[None]:
         os.sched_setaffinity(0, cores)
 
 
-def _search_in(summary: Summary, technique: str, seed: int, entries: Sequence[Entry]) -> Search:
-    causes = {entry.name: entry.counted_under or entry.name for entry in entries}
-    latest_first = sorted(summary.known, key=lambda finding: -finding.seconds_to_find)
-    bugs = {causes[str(own.known)]: own.seconds_to_find for own in latest_first if not own.not_a_bug}
-    branches = summary.coverage.reached if summary.coverage and summary.coverage.files else None
-    statements = sum(target.statements for target in summary.targets.values())
-    return Search(
-        technique, seed, summary.wall_seconds, summary.programs, statements, branches, bugs, len(summary.new)
-    )
+class _Naming(Campaign):
+    """It only names failures by the corpus's rules. One reduction could outweigh all else in a short run."""
+
+    def __init__(self, plan: Plan) -> None:
+        super().__init__(plan)
+        self.bugs: dict[str, float] = {}
+        self.unnamed = 0
+
+    def take_failures(self, program: int, screened: Screened) -> None:
+        entries = {bug.name: bug.entry for bug in self.plan.known}
+        for entry in (entries[claim.cause] for claim in screened.claims):
+            if not entry.not_a_bug:
+                self.bugs.setdefault(entry.counted_under or entry.name, round(self.wall_seconds(), 1))
+        self.unnamed += bool(screened.unexplained.symptoms)
 
 
 def search(base: Plan, technique: str, entries: Sequence[Entry]) -> Search:
@@ -68,11 +74,20 @@ def search(base: Plan, technique: str, entries: Sequence[Entry]) -> Search:
     with tempfile.TemporaryDirectory(prefix="cubesmith-") as folder, _on_one_core():
         shares = TECHNIQUES[technique]
         guidance = Guidance(Path(folder, "kept"), strangers, shares) if shares else None
-        plan = replace(
-            base, out=Path(folder, "results"), jobs=1, steers=False, reduce_budget=0, guidance=guidance
-        )
-        (campaign := Campaign(plan)).run()
-    return _search_in(campaign.state.summary, technique, base.seed, entries)
+        plan = replace(base, out=Path(folder, "results"), jobs=1, steers=False, guidance=guidance)
+        (campaign := _Naming(plan)).run()
+    summary = campaign.state.summary
+    return Search(
+        technique,
+        base.seed,
+        summary.wall_seconds,
+        summary.programs,
+        sum(target.statements for target in summary.targets.values()),
+        summary.coverage.reached if summary.coverage and summary.coverage.files else None,
+        campaign.bugs,
+        campaign.unnamed,
+        summary.seconds,
+    )
 
 
 def median_of(figures: Sequence[float | None]) -> float | None:

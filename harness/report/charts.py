@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from cubesmith.harness.records.summary import FindingRecord, Summary
+from cubesmith.harness.records.summary import Coverage, FindingRecord, Summary
 from cubesmith.oracles.coverage import EXERCISABLE
 
 
@@ -27,6 +27,13 @@ def timeline(summary: Summary) -> Timeline:
         return f"M0 100{''.join(steps)}H100"
 
     return Timeline(top, seconds, path(summary.new), path(summary.known))
+
+
+def coverage_path(coverage: Coverage, seconds: float) -> str:
+    """A step line in a square of 100, with y downwards."""
+    top, end = max(coverage.reached, 1), max([seconds, 0.001, *(time for time, _ in coverage.timeline)])
+    steps = (f"H{100 * time / end:.2f}V{100 - 100 * count / top:.2f}" for time, count in coverage.timeline)
+    return f"M0 100{''.join(steps)}H100"
 
 
 def stage_shares(summary: Summary) -> list[tuple[str, float, float]]:

@@ -26,6 +26,7 @@ def _paragraphs(summary: Summary, folder: Path) -> Iterator[str]:
     counts += [f"{len(summary.fixed)} fixed since the earlier run"] * (summary.earlier is not None)
     yield f"{', '.join(counts)}. {markdown_line(wording.extent(summary))}."
     yield from (f"> {markdown_line(caution)}" for caution in wording.cautions(summary))
+    yield from (f"{markdown_line(line)}." for line in wording.coverage(summary))
     for finding in summary.new[:_MOST_SHOWN]:
         yield f"### {markdown_line(f'{finding.id}: {wording.title(finding)}')}"
         yield f"Blamed: {markdown_line(finding.stage)}. Seen in {wording.programs(finding)}."

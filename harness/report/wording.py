@@ -1,9 +1,9 @@
 """What every form of the report says, as plain text. Each form does its own quoting."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from cubesmith.harness.records.summary import EarlierFinding, FindingRecord, Summary, file_of
+from cubesmith.harness.records.summary import EarlierFinding, FileCoverage, FindingRecord, Summary, file_of
 from cubesmith.harness.text import counted
 from cubesmith.language.errors import UsageError
 from cubesmith.triage.explaining import PREDICTION
@@ -24,6 +24,7 @@ def extent(summary: Summary) -> str:
         f"seed {', '.join(seeds)}" if len(seeds) < 4 else counted(len(seeds), "seed"),
         f"profile {', '.join(profiles)}",
     ]
+    parts += ["guided"] * any(part.guided for part in summary.parts)
     parts += filter(None, [steering(summary)])
     if len(summary.parts) > 1:
         parts.append(f"{len(summary.parts)} campaigns merged")
@@ -52,6 +53,28 @@ def steering(summary: Summary) -> str:
         return ""
     return (
         f"{counted(summary.steered, 'program')} steered around {counted(len(summary.avoided), 'known bug')}"
+    )
+
+
+def coverage(summary: Summary) -> Iterator[str]:
+    if not (record := summary.coverage):
+        return
+    for compiler, files in record.files.items():
+        reached, total = (sum(getattr(own, name) for own in files.values()) for name in ("reached", "total"))
+        yield (
+            f"Reached {reached:,} of {total:,} branches of {compiler}, "
+            f"and none in {len(unreached(files)):,} of its {counted(len(files), 'file')}"
+        )
+    if not record.files:
+        yield f"Reached {counted(record.reached, 'pair')} of features, since no compiler has counters"
+    if record.kept is not None:
+        yield f"The folder of --guided has {counted(record.kept, 'case')}"
+
+
+def unreached(files: Mapping[str, FileCoverage]) -> list[str]:
+    """The largest first."""
+    return sorted(
+        (name for name, own in files.items() if not own.reached), key=lambda name: -files[name].total
     )
 
 

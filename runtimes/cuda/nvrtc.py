@@ -130,4 +130,5 @@ NVRTC = RuntimeKind(
     "It needs Linux and the packages cuda-bindings and nvidia-cuda-nvrtc.",
     executes=False,
     levels=NVRTC_LEVELS,
+    part_of="cuda",
 )
