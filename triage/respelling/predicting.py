@@ -110,7 +110,11 @@ def _with_a_helper_for_each_call(case: Case) -> Case:
     def separate(node: s.Node) -> s.Node:
         if not isinstance(node, s.Call):
             return node
-        copy = dataclasses.replace(rewrite(originals[node.function], separate), name=next(names))
+        helper = rewrite(originals[node.function], separate)
+        # So what is computed from a literal argument counts as constant.
+        pairs = zip(helper.parameters, node.arguments, strict=True)
+        known = (s.Declare(own.name, False, value) for own, value in pairs if isinstance(value, s.Literal))
+        copy = dataclasses.replace(helper, name=next(names), body=(*known, *helper.body))
         copies.append(copy)
         return dataclasses.replace(node, function=copy.name)
 
