@@ -68,7 +68,7 @@ def choose_targets(
             raise UsageError(f"{needed[0]} cannot run here: {result}")
         else:
             notify(f"Leaving out {' and '.join(map(str, alike))}: {result}")
-    chosen = _without_repeats(chosen, named)
+    chosen = without_repeats(chosen, named)
     for name in dict.fromkeys(name for name in wanted if not name.language):
         if reason := compilers[name.compiler].own_runtimes[name.runtime].unavailable:
             notify(f"Leaving out {name}: {reason}")
@@ -79,12 +79,14 @@ def choose_targets(
     return chosen
 
 
-def _without_repeats(targets: Targets, named: Collection[TargetName]) -> dict[TargetName, Target]:
+def without_repeats(targets: Targets, named: Collection[TargetName]) -> dict[TargetName, Target]:
     """Unless it is named, a runtime is left out beside one that does all its work too."""
     kept = {
         name: target
         for name, target in targets.items()
-        if name in named or replace(name, runtime=RUNTIMES[name.family].part_of) not in targets
+        if name in named
+        or not name.language
+        or replace(name, runtime=RUNTIMES[name.family].part_of) not in targets
     }
     for name, target in targets.items():
         if all(other.runtime != name.runtime for other in kept):

@@ -14,11 +14,13 @@ from cubesmith.language.text.reader import load_case
 from cubesmith.language.text.writer import write_case
 from cubesmith.triage.corpus_entry import CASE_FILE, Entry
 
-# Of the programs, in parts of their sum.
+# Of the programs, in parts of their sum, while all techniques reach something new equally often.
 SHARES = {FRESH: 4, MUTANT: 2, SPLICE: 2, NEIGHBOUR: 1, VARIANT: 1}
 _SIBLINGS = 3  # programs in a row that have one parent, which a job then reads once
 _RIVALS = 4  # kept cases, of which the least used becomes a parent
 _OWN_ENTRY_WEIGHT = 4
+_MEMORY = 60  # programs of a technique, over which its luck is averaged
+_LEAST_LUCK = 0.02
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +50,9 @@ class Guide:
     ) -> None:
         self.kept = KeptCases(guidance.folder)
         self._notify = notify
-        self._techniques = Table(guidance.shares.items())
+        self._shares = guidance.shares
+        # How often each has lately reached something new. At first nothing beats a fresh program.
+        self._luck = dict.fromkeys(guidance.shares, 0.1) | {FRESH: 1.0}
         self._neighbourhoods = _neighbourhoods(
             guidance.entries * bool(guidance.shares.get(NEIGHBOUR)), targets
         )
@@ -73,7 +77,8 @@ class Guide:
         return {program: recipe for program, recipe in found.items() if recipe.parent}
 
     def _recipe(self) -> Recipe | None:
-        technique = self._choices.weighted(self._techniques)
+        weights = ((name, share * (self._luck[name] + _LEAST_LUCK)) for name, share in self._shares.items())
+        technique = self._choices.weighted(Table((name, round(1000 * weight)) for name, weight in weights))
         if technique == NEIGHBOUR:
             return (
                 Recipe(technique, self._choices.weighted(self._neighbourhoods))
@@ -88,9 +93,11 @@ class Guide:
             technique, parent.text(), self._choices.pick(useful).text() if technique == SPLICE else ""
         )
 
-    def take(self, program: int, text: str, complaint: str) -> None:
+    def take(self, program: int, technique: str, text: str, complaint: str) -> None:
         """`text` is that of a case worth keeping, and `complaint` why a kept one could not be read."""
         with self._lock:
+            if technique in self._luck:
+                self._luck[technique] += (bool(text) - self._luck[technique]) / _MEMORY
             if (earlier := self._running.pop(program, None)) is None:
                 if text:
                     self.kept.add(text)

@@ -30,7 +30,7 @@ from cubesmith.triage.symptoms import MISCOMPILED, Symptom
 _TO_PRESUME_A_STAGE, _TO_PRESUME = 1, 6
 _MOST_FRESH_STARTS = 2
 # If a message varies with the case in a way that we do not foresee, each reduction meets further "bugs".
-_MOST_FINDINGS_OF_A_PROGRAM = 5
+_MOST_FINDINGS_OF_A_PROGRAM = 6
 
 
 @dataclass(slots=True)
@@ -40,6 +40,7 @@ class _Program:
     settled: set[Symptom] = field(default_factory=set)  # by a reduction
     scouted: set[TargetName] = field(default_factory=set)  # on which a milder failure has been studied first
     reduced: list[tuple[str, AnyCase]] = field(default_factory=list)  # each with the finding that it gave
+    findings: int = 0  # new ones, also if they were then merged
 
     def add(self, evidence: Evidence) -> None:
         """Targets that share a symptom share the stage that has the bug."""
@@ -104,7 +105,7 @@ class Grouping:
                 self._take(program, claim)
             elif (evidence := self._evidence_for(claim)).symptoms:
                 program.add(evidence)
-        while program.failures and not self.is_full:
+        while program.failures and not self.is_full and program.findings < _MOST_FINDINGS_OF_A_PROGRAM:
             evidence, target = program.failures.pop(0)
             if evidence.symptoms[target] not in program.settled:
                 self._explain(program, evidence, target)
@@ -252,15 +253,15 @@ class Grouping:
         """For a reduced case that no rule explains. Returns the finding that it ends up in."""
         examiner, target = self.examiner, finding.target
         symptom, witness = original.symptoms[target], self.patient.examine(examiner.valid(reduced.case))
-        if sum(own.first_program == program.number for own in self.ledger.new) < _MOST_FINDINGS_OF_A_PROGRAM:
-            for met in reduced.others:
-                program.add(met)
+        for met in reduced.others:
+            program.add(met)
         if target not in witness.symptoms:
             self.ledger.withdraw(finding)
             self._count_flaky(program.number, original.excusing(original.symptoms.keys() - {target}))
             return None
         finding.candidates, finding.symptoms = reduced.candidates, {symptom}
         self.ledger.describe(finding, witness)
+        program.findings += 1
         for earlier in (other for other in self.ledger.studied if other is not finding):
             is_same = earlier.is_plainly(finding)
             is_wider = earlier.case == finding.case if is_same else self._explains(finding, earlier)

@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from typing import Any, Protocol, TypeVar
 
 from cubesmith.compilers.core.branches import Branch
-from cubesmith.compilers.core.trial import Trial
 from cubesmith.runtimes.core.client import Haste
 from cubesmith.runtimes.core.defaults import TIMEOUT_SECONDS
 from cubesmith.runtimes.core.stopwatch import Stopwatch
@@ -52,8 +51,9 @@ class Workers:
             for worker in workers:
                 worker.expects_hang, worker.limit = False, None
 
-    def note(self, trial: Trial, branches: set[Branch]) -> None:
-        trial.reached |= branches
+    def note(self, of_trial: set[Branch], branches: set[Branch]) -> None:
+        """A build holds only its trial's set, since a cycle would keep a batch's trees alive."""
+        of_trial |= branches
         self.reached |= branches
 
     def take_reached(self) -> set[Branch]:

@@ -111,7 +111,7 @@ class _NagaBuild(Build):
     def __init__(self, printed: Build, naga: Naga, workers: Workers, trial: Trial) -> None:
         super().__init__(printed.expectation, printed.plane_size)
         self._printed, self._clients, self._stopwatch = printed, naga.clients(workers), workers.stopwatch
-        self._note = partial(workers.note, trial)
+        self._note = partial(workers.note, trial.reached)
         self._has_f64_directive = Version(naga.versions[NAGA]).major >= _F64_DIRECTIVE_SINCE
 
     @property

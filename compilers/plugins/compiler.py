@@ -86,7 +86,7 @@ class PluginBuild(Build):
         super().__init__(expectation, plane_size)
         self._plugin = plugin
         self._workers = workers
-        self._valid, self._note = trial.valid, partial(workers.note, trial)
+        self._valid, self._note = trial.valid, partial(workers.note, trial.reached)
         self._artifacts: dict[str, Artifact | Failure | Unsupported] = {}
         self.flaky_crashes: dict[str, Failure] = {}  # by the language or runtime that was asked for
 
@@ -167,7 +167,7 @@ class PluginBuild(Build):
         request: Json = {key: name, "attachments": False, "case": self._case, **fields}
         client = self._plugin.client(self._workers)
         answer = client.ask(kind, slowness=runtime.slowness if runtime else 1, **request)
-        if isinstance(answer, dict):
+        if isinstance(answer, dict) and self._plugin.counters:
             self._note(branches_in(self._plugin.name, answer.get("reached", {})))
         if client.flaky_crash:
             self.flaky_crashes[name] = client.flaky_crash

@@ -93,6 +93,8 @@ class Job:
         avoided = [bug for bug in plan.known if plan.steers or bug.entry.not_a_bug]
         self.steering = Steering(self.examiner, avoided, plan.absent)
         self._reached: set[Branch] = set()
+        if judge is None:  # in a process of its own, whose modules and known bugs live to its end
+            gc.freeze()
 
     def run(self, programs: Sequence[int], recipes: Recipes = NO_RECIPES) -> Batch | UsageError:
         # A batch's trees all live to its end, so collecting any sooner would only walk them.

@@ -168,8 +168,9 @@ class Campaign:
     def _take_coverage(self, judged: Judged) -> None:
         record, new = self._reached.record, self._reached.add(judged.reached, self.wall_seconds())
         if self.guide:
-            self.guide.take(judged.program, judged.text if new else "", judged.origin.complaint)
-            technique, record.kept = judged.origin.technique, len(self.guide.kept.cases)
+            technique = judged.origin.technique
+            self.guide.take(judged.program, technique, judged.text if new else "", judged.origin.complaint)
+            record.kept = len(self.guide.kept.cases)
             record.programs[technique] = record.programs.get(technique, 0) + 1
             record.first_to_reach[technique] = record.first_to_reach.get(technique, 0) + new
         if self.guide or record.timeline:

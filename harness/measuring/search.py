@@ -16,7 +16,7 @@ from cubesmith.triage.corpus_entry import Entry
 from cubesmith.triage.screening import Screened
 
 BLIND, GUIDED = "blind", "guided"
-# A technique by itself makes half of the programs.
+# A technique by itself shares the programs with fresh ones alone.
 TECHNIQUES = {BLIND: None, GUIDED: SHARES, **{name: {FRESH: 1, name: 1} for name in SHARES if name != FRESH}}
 
 

@@ -63,6 +63,21 @@ def verdict_of(judge, target, valid):
     return judge.judge([Trial(valid)], [parse_target(target)])[0][parse_target(target)]
 
 
+@pytest.mark.rust
+def test_the_counters_of_naga_tell_its_writers_apart():
+    with closing(Judge(choose_targets(["naga:spirv", "naga:glsl"], True, print, counting=True))) as judge:
+
+        def files_for(target):
+            judge.judge([trial := Trial(two_launches())], [parse_target(target)])
+            return {branch.file.partition("/src/")[2] for branch in trial.reached}
+
+        first, second, again = map(files_for, ["naga:spirv", "naga:glsl", "naga:glsl"])
+        totals = judge.target(parse_target("naga:spirv")).compiler.counters
+    assert ("back/spv/block.rs" in first, "back/glsl/writer.rs" in first) == (True, False)
+    assert "back/glsl/writer.rs" in second - again
+    assert {file.split("-")[0] for file in totals} == {"naga"}
+
+
 def two_launches():
     text = case_text(SUM, "a: Input[i32], out: Output[i32], k: i32", "a=[1, 2], out=unwritten(2), k=-7")
     return validated(read_case(text + "launch(main(a=[4, 5], out=unwritten(2), k=1), cube_dim=(1, 1, 2))\n"))

@@ -132,6 +132,7 @@ def test_only_the_first_copy_of_a_program_must_describe_itself(changed):
     ("answer", "words"),
     [
         ({"status": "rejected", "message": "it is invalid"}, "it is invalid"),
+        ({"status": "rejected", "message": "a harmless slip"}, "the compiler's"),
         ({"status": "compiled"}, "the compiler's"),
     ],
 )
@@ -139,7 +140,9 @@ def test_a_validator_says_why_a_runtime_died(changed, answer, words):
     trouble = f"        return {answer} if runtime == 'check' else __import__('signal').raise_signal(11)\n"
     plugin = changed(RUNTIMES, '{"cpu": {"executes": True}, "check": {"executes": False}}', START, trouble)
     ((name, target),) = choose_targets(["mine:cpu"], True, print, [f"mine={plugin}"]).items()
-    target = replace(target, compiler=replace(target.compiler, validators={"cpu": "check"}))
+    target = replace(
+        target, compiler=replace(target.compiler, validators={"cpu": "check"}, harmless=("harmless",))
+    )
     with closing(Judge({name: target})) as judge:
         failure = judge.judge([Trial(ValidCase(case_of("out[0] = 1")))])[0][name]
     assert (failure.kind, failure.message.startswith(words)) == ("crash", True)

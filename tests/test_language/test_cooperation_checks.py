@@ -1,9 +1,13 @@
 """The static rules for barriers, plane operations, shared arrays, atomics, tensors and reduce problems."""
 
+from dataclasses import replace
+
 import pytest
 
+from cubesmith.language.checks.cases import check_case
 from cubesmith.language.errors import CaseError
 from cubesmith.language.text.reader import read_case
+from cubesmith.language.types import I64
 from support import case_of
 
 PARAMETERS = "out: Output[u32], table: Input[u32], n: u32", "out=[0], table=[1], n=1"
@@ -144,3 +148,11 @@ def test_a_bad_reduce_problem_is_named(old, new, cause):
     with pytest.raises(CaseError, match=cause) as raised:
         read_case(text.replace(old, new))
     assert raised.value.line == 2
+
+
+def test_a_built_case_is_held_to_the_buffer_types_that_the_reader_takes():
+    case = case_of("pass", "out: Output[Atomic[i32]]", "out=[]")
+    (parameter,) = case.kernel.parameters
+    wide = replace(parameter, type=replace(parameter.type, element=I64))
+    with pytest.raises(CaseError, match="Atomic holds"):
+        check_case(replace(case, kernel=replace(case.kernel, parameters=(wide,))))

@@ -18,7 +18,7 @@ from cubesmith.compilers.core.names import parse_target
 from cubesmith.compilers.core.printing_target import PrintingTarget
 from cubesmith.compilers.core.trial import Trial
 from cubesmith.compilers.judge import Judge
-from cubesmith.compilers.selection import choose_targets
+from cubesmith.compilers.selection import choose_targets, without_repeats
 from cubesmith.language.errors import UsageError
 from cubesmith.language.text.reader import read_case
 from cubesmith.oracles.valid_case import validated
@@ -31,7 +31,7 @@ from cubesmith.runtimes.cuda.nvrtc import build_cubin
 from cubesmith.runtimes.webgpu.adapters import NO_HARDWARE, choose_adapter
 from cubesmith.runtimes.webgpu.base import probe_of
 from cubesmith.runtimes.webgpu.naga_probes import CONTROL
-from support import children_of
+from support import ANY_TARGET, children_of
 
 pytestmark = pytest.mark.slow
 
@@ -74,8 +74,23 @@ def test_an_unknown_level_is_refused(name, cause):
 
 def test_the_defaults_are_both_compilers_on_the_plain_runtimes():
     defaults = choose_targets(None, True, print)
-    assert {"builtin:nvrtc", "direct:nvrtc"} <= set(map(str, defaults))
+    assert [name.compiler for name in defaults if name.runtime in ("cuda", "nvrtc")] == ["builtin", "direct"]
     assert all(target.runtime == target.family and target.compiler in OUR_COMPILERS for target in defaults)
+
+
+def test_nvrtc_runs_beside_cuda_only_if_it_is_named():
+    texts = [
+        "builtin:cuda",
+        "builtin:nvrtc",
+        "direct:cuda",
+        "direct:nvrtc",
+        "cubecl:nvrtc",
+        "cubecl:native-cpu",
+    ]
+    kept = without_repeats(
+        dict.fromkeys(map(parse_target, texts), ANY_TARGET), [parse_target("direct:nvrtc")]
+    )
+    assert list(map(str, kept)) == [text for text in texts if text != "builtin:nvrtc"]
 
 
 def test_units_still_cooperate_under_an_optimizer():

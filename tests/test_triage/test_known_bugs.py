@@ -352,3 +352,11 @@ def test_a_build_that_times_out_is_not_put_down_to_a_wrong_value(known):
     (bug,) = known(NARROW)
     hangs = [Symptom("timeout", BACK_END, detail, HOST) for detail in ("", "while building")]
     assert [bug.shows_as(HOST, symptom, NARROW) for symptom in hangs] == [True, False]
+
+
+def test_a_prediction_allows_for_a_call_that_the_compiler_folds(triage, known):
+    helper = "def most(x: i32) -> i32:\n    return max(i32(-1), 2) + max(i32(-3), 4) + max(x, 5)\n"
+    body, given = "out[0] = most(-20)\nout[1] = most(a)", "out=unwritten(2), a=-20"
+    valid = valid_case_of(body, "out: Output[i32], a: i32", given, helpers=helper)
+    findings, reductions = triage(with_max(UNSIGNED), [valid], known(PREDICTS))
+    assert ([(f.known, f.tally.claimed) for f in findings], reductions) == ([("bug", {PREDICTION: 1})], 0)

@@ -49,6 +49,11 @@ def test_switching_off_slot_reuse_cures_the_allocator_fault(judge):
     assert "slot-reuse" in Examiner(judge.with_faults(["slot-reused-in-loop"])).cures(case, HOST)
 
 
+def test_quoted_source_with_its_own_line_breaks_is_no_part_of_a_gist():
+    frame = "  ┌─ :1:1\n  │\n1 │ ╭ fn f() {{ // a\n{}\n2 │ │ }}\n  │ ╰─^\n  │\n  = more\n\n It lacks a result"
+    assert {gist(frame.format(line)) for line in ("loop {", "x = y;")} == {"It lacks a result"}
+
+
 def test_messages_lose_what_varies_and_keep_what_differs():
     assert gist('kernel.cu(12): error: identifier "l_0_5" is undefined\n  l_0_5 = 1;') == gist(
         'kernel.cu(7): error: identifier "l_2_19" is undefined\n'
@@ -227,3 +232,14 @@ def test_a_source_that_two_languages_front_ends_refuse_is_the_compilers_fault():
     }
     verdicts = dict.fromkeys(symptoms, Failure("rejected", "")) | {parse_target("wgpu"): None}
     assert blame_of(symptoms, verdicts) == "mine"
+
+
+def test_a_message_that_varies_with_the_case_gives_one_program_few_findings(triage):
+    class Chatty(CudaEmitter):
+        def source(self):
+            source = super().source()
+            word = "".join(chr(ord("a") + int(digit)) for digit in str(len(source)))
+            return f"#error the {word} is wrong\n{source}"
+
+    findings, reductions = triage(replace(Stack(), emitters={"cuda": Chatty}), [program("a + b * 3")])
+    assert 1 <= len(findings) <= reductions == 6
