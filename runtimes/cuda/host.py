@@ -47,6 +47,7 @@ _TRAPS = (
 _FLAGS = (
     *("-std=c++17", "-w", "-shared", "-fPIC", "-pipe", "-fno-strict-aliasing", "-fsigned-char"),
     *("-fno-exceptions", "-fno-threadsafe-statics"),  # nothing may need the C++ library, which is not linked
+    "-frounding-math",  # or GCC turns `0 - x` into `-x` wherever x cannot be -0, even at -O0
 )
 
 # Other fibers run inside each barrier's call, and reach the same shared arrays and buffers. So an optimizer

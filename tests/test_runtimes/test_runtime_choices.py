@@ -31,7 +31,7 @@ from cubesmith.runtimes.cuda.nvrtc import build_cubin
 from cubesmith.runtimes.webgpu.adapters import NO_HARDWARE, choose_adapter
 from cubesmith.runtimes.webgpu.base import probe_of
 from cubesmith.runtimes.webgpu.naga_probes import CONTROL
-from support import ANY_TARGET, children_of
+from support import ANY_TARGET, children_of, valid_case_of
 
 pytestmark = pytest.mark.slow
 
@@ -91,6 +91,15 @@ def test_nvrtc_runs_beside_cuda_only_if_it_is_named():
         dict.fromkeys(map(parse_target, texts), ANY_TARGET), [parse_target("direct:nvrtc")]
     )
     assert list(map(str, kept)) == [text for text in texts if text != "builtin:nvrtc"]
+
+
+@pytest.mark.parametrize("runtime", ["cuda-host", "cuda-host@O2"])
+def test_the_hosts_compiler_keeps_the_sign_of_a_difference_of_zeros(runtime):
+    signature = "x: u32, out: Output[f32]", "x=0, out=unwritten(1)", "special_floats=True"
+    with closing(Judge(found := choose_targets([f"direct:{runtime}"], True, print))) as judge:
+        assert judge.judge([Trial(valid_case_of("out[0] = 0.0 - f32(x)", *signature))]) == [
+            dict.fromkeys(found)
+        ]
 
 
 def test_units_still_cooperate_under_an_optimizer():
