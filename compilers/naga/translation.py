@@ -82,7 +82,11 @@ class Translator:
 
     def unreadable_spellings(self) -> frozenset[str]:
         """A checkout may have implemented more of WGSL than the release has."""
-        return frozenset(name for name, need in EXTENSION_SPELLINGS.items() if not self._reads(PROBES[need]))
+        unread = frozenset(
+            name for name, need in EXTENSION_SPELLINGS.items() if not self._reads(PROBES[need])
+        )
+        self._driver.reached.clear()  # no case has reached what the probes did
+        return unread
 
     def _reads(self, probe: Module) -> bool:
         try:

@@ -74,6 +74,7 @@ def test_the_counters_of_naga_tell_its_writers_apart():
         first, second, again = map(files_for, ["naga:spirv", "naga:glsl", "naga:glsl"])
         totals = judge.target(parse_target("naga:spirv")).compiler.counters
     assert ("back/spv/block.rs" in first, "back/glsl/writer.rs" in first) == (True, False)
+    assert "back/wgsl/writer.rs" not in first  # though the probes used it
     assert "back/glsl/writer.rs" in second - again
     assert {file.split("-")[0] for file in totals} == {"naga"}
 
