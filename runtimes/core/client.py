@@ -129,7 +129,7 @@ class RuntimeClient:
             outcome: Outcome = self.worker.call("run", 0, timeout=limit)
         except (WorkerLost, WorkerRaised) as error:
             self.worker.stop()
-            if tries > 1:
+            if tries > 1 and "panicked at" not in str(error):  # a panic is no accident of the machine
                 return self._run_alone(artifact, tries - 1, haste)
             failure = _failure(error, step)
             return replace(failure, was_hurried=hurries and step == "launching" and failure.kind == "timeout")
