@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from cubesmith.compilers.selection import Targets, absent_in
 from cubesmith.generators.core.choices import SeededChoices, Table
 from cubesmith.guidance.kept import Kept, KeptCases
 from cubesmith.guidance.recipes import FRESH, KEPT, MUTANT, NEIGHBOUR, SPLICE, VARIANT, Recipe
+from cubesmith.language.errors import CaseError
 from cubesmith.language.features import features_of
 from cubesmith.language.text.reader import load_case
 from cubesmith.language.text.writer import write_case
@@ -30,13 +32,23 @@ class Guidance:
     shares: Mapping[str, int] = field(default_factory=SHARES.copy)
 
 
+@dataclass(frozen=True, slots=True)
+class Result:
+    technique: str  # the one that made the program in the end
+    text: str = ""  # of its case, if that passed and reached something new
+    complaint: str = ""  # why a kept case could not be used
+    is_unexplained: bool = False  # it failed, and by no known bug
+
+
 def _neighbourhoods(entries: Sequence[Entry], targets: Targets) -> Table[str]:
     """A bug of these targets counts most, fixed or not. One that still hangs would cost too much time."""
     absent, rows = absent_in(targets), []
     for entry in entries:
         own = [name for name, target in targets.items() if entry.affects(name, target.versions)]
         hangs = entry.is_open and any(entry.failure(name).kind == "timeout" for name in own)
-        if not hangs and absent.isdisjoint(features_of(case := load_case(entry.folder / CASE_FILE))):
+        if hangs or not (entry.folder / CASE_FILE).exists():  # `replay` tells of a missing case
+            continue
+        if absent.isdisjoint(features_of(case := load_case(entry.folder / CASE_FILE))):
             is_own = not entry.compilers.isdisjoint(name.compiler for name in targets)
             rows.append((write_case(case), _OWN_ENTRY_WEIGHT if own or is_own else 1))
     return Table(rows)
@@ -57,10 +69,15 @@ class Guide:
             guidance.entries * bool(guidance.shares.get(NEIGHBOUR)), targets
         )
         self._choices = SeededChoices(f"{seed}/guide")
-        # The compiler may have changed, so each runs again. The newest go first: they hold what is rarest.
-        self._waiting = list(self.kept.cases)
+        # The compiler may have changed, so each runs again, from the end: the user's, then the newest.
+        self._waiting = sorted(self.kept.cases, key=lambda own: not own.is_ours)
         self._running: dict[int, Kept] = {}
         self._lock = threading.Lock()
+
+    @property
+    def not_run(self) -> int:
+        """Of the cases that the folder had at the start."""
+        return len(self._waiting) + len(self._running)
 
     def recipes(self, programs: range) -> dict[int, Recipe]:
         """A program that has none is drawn afresh."""
@@ -68,40 +85,52 @@ class Guide:
         with self._lock:
             for start in range(0, len(programs), _SIBLINGS):
                 siblings = programs[start : start + _SIBLINGS]
-                if self._waiting and self._choices.chance(0.5):
+                if self._waiting and (not self._waiting[-1].is_ours or self._choices.chance(0.5)):
                     for program in siblings[: len(self._waiting)]:
-                        self._running[program] = self._waiting.pop()
-                        found[program] = Recipe(KEPT, self._running[program].text())
-                elif recipe := self._recipe():
-                    found |= dict.fromkeys(siblings, recipe)
-        return {program: recipe for program, recipe in found.items() if recipe.parent}
+                        found |= self._again(program, self._waiting.pop())
+                    continue
+                with suppress(CaseError):  # another campaign has removed the parent
+                    found |= dict.fromkeys(siblings, recipe) if (recipe := self._recipe()) else {}
+        return found
+
+    def _again(self, program: int, case: Kept) -> dict[int, Recipe]:
+        try:
+            recipe = Recipe(KEPT, case.text())
+        except CaseError as error:
+            self._leave_out(case, str(error))
+            return {}
+        self._running[program] = case
+        return {program: recipe}
+
+    def _leave_out(self, case: Kept, reason: str) -> None:
+        case.is_useful = False
+        if case.path.exists():
+            self._notify(f"Leaving out {case.path}: {reason}")
 
     def _recipe(self) -> Recipe | None:
         weights = ((name, share * (self._luck[name] + _LEAST_LUCK)) for name, share in self._shares.items())
         technique = self._choices.weighted(Table((name, round(1000 * weight)) for name, weight in weights))
-        if technique == NEIGHBOUR:
-            return (
-                Recipe(technique, self._choices.weighted(self._neighbourhoods))
-                if self._neighbourhoods
-                else None
-            )
-        if technique == FRESH or not (useful := [own for own in self.kept.cases if own.is_useful]):
+        if technique == NEIGHBOUR and self._neighbourhoods:
+            return Recipe(technique, self._choices.weighted(self._neighbourhoods))
+        useful = [own for own in self.kept.cases if own.is_useful]
+        if technique in (FRESH, NEIGHBOUR) or not useful:
             return None
         parent = min((self._choices.pick(useful) for _ in range(_RIVALS)), key=lambda own: own.uses)
         parent.uses += 1
-        return Recipe(
-            technique, parent.text(), self._choices.pick(useful).text() if technique == SPLICE else ""
-        )
+        donor = self._choices.pick(useful).text() if technique == SPLICE else ""
+        return Recipe(technique, parent.text(), donor)
 
-    def take(self, program: int, technique: str, text: str, complaint: str) -> None:
-        """`text` is that of a case worth keeping, and `complaint` why a kept one could not be read."""
+    def take(self, program: int, result: Result) -> None:
         with self._lock:
-            if technique in self._luck:
-                self._luck[technique] += (bool(text) - self._luck[technique]) / _MEMORY
-            if (earlier := self._running.pop(program, None)) is None:
-                if text:
-                    self.kept.add(text)
-                return
-            earlier.is_useful = bool(text)
-        if complaint:
-            self._notify(f"Leaving out {earlier.path}: {complaint}")
+            if (technique := result.technique) in self._luck:
+                self._luck[technique] += (bool(result.text) - self._luck[technique]) / _MEMORY
+            earlier = self._running.pop(program, None)
+            if earlier and technique != KEPT:
+                self._leave_out(earlier, result.complaint)
+            elif earlier and result.is_unexplained:
+                self._notify(f"Program {program} is {earlier.path}, and fails")
+                self.kept.hold(earlier)
+            elif earlier:
+                earlier.is_useful = bool(result.text)
+            if result.text and technique != KEPT:
+                self.kept.add(result.text)

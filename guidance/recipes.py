@@ -24,7 +24,7 @@ from cubesmith.language.text.reader import read_case
 from cubesmith.language.traversal import is_collective, statements, walk
 from cubesmith.language.types import U32, Scalar, scalars_in
 from cubesmith.oracles.expectation import PLANE_SIZES, Expectation
-from cubesmith.oracles.valid_case import ValidCase
+from cubesmith.oracles.valid_case import ValidCase, within
 from cubesmith.triage.reduction.edits import without_leftovers, without_statements, without_unused_locals
 from cubesmith.triage.reduction.retyping import with_scalars_as
 
@@ -60,10 +60,10 @@ def _donor(text: str) -> Donor | None:
     return Donor(case) if text and isinstance(case := _parsed(text), Case) else None
 
 
-def complaint_about(text: str) -> str:
-    """Why it is no valid case, if so."""
+def complaint_about(text: str, absent: Features) -> str:
+    """Why it is no valid case within the features, if so."""
     try:
-        _valid(text)
+        within(_valid(text), absent)
     except CaseError as error:
         return str(error)
     return ""

@@ -168,6 +168,9 @@ class PluginBuild(Build):
         client = self._plugin.client(self._workers)
         answer = client.ask(kind, slowness=runtime.slowness if runtime else 1, **request)
         if isinstance(answer, dict) and self._plugin.counters:
+            with reading_answers(self._plugin.name):
+                for file in answer.get("reached", {}).keys() - self._plugin.counters.keys():
+                    raise ValueError(f"it has reached {file!r}, which is no file of its `counters`")
             self._note(branches_in(self._plugin.name, answer.get("reached", {})))
         if client.flaky_crash:
             self.flaky_crashes[name] = client.flaky_crash

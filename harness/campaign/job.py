@@ -40,7 +40,7 @@ class Origin:
     discarded: int = 0  # invalid cases
     avoided: tuple[str, ...] = ()  # known bugs
     technique: str = FRESH
-    complaint: str = ""  # why a kept case could not be read
+    complaint: str = ""  # why a kept case could not be used
 
 
 @dataclass(frozen=True, slots=True)
@@ -134,7 +134,8 @@ class Job:
 
     def _drawn(self, program: int, recipe: Recipe | None) -> tuple[ValidCase, Origin]:
         plan, in_the_way = self.plan, dict[int, list[str]]()  # known bugs, by attempt
-        tries = 0 if recipe is None else 1 if recipe.technique == KEPT else _MOST_TRIES
+        is_kept = recipe is not None and recipe.technique == KEPT
+        tries = 0 if recipe is None else 1 if is_kept else _MOST_TRIES
 
         def draw(attempt: int) -> Drawn | None:
             if recipe is None or attempt >= tries:
@@ -143,7 +144,7 @@ class Job:
             return made(recipe, SeededChoices(f"{plan.seed}/{program}/{attempt}/guided"), plan.absent, fresh)
 
         def steer(drawn: Drawn, attempt: int) -> Drawn:
-            if attempt >= _MOST_DRAWS or not is_steered(plan.seed, program):
+            if attempt >= _MOST_DRAWS or not is_steered(plan.seed, program) or (is_kept and not attempt):
                 return drawn
             steered, names = self.steering.steered(drawn)
             if names:
@@ -165,7 +166,7 @@ class Job:
         avoided = set[str]().union(*in_the_way.values()) if last < _MOST_DRAWS else set()
         discarded = len(set(range(tries, last)) - in_the_way.keys())
         technique = recipe.technique if recipe and last < tries else FRESH
-        complaint = complaint_about(recipe.parent) if recipe and recipe.technique == KEPT != technique else ""
+        complaint = complaint_about(recipe.parent, plan.absent) if recipe and is_kept and last else ""
         return valid, Origin(discarded, tuple(sorted(avoided)), technique, complaint)
 
     def screened(self, tried: Sequence[Tried], errors: dict[int, str]) -> Batch:
@@ -188,10 +189,11 @@ class Job:
 
     def _judged(self, tried: Tried, screened: Screened | None, reached: set[Branch]) -> Judged:
         case, is_guided = tried.trial.case, self.plan.guidance is not None
-        new = (flows_in(case) if is_guided and not self.plan.has_counters else reached) - self._reached
+        # The mutants of a case that fails, or that no target takes, would mostly fare no better.
+        is_fit = is_guided and not screened and None in tried.verdicts.values()
+        new = (flows_in(case) if is_fit and not self.plan.has_counters else reached) - self._reached
         self._reached |= new
-        # The mutants of a case that fails would mostly fail in the same way.
-        text = write_case(case) if is_guided and new and not screened else ""
+        text = write_case(case) if is_fit and new else ""
         features, size = (
             tried.trial.valid.expectation.features,
             len(statements(case)) * isinstance(case, Case),

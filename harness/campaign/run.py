@@ -7,7 +7,7 @@ from collections.abc import Callable, Generator
 from contextlib import closing, suppress
 from functools import partial
 
-from cubesmith.guidance.guide import Guide
+from cubesmith.guidance.guide import Guide, Result
 from cubesmith.harness.campaign import tally
 from cubesmith.harness.campaign.archive import FolderArchive
 from cubesmith.harness.campaign.coverage import Reached
@@ -103,6 +103,7 @@ class Campaign:
             )
         self.grouping.ledger.findings = self.archive.restore(summary.findings)
         self.grouping.reconsider()
+        self._reached.record = summary.coverage or self._reached.record
         self._origin = time.monotonic() - summary.wall_seconds
         summary.resumed_from, summary.parts[0].finished = summary.programs, False
         summary.seconds_to_first_verdict = None
@@ -169,8 +170,10 @@ class Campaign:
         record, new = self._reached.record, self._reached.add(judged.reached, self.wall_seconds())
         if self.guide:
             technique = judged.origin.technique
-            self.guide.take(judged.program, technique, judged.text if new else "", judged.origin.complaint)
-            record.kept = len(self.guide.kept.cases)
+            fails = bool(judged.screened and judged.screened.unexplained.symptoms)
+            result = Result(technique, judged.text if new else "", judged.origin.complaint, fails)
+            self.guide.take(judged.program, result)
+            record.kept, record.not_run = len(self.guide.kept.cases), self.guide.not_run
             record.programs[technique] = record.programs.get(technique, 0) + 1
             record.first_to_reach[technique] = record.first_to_reach.get(technique, 0) + new
         if self.guide or record.timeline:

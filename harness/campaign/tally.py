@@ -1,5 +1,6 @@
 """Adds a campaign's results to its summary."""
 
+import secrets
 from collections.abc import Iterable
 
 from cubesmith.harness.campaign.job import Batch, Judged
@@ -31,7 +32,7 @@ def empty_summary(plan: Plan) -> Summary:
         shard=plan.shard.number,
         shards=plan.shard.count,
         next_program=plan.shard.number - 1,
-        guided=plan.guidance is not None,
+        guided=secrets.token_hex(4) if plan.guidance else "",
     )
     return Summary(
         version=VERSION,

@@ -12,6 +12,8 @@ from cubesmith.harness.cli import options
 from cubesmith.harness.cli.output import note, say, say_table
 from cubesmith.language.errors import UsageError
 
+_USUAL_TECHNIQUES = "blind,guided"
+
 
 def bench(
     targets: Annotated[
@@ -32,7 +34,7 @@ def bench(
     techniques: Annotated[
         str,
         typer.Option(metavar="A,B", help="For --search: also mutant, splice, neighbour or variant alone."),
-    ] = "blind,guided",
+    ] = _USUAL_TECHNIQUES,
     runs: Annotated[int, typer.Option(min=1, metavar="N", help="For --search: so many seeds.")] = 1,
     as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
     timeout: options.Timeout = options.DEFAULT_TIMEOUT,
@@ -49,6 +51,8 @@ def bench(
 
     if not re.fullmatch(r"[1-9]\d{0,3}(,[1-9]\d{0,3})*", jobs):
         raise UsageError(f"--jobs takes numbers such as 2 or 2,16, not {jobs!r}")
+    if not search and (techniques, runs) != (_USUAL_TECHNIQUES, 1):
+        raise UsageError("--techniques and --runs need --search")
     check_profile(profile)
     counts, limit = (
         sorted({int(count) for count in jobs.split(",")} - {1}),

@@ -61,7 +61,7 @@ def fuzz(
         str | None, typer.Option(metavar="ADDRESS", help="Run the jobs on this Dask cluster.")
     ] = None,
     guided: Annotated[
-        Path | None,
+        str | None,
         typer.Option(
             metavar="DIR",
             help="Keep the cases that reach new code in this folder, and vary them and the corpus's cases.",
@@ -98,6 +98,8 @@ def fuzz(
     from cubesmith.triage.reduction.reducer import DEFAULT_BUDGET
     from cubesmith.triage.storage import write_atomically
 
+    if guided == "":
+        raise UsageError("--guided takes a folder, and was given an empty text")
     check_profile(profile)
     stack_with(inject or ())
     seconds = options.seconds_in(duration, "--time") if duration is not None else None
@@ -133,7 +135,7 @@ def fuzz(
         scheduler=scheduler,
         may_fetch=not system_toolchains,
         earlier=earlier,
-        guidance=Guidance(guided, tuple(all_entries(corpus))) if guided else None,
+        guidance=Guidance(Path(guided), tuple(all_entries(corpus))) if guided else None,
         max_findings=max_findings,
         reduce_budget=DEFAULT_BUDGET if reduce_budget is None else reduce_budget,
     )

@@ -34,7 +34,7 @@ class Search:
 
     def seconds_for(self, count: int) -> float | None:
         """Until it had found so many of the bugs."""
-        return None if count > len(self.bugs) else [0.0, *sorted(self.bugs.values())][count]
+        return sorted(self.bugs.values())[count - 1] if 0 < count <= len(self.bugs) else None
 
 
 @contextmanager
@@ -77,6 +77,10 @@ def search(base: Plan, technique: str, entries: Sequence[Entry]) -> Search:
         plan = replace(base, out=Path(folder, "results"), jobs=1, steers=False, guidance=guidance)
         (campaign := _Naming(plan)).run()
     summary = campaign.state.summary
+    if summary.errors:  # the technique would only look slower
+        raise RuntimeError(
+            f"program {summary.errors[0].program} of {technique}:\n{summary.errors[0].message}"
+        )
     return Search(
         technique,
         base.seed,

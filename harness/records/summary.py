@@ -49,6 +49,7 @@ class Coverage:
     programs: dict[str, int] = field(default_factory=dict)
     first_to_reach: dict[str, int] = field(default_factory=dict)
     kept: int | None = None
+    not_run: int = 0  # of the cases that were in the folder at the start
 
     @property
     def reached(self) -> int:
@@ -121,7 +122,7 @@ class Part:
     shards: int
     next_program: int
     finished: bool = False
-    guided: bool = False
+    guided: str = ""  # a random name if it is, since its seed does not say which programs it has
     unstudied: int | None = None  # a program that failed, by no known bug, and is not yet among the findings
 
     @property

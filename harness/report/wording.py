@@ -68,7 +68,8 @@ def coverage(summary: Summary) -> Iterator[str]:
     if not record.files:
         yield f"Reached {counted(record.reached, 'pair')} of features, since no compiler has counters"
     if record.kept is not None:
-        yield f"The folder of --guided has {counted(record.kept, 'case')}"
+        late = f", of which {record.not_run:,} did not run in time" * bool(record.not_run)
+        yield f"The folder of --guided has {counted(record.kept, 'case')}{late}"
 
 
 def unreached(files: Mapping[str, FileCoverage]) -> list[str]:

@@ -27,7 +27,7 @@ _TOO_LARGE = f"the file is past the size limit of {limits.FILE_BYTES} bytes"
 
 def load_case(path: Path) -> AnyCase:
     with located(path=str(path)):
-        return read_case(_read_text(path))
+        return read_case(case_text_in(path))
 
 
 def read_case(text: str) -> AnyCase:
@@ -46,7 +46,7 @@ def read_case(text: str) -> AnyCase:
     return case
 
 
-def _read_text(path: Path) -> str:
+def case_text_in(path: Path) -> str:
     try:
         with path.open("rb") as file:
             data = file.read(limits.FILE_BYTES + 1)

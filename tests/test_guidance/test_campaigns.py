@@ -55,6 +55,11 @@ def test_the_next_night_starts_from_the_kept_cases(plugin, tmp_path):
     assert "broken.case: line 2" in done.stderr
     assert (tmp_path / "kept/broken.case").exists()
 
+    assert (
+        cubesmith("report", tmp_path / "first", tmp_path / "second", "--out", tmp_path / "both").returncode
+        == 0
+    )
+    assert summary_in(tmp_path / "both")["programs"] == 90
     assert "--guided was on, and is now off" in fuzz(tmp_path / "second", *plugin).stderr
 
 
@@ -66,6 +71,16 @@ def test_a_blind_campaign_reports_the_files_that_it_never_reached(plugin, tmp_pa
         page = (tmp_path / folder / "report.html").read_text()
         assert "1 file of tiny that no program reached" in page
         assert "&lt;b&gt;unused&lt;/b&gt;.py" in page
+
+    before = summary_in(tmp_path / "out")["coverage"]["timeline"][-1][1]
+    fuzz(tmp_path / "out", *plugin, programs=5)
+    assert summary_in(tmp_path / "out")["coverage"]["files"]["tiny"]["tiny.py"]["reached"] >= before
+
+
+def test_a_file_that_the_description_lacks_is_named(plugin, tmp_path):
+    (tmp_path / "counting.py").write_text(COUNTING.replace('{"tiny.py": lines}', '{"/tiny.py": lines}'))
+    done = fuzz(tmp_path / "out", *plugin)
+    assert (done.returncode, "'/tiny.py', which is no file of its `counters`" in done.stderr) == (2, True)
 
 
 def test_a_finding_of_a_guided_campaign_replays_from_its_case(tmp_path):

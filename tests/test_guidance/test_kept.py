@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from cubesmith.guidance.guide import Guidance, Guide
+from cubesmith.guidance.guide import Guidance, Guide, Result
 from cubesmith.guidance.kept import KeptCases
 from cubesmith.guidance.recipes import FRESH, KEPT, MUTANT
 from cubesmith.language.errors import UsageError
@@ -46,7 +46,7 @@ def test_each_earlier_case_runs_once_and_only_a_useful_one_becomes_a_parent(tmp_
         (KEPT, "useless"),
     ]
     for program, recipe in recipes.items():
-        guide.take(program, KEPT, "useful" * (recipe.parent == "useful"), "")
+        guide.take(program, Result(KEPT, "useful" * (recipe.parent == "useful")))
     assert {(own.technique, own.parent) for own in guide.recipes(range(600)).values()} == {(MUTANT, "useful")}
 
 
@@ -55,7 +55,33 @@ def test_the_technique_that_reaches_new_code_gets_most_programs(tmp_path, lucky)
     guide = guide_in(tmp_path)
     for program in range(300):
         technique = (FRESH, MUTANT)[program % 2]
-        guide.take(program, technique, "a case" * (technique == lucky), "")
+        guide.take(program, Result(technique, "a case" * (technique == lucky)))
     recipes = guide.recipes(range(300))
     counts = Counter(recipes[at].technique if at in recipes else FRESH for at in range(300))
     assert counts[lucky] > 240
+
+
+def test_a_users_case_runs_first_and_is_named_if_it_cannot(tmp_path, capsys):
+    (tmp_path / "mine.case").write_text("mine")
+    (tmp_path / "wide.case").write_text("format = 1", encoding="utf-16")
+    for number in range(30):
+        KeptCases(tmp_path).add(str(number))
+    guide = guide_in(tmp_path)
+    ((program, recipe),) = guide.recipes(range(2)).items()
+    assert (recipe.parent, guide.not_run) == ("mine", 31)
+    guide.take(program, Result(FRESH, "what was drawn instead", "it is nonsense"))
+    told = capsys.readouterr().out
+    assert ("UTF-8" in told, "mine.case: it is nonsense" in told) == (True, True)
+    assert [own.text() for own in guide.kept.cases if own.is_useful] == ["what was drawn instead"]
+
+
+def test_a_kept_case_that_begins_to_fail_is_the_last_to_go(tmp_path):
+    for text in "abc":
+        KeptCases(tmp_path).add(text)
+    guide = guide_in(tmp_path)
+    guide.kept.most = 3
+    for program, recipe in guide.recipes(range(60)).items():
+        guide.take(program, Result(KEPT, is_unexplained=recipe.parent == "a"))
+    for text in "de":
+        guide.kept.add(text)
+    assert texts_in(tmp_path) == ["a", "d", "e"]
