@@ -81,7 +81,7 @@ class Guide:
 
     def recipes(self, programs: range) -> dict[int, Recipe]:
         """A program that has none is drawn afresh."""
-        found = {}
+        found: dict[int, Recipe] = {}
         with self._lock:
             for start in range(0, len(programs), _SIBLINGS):
                 siblings = programs[start : start + _SIBLINGS]
