@@ -228,7 +228,9 @@ def test_the_table_of_features_has_a_row_for_all_that_the_oracle_sees():
 def test_a_stored_campaign_of_format_1_opens_whole(tmp_path):
     stored = ROOT / "tests/stored/campaign-format-1"
     assert cubesmith("report", stored, "--out", tmp_path).returncode == 1
-    assert outcome_in(tmp_path) == outcome_in(stored)
+    opened = outcome_in(tmp_path)
+    assert [target.pop("statements") for target in opened["targets"].values()] == [0]  # it had no such count
+    assert opened == outcome_in(stored)
     assert load(stored / "state.json", State).summary.programs == summary_in(stored)["programs"]
 
 
