@@ -313,7 +313,9 @@ def test_the_rule_of_one_reduce_problem_fits_no_other_bug(real):
     wrong = [entry for entry in entries_in(SHIPPED / "cubek") if "wrong-result" in entry.expected.values()]
     for entry in wrong:
         rule = examiner.derive(examiner.examine(ValidCase(entry.case), [target]), target).rule
-        assert [other for other in wrong if examiner.survey(other.case, target).has_shape(rule)] == [entry]
+        fitting = [other for other in wrong if examiner.survey(other.case, target).has_shape(rule)]
+        assert entry in fitting
+        assert len({other.counted_under or other.name for other in fitting}) == 1
 
 
 @pytest.mark.rust
