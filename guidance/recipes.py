@@ -22,11 +22,11 @@ from cubesmith.language.features import Features
 from cubesmith.language.problem import AnyCase, Problem
 from cubesmith.language.text.reader import read_case
 from cubesmith.language.traversal import is_collective, statements, walk
-from cubesmith.language.types import U32, Scalar, scalars_in
+from cubesmith.language.types import U32, Scalar
 from cubesmith.oracles.expectation import PLANE_SIZES, Expectation
 from cubesmith.oracles.valid_case import ValidCase, within
 from cubesmith.triage.reduction.edits import without_leftovers, without_statements, without_unused_locals
-from cubesmith.triage.reduction.retyping import with_scalars_as
+from cubesmith.triage.reduction.retyping import scalars_of, with_scalars_as
 
 FRESH, KEPT, MUTANT, SPLICE, NEIGHBOUR, VARIANT = "fresh", "kept", "mutant", "splice", "neighbour", "variant"
 
@@ -114,7 +114,7 @@ def _trimmed(case: Case, choices: Choices) -> Case:
 
 def _retyped(case: Case, choices: Choices, absent: Features) -> Case:
     """One scalar type becomes another of its kind everywhere, if that leaves the case well formed."""
-    used = set().union(*map(scalars_in, {node.type for node in walk(case) if isinstance(node, s.Expression)}))
+    used = scalars_of(walk(case))
     pairs = [
         (old, new)
         for old in Scalar

@@ -246,6 +246,8 @@ SIGNATURES = {
     )
 }
 PLANE_OPERATIONS = frozenset(name for name, row in SIGNATURES.items() if row.form in PLANE_FORMS)
+# Every operand after the first must be a literal.
+TAKE_LITERAL_LANES = ("swizzle", "plane_broadcast", "plane_quad_broadcast")
 
 # How many values each takes after its place. All give the old value of the element.
 ATOMICS = {

@@ -11,7 +11,7 @@ from cubesmith.language.case import Case
 from cubesmith.language.operations import PLANE_OPERATIONS
 from cubesmith.language.traversal import rewrite, statements, walk
 from cubesmith.language.types import U32, VOID, Buffer, Line, Scalar, Type, is_value
-from cubesmith.triage.reduction.edits import declarations
+from cubesmith.triage.reduction.edits import declarations, without_outer_jumps
 from cubesmith.triage.reduction.names import unshadowed
 
 _MOST_NODES = 120
@@ -65,7 +65,7 @@ class Graft:
                 self._written.add(node.place.root)
         body = rewrite(s.Arm((), (statement,)), self._changed).body
         if not self._scope.in_loop:
-            body = rewrite(s.Arm((), body), _without_stray_jumps, top_down=True).body
+            body = without_outer_jumps(body)
         results = [
             s.Place(own.value.type, own.name)
             for own in self._before
@@ -122,9 +122,3 @@ class Graft:
                 self._bound[old] = next(self._names)
                 self._before.append(s.Declare(self._bound[old], is_written, self._values.leaf(type_, scope)))
         return self._bound[old]
-
-
-def _without_stray_jumps(node: s.Node) -> s.Node | s.Block:
-    if isinstance(node, s.Break | s.Continue):
-        return ()
-    return (node,) if isinstance(node, s.For | s.While) else node

@@ -14,8 +14,9 @@ from cubesmith.language.errors import CaseError
 from cubesmith.language.features import Features
 from cubesmith.language.operations import result_type
 from cubesmith.language.traversal import is_collective, rewrite, statements, walk
-from cubesmith.language.types import BOOL, I32, U32, VOID, Line, Scalar, is_value, scalars_in
+from cubesmith.language.types import BOOL, I32, U32, VOID, Line, Scalar, is_value
 from cubesmith.triage.reduction.edits import blocks_of, fresh_names, names_used
+from cubesmith.triage.reduction.retyping import scalars_of
 
 _RATES = (0.03, 0.06, 0.1, 0.15)  # of the nodes that change
 _LEAST_CHANGES = 2.0  # on average, however small the case is
@@ -24,8 +25,7 @@ _WITH_ANOTHER_SCALAR = 0.3
 
 def values_for(case: Case, choices: Choices, absent: Features) -> Values:
     """Mostly of the case's own types, since one that a target lacks would take the whole case from it."""
-    types = {node.type for node in walk(case) if isinstance(node, s.Expression)}
-    used = {I32, U32}.union(*map(scalars_in, types))
+    used = {I32, U32} | scalars_of(walk(case))
     if choices.chance(_WITH_ANOTHER_SCALAR) and not case.is_gradient:
         used.add(choices.pick([scalar for scalar in Scalar if str(scalar) not in absent]))
     return Values(choices, [scalar for scalar in Scalar if scalar in used], absent)

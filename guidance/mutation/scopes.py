@@ -5,9 +5,8 @@ from dataclasses import dataclass, replace
 
 from cubesmith.language import syntax as s
 from cubesmith.language.case import Case
+from cubesmith.language.operations import TAKE_LITERAL_LANES
 from cubesmith.language.types import Line, Scalar, Type
-
-_TAKE_LITERAL_LANES = ("swizzle", "plane_broadcast", "plane_quad_broadcast")
 
 
 @dataclass(frozen=True, slots=True)
@@ -122,7 +121,7 @@ class Rebuilder:
             case s.Place():
                 return self._place(node, scope)
             case s.Operation(type_, name, operands):
-                free = 1 if name in _TAKE_LITERAL_LANES else len(operands)
+                free = 1 if name in TAKE_LITERAL_LANES else len(operands)
                 return s.Operation(type_, name, each(*operands[:free]) + operands[free:])
             case s.ShortCircuit(operator, left, right):
                 return s.ShortCircuit(operator, *each(left, right))

@@ -138,15 +138,20 @@ def sum_of(terms: Iterable[s.Expression]) -> s.Expression:
     return reduce(lambda total, term: s.operation("add", total, term), terms)
 
 
-def one_pass_of(loop: s.For | s.While) -> s.Block:
-    """The body as straight code, without the jumps that belonged to the loop."""
+def without_outer_jumps(block: s.Block) -> s.Block:
+    """Drops each `break` and `continue` that belongs to a loop around the block."""
 
     def strip(node: s.Node) -> s.Node | tuple[s.Node, ...]:
         if isinstance(node, s.Break | s.Continue):
             return ()
         return (node,) if isinstance(node, s.For | s.While) else node
 
-    body = rewrite(s.Arm((), loop.body), strip, top_down=True).body
+    return rewrite(s.Arm((), block), strip, top_down=True).body
+
+
+def one_pass_of(loop: s.For | s.While) -> s.Block:
+    """The body as straight code, without the jumps that belonged to the loop."""
+    body = without_outer_jumps(loop.body)
     return (s.Declare(loop.counter, False, loop.start), *body) if isinstance(loop, s.For) else body
 
 

@@ -67,12 +67,12 @@ def with_scalars_as(case: Case, olds: Collection[Scalar], new: Scalar) -> Case:
     return _retyped(case, change, convert)
 
 
-def _scalars_of(nodes: Iterable[s.Node]) -> set[Scalar]:
+def scalars_of(nodes: Iterable[s.Node]) -> set[Scalar]:
     return set().union(*(scalars_in(node.type) for node in nodes if isinstance(node, s.Expression)))
 
 
 @at_each(
-    lambda case: [scalar for scalar in Scalar if scalar.is_optional and scalar in _scalars_of(walk(case))]
+    lambda case: [scalar for scalar in Scalar if scalar.is_optional and scalar in scalars_of(walk(case))]
 )
 def narrow_scalars(case: Case, old: Scalar) -> Iterator[Case]:
     """Turns an optional type into the one that every target has."""
@@ -87,7 +87,7 @@ def _only_moved(case: Case) -> list[Scalar]:
             computed += [node, *node.operands]
         elif isinstance(node, s.Assign) and node.operator:
             computed.append(node.place)
-    idle = _scalars_of(walk(case)) - _scalars_of(computed) - {U32}
+    idle = scalars_of(walk(case)) - scalars_of(computed) - {U32}
     return [scalar for scalar in Scalar if scalar in idle]
 
 
@@ -120,7 +120,7 @@ def _as_sum(node: s.Node) -> s.Node:
 
 def with_only_sums_of_u32(case: Case) -> Case:
     """Makes every type u32 and every operation an addition. Raises CaseError where that cannot be done."""
-    if _scalars_of(nodes_of(s.Atomic, case)) - {U32}:
+    if scalars_of(nodes_of(s.Atomic, case)) - {U32}:
         raise CaseError("an atomic operation would change its type")
     return rewrite(with_scalars_as(case, list(Scalar), U32), _as_sum)
 

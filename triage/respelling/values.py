@@ -7,6 +7,7 @@ from functools import partial
 from cubesmith.language import syntax as s
 from cubesmith.language.case import Case, Contents
 from cubesmith.language.errors import CaseError
+from cubesmith.language.operations import TAKE_LITERAL_LANES
 from cubesmith.language.traversal import rewrite, walk
 from cubesmith.language.types import U32, Buffer, Line, Scalar, scalar_of
 from cubesmith.triage.reduction.edits import unused_parameters, with_parameter, without_parameters
@@ -27,11 +28,7 @@ def _fixed_literals(case: Case) -> set[int]:
     """Those in whose place the language takes no other expression."""
     fixed: list[s.Node] = []
     for node in walk(case):
-        if isinstance(node, s.Operation) and node.name in (
-            "swizzle",
-            "plane_broadcast",
-            "plane_quad_broadcast",
-        ):
+        if isinstance(node, s.Operation) and node.name in TAKE_LITERAL_LANES:
             fixed += node.operands[1:]
         elif isinstance(node, s.For) and node.descends:
             fixed.append(node.step)
