@@ -191,6 +191,13 @@ class Explainer:
                 return True
         return False
 
+    def _predictable_without(self, evidence: Evidence, rule: Rule) -> Evidence | None:
+        """One bug may change the wrong value of another, and a reduction then keeps both."""
+        if any(site.gives for site in rule.sites) or not self.is_mispredicted(evidence):
+            return None
+        after = self._without(evidence, rule.sites)
+        return after if after and after.symptoms and self.predicted(after) else None
+
     def _test(self, found: Explanation, evidence: Evidence, cause: Cause, rule: Rule) -> None:
         symptom, survey = evidence.symptoms[self.name], self.examiner.survey(evidence.case, self.name)
         is_named = cause.is_named_by(self.name, symptom)
@@ -202,7 +209,11 @@ class Explainer:
             )
             found.rest = rest
 
-        if not is_named and (rule == Rule() or (self.is_reduced and self._is_another_bug(evidence, rule))):
+        if not is_named and rule == Rule():
+            return
+        if not is_named and self.is_reduced and self._is_another_bug(evidence, rule):
+            if predictable := self._predictable_without(evidence, rule):
+                claim(RESPELLING, predictable)
             return
         after = self._without(evidence, rule.sites) if survey.meets(rule) else None
         is_exact = after is not None

@@ -227,6 +227,8 @@ class Grouping:
             if not slipped:
                 break
             avoided += slipped
+            if is_avoided(evidence):  # and so would every candidate be
+                break
         rules = filter(None, (cause.rule_on(examiner, target) for cause in avoided))
         if not claims and any(map(examiner.survey(reduced.case, target).meets, rules)):
             # The case may only have kept whatever defeats that bug's respelling.

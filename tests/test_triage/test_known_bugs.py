@@ -117,6 +117,22 @@ def test_a_prediction_holds_beside_another_bugs_for_the_same_node(judge, known):
         assert [claim.cause for claim in claims] == ["bug"]
 
 
+@pytest.mark.parametrize(("site", "causes"), [("min", ["other", "bug"]), ("subtract", [])])
+def test_a_known_bug_may_change_the_wrong_value_of_another(judge, known, site, causes):
+    class AlsoMin(with_max(UNSIGNED).emitters["cuda"]):
+        def source(self):
+            text = super().source()
+            return text.replace(" min(", " -1 + min(") if "= wrong_max(" in text else text
+
+    (real,) = known(PREDICTS)
+    rule = Rule((Site(site),), needs_context=True)
+    other = replace(real, entry=replace(real.entry, folder=real.entry.folder.with_name("other"), rule=rule))
+    examiner = Examiner(with_stack(judge, replace(Stack(), emitters={"cuda": AlsoMin})))
+    evidence = examiner.examine(program("max(min(a, b), b - 1)"), [HOST])
+    found = Explainer(examiner, HOST, [real.trusted(), other.trusted()], is_reduced=True).explain(evidence)
+    assert ([claim.cause for claim in found.claims], found.rest is None) == (causes, bool(causes))
+
+
 def test_the_program_that_gave_a_finding_is_not_reduced_twice(triage):
     stack = with_max("a < 0 ? (int)((unsigned)a * 77777u + 5u)")
     findings, reductions = triage(stack, [program("max(a, b) * b")])
