@@ -56,7 +56,9 @@ def choose_targets(
     for name in named:
         _check_pairing(name, compilers[name.compiler])
     wanted = [*named, *(name for compiler in whole for name in _usual_targets(compilers[compiler]))]
-    found = survey([name.runtime for name in wanted if name.language], may_fetch, notify)
+    runtimes = [name.runtime for name in wanted if name.language]
+    is_foreign = any(name.language and name.compiler not in OUR_COMPILERS for name in wanted)
+    found = survey(runtimes, may_fetch, notify, is_for_foreign_source=is_foreign)
     chosen: dict[TargetName, Target] = {}
     for runtime, result in found.items():
         alike = sorted({name for name in wanted if name.runtime == runtime}, key=lambda name: name.compiler)

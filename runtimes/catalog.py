@@ -13,9 +13,11 @@ from cubesmith.runtimes.webgpu import dawn, wgpu
 RUNTIMES = {kind.name: kind for kind in (wgpu.WGPU, dawn.DAWN, host.CUDA_HOST, gpu.CUDA, nvrtc.NVRTC)}
 
 
-def survey(runtimes: Iterable[str], may_fetch: bool, notify: Notify) -> dict[str, Installation | Unavailable]:
+def survey(
+    runtimes: Iterable[str], may_fetch: bool, notify: Notify, *, is_for_foreign_source: bool = False
+) -> dict[str, Installation | Unavailable]:
     """For names such as `cuda-host@O2`, in the catalog's order. Each reason ends with advice."""
-    search, wanted = Search(may_fetch, notify), set(runtimes)
+    search, wanted = Search(may_fetch, notify, is_for_foreign_source=is_for_foreign_source), set(runtimes)
     every = {
         f"{kind.name}@{level}".rstrip("@"): (kind, level)
         for kind in RUNTIMES.values()

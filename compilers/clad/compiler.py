@@ -13,6 +13,7 @@ from cubesmith.compilers.clad.module import print_clad
 from cubesmith.compilers.core.compiler import Compiler
 from cubesmith.compilers.hosted import runtime
 from cubesmith.compilers.hosted.compiler import SourceCompiler
+from cubesmith.compilers.hosted.packages import needs_linux
 from cubesmith.language import exclusions
 from cubesmith.language.case import Case
 from cubesmith.language.errors import UsageError
@@ -97,6 +98,8 @@ class CladDriver:
     runtimes: ClassVar[tuple[str, ...]] = ("cpu", "kernel")
 
     def status(self) -> str:
+        if reason := needs_linux():
+            return f"missing  {reason}"
         if is_installed(_ROOT.folder):
             return "works    ROOT's Clad has been fetched; `--plugin clad=DIR` uses your own build"
         return (
@@ -104,6 +107,8 @@ class CladDriver:
         )
 
     def find(self, given: str | None, may_fetch: bool, notify: Notify, counting: bool = False) -> Compiler:
+        if reason := needs_linux():
+            raise UsageError(f"Clad cannot be used: {reason}")
         option = build = ""
         if given is None:
             environment = _root_environment(may_fetch, notify) | {"CLAD_COMMAND": ""}

@@ -5,7 +5,6 @@ import json
 import os
 import runpy
 import shlex
-import signal
 import subprocess
 import sys
 import traceback
@@ -16,6 +15,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from cubesmith.compilers.plugins.source import PROTOCOL
+from cubesmith.runtimes.workers.system import end_with
 from cubesmith.runtimes.workers.worker import USERS_PATH
 
 _EXIT_SECONDS = 5
@@ -95,8 +95,4 @@ class ProgramHost:
             status = process.wait(_EXIT_SECONDS)
         except subprocess.TimeoutExpired:
             sys.exit("the program closed its standard output")
-        if status < 0:
-            with suppress(OSError):
-                signal.signal(-status, signal.SIG_DFL)
-            signal.raise_signal(-status)
-        sys.exit(status)
+        return end_with(status)

@@ -15,6 +15,7 @@ from cubesmith.compilers.plugins.compiler import Plugin
 from cubesmith.compilers.plugins.source import Source
 from cubesmith.language.errors import UsageError
 from cubesmith.language.features import undeclared
+from cubesmith.runtimes.core.commands import words_of
 from cubesmith.runtimes.workers.worker import WorkerLost, WorkerRaised, WorkerTimedOut
 
 _CLASS = re.compile(r"(.+\.py|[\w.]+):[A-Za-z_]\w*")
@@ -37,10 +38,10 @@ def _source_of(name: str, what: str) -> Source:
         home = absolute(match[1]) if match[1].endswith(".py") else match[1]
         return Source(f"{home}:{what.rpartition(':')[2]}")
     try:
-        program, *arguments = shlex.split(what)
+        program, *arguments = words_of(what)
     except ValueError as error:
         raise UsageError(f"the command of the plug-in {name} cannot be read: {error}") from None
-    is_on_path = "/" not in program and shutil.which(program)
+    is_on_path = Path(program).name == program and not program.startswith(".") and shutil.which(program)
     return Source(command=(program if is_on_path else absolute(program), *map(absolute, arguments)))
 
 

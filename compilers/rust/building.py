@@ -3,6 +3,7 @@
 import hashlib
 import re
 import shutil
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,6 +17,7 @@ from cubesmith.runtimes.discovery.fetch import Notify, cache_folder
 NO_CARGO = "there is no `cargo` on the PATH. Install Rust 1.95 or later, for example with rustup"
 
 _PINNED = re.compile(r'^([\w-]+) = \{ version = "=[^"]+"(.*\n)', re.MULTILINE)
+_SUFFIX = ".exe" * (sys.platform == "win32")
 _MOST_LINES = 30
 _DRIVERS_KEPT = 8  # another copy of cubesmith may be running an older one
 
@@ -71,7 +73,7 @@ class RustDriver:
         files += sorted(Path(__file__).parent.glob("*.rs"))
         sources = b"".join(map(Path.read_bytes, files)) + b"llvm" * with_llvm
         sources += " ".join(self.crates).encode() * counting
-        return cache_folder() / "rust" / f"{name}-{_digest(sources)}"
+        return cache_folder() / "rust" / f"{name}-{_digest(sources)}{_SUFFIX}"
 
     def status(self) -> str:
         if self.kept(True).exists() or self.kept(False).exists():
@@ -109,7 +111,7 @@ class RustDriver:
                     notify(f"Building the driver for {what}. The first time takes minutes.")
                     if errors := _cargo_build(own, "--locked"):
                         raise UsageError(f"cargo could not build the driver for {self.title}:\n{errors}")
-                    _keep(target_folder() / "release" / self._program[0], kept)
+                    _keep(target_folder() / "release" / (self._program[0] + _SUFFIX), kept)
         return Built(kept, own)
 
     def _against(self, own: Project, checkout: Checkout, name: str, notify: Notify) -> Built:
@@ -127,10 +129,10 @@ class RustDriver:
                     f"It is known to build with {self.revisions}. If the checkout builds by itself, its API "
                     f"differs from theirs. In {project}, cargo says:\n{errors}"
                 )
-            built = target_folder() / "release" / self._program[0]
+            built = target_folder() / "release" / (self._program[0] + _SUFFIX)
             digest = _digest(built.read_bytes())
             return Built(
-                _keep(built, project / f"driver-{digest}"),
+                _keep(built, project / f"driver-{digest}{_SUFFIX}"),
                 moved,
                 f"{name}={checkout.folder}",
                 f"+{digest[:8]}",

@@ -7,6 +7,7 @@ import re
 import signal
 import struct
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
 from cubesmith.runtimes.core.limits import limit_stack
@@ -17,7 +18,11 @@ _ON_ITS_OWN_STACK, _STACK_BYTES = 0x08000000, 1 << 20  # the crash may be an ove
 _MOST_STACK = 2 << 20
 _ONLY_ONCE = 0x80000000
 _SYMBOL_TABLE, _FUNCTION = 2, 2  # in ELF
-_LIBC = ctypes.CDLL(None)
+
+
+@cache
+def _libc() -> ctypes.CDLL:
+    return ctypes.CDLL(None)
 
 
 class Stack:
@@ -27,7 +32,7 @@ class Stack:
         size = ctypes.sizeof(array := ctypes.c_size_t * _MOST_FRAMES)
         self._frames = frames = array.from_buffer(mmap.mmap(-1, size))
         # The crash may be inside malloc, so the handler must not need it. The first backtrace does.
-        (backtrace := _LIBC.backtrace)(frames, _MOST_FRAMES)
+        (backtrace := _libc().backtrace)(frames, _MOST_FRAMES)
         self._handler = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_int)(
             lambda _: backtrace(frames, _MOST_FRAMES)
         )
@@ -36,11 +41,11 @@ class Stack:
     def watch(self) -> None:
         """For the fork to call. It still dies of the signal."""
         limit_stack(_MOST_STACK)
-        _LIBC.sigaltstack(struct.pack("PiN", ctypes.addressof(self._room), 0, _STACK_BYTES), None)
+        _libc().sigaltstack(struct.pack("PiN", ctypes.addressof(self._room), 0, _STACK_BYTES), None)
         handler = ctypes.cast(self._handler, ctypes.c_void_p).value
         action = struct.pack("P128xIP", handler, _ON_ITS_OWN_STACK | _ONLY_ONCE, 0)
         for number in (signal.SIGSEGV, signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGABRT):
-            _LIBC.sigaction(number, action, None)
+            _libc().sigaction(number, action, None)
 
     def clear(self) -> None:
         ctypes.memset(self._frames, 0, ctypes.sizeof(self._frames))

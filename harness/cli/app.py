@@ -1,5 +1,6 @@
 """The `cubesmith` command."""
 
+import io
 import signal
 import sys
 import traceback
@@ -68,6 +69,9 @@ def _common(
 def main() -> None:
     # CI ends a job with SIGTERM, and the summary should still be written.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # its encoding may lack what a toolchain says
+            stream.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="cubesmith")
     except CaseError as error:

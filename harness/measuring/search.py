@@ -1,6 +1,5 @@
 """The yardstick of a search: what each technique judges, reaches and finds in the same processor time."""
 
-import os
 import statistics
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -8,10 +7,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import psutil
+
 from cubesmith.guidance.guide import SHARES, Guidance
 from cubesmith.guidance.recipes import FRESH
 from cubesmith.harness.campaign.plan import Plan
 from cubesmith.harness.campaign.run import Campaign
+from cubesmith.language.errors import UsageError
 from cubesmith.triage.corpus_entry import Entry
 from cubesmith.triage.screening import Screened
 
@@ -40,12 +42,14 @@ class Search:
 @contextmanager
 def _on_one_core() -> Iterator[None]:
     """So time on the clock is processor time, whatever threads and processes a toolchain starts."""
-    cores = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, {max(cores)})
+    if not hasattr(process := psutil.Process(), "cpu_affinity"):
+        raise UsageError("--search must keep to one core, which this system cannot do")
+    cores = process.cpu_affinity()
+    process.cpu_affinity([max(cores)])
     try:
         yield
     finally:
-        os.sched_setaffinity(0, cores)
+        process.cpu_affinity(cores)
 
 
 class _Naming(Campaign):

@@ -1,6 +1,5 @@
 """Runs CUDA text on the CPU: a C++ compiler builds it behind a small header, and each unit is a fiber."""
 
-import _ctypes
 import ctypes
 import itertools
 import json
@@ -11,6 +10,7 @@ import platform
 import shlex
 import shutil
 import subprocess
+import sys
 import tempfile
 import zlib
 from collections.abc import Mapping, Sequence
@@ -21,12 +21,14 @@ from typing import Any
 from cubesmith.language.violations import CUDA_VIOLATIONS
 from cubesmith.runtimes.core.arena import Arena
 from cubesmith.runtimes.core.artifact import Artifact, Dispatch, Outcome, Unsupported
+from cubesmith.runtimes.core.commands import words_of
 from cubesmith.runtimes.core.installation import Installation, Unavailable, probed
 from cubesmith.runtimes.core.runtime import Rejected, Runtime, modules_of
+from cubesmith.runtimes.cuda import libraries
 from cubesmith.runtimes.cuda.batch import headers_of, joined
 from cubesmith.runtimes.cuda.host_source import for_the_host, has_other_ptx
 from cubesmith.runtimes.cuda.levels import HOST_LEVELS, level_entry
-from cubesmith.runtimes.cuda.nvrtc import NvrtcRuntime
+from cubesmith.runtimes.cuda.nvrtc import NvrtcRuntime, nvrtc_environment
 from cubesmith.runtimes.discovery.fetch import Bundle, FetchFailed, fetched
 from cubesmith.runtimes.discovery.kind import RuntimeKind, Search
 from cubesmith.runtimes.reproducers.literals import Launch
@@ -92,11 +94,15 @@ class CudaHostRuntime(Runtime[Any]):
         super().__init__()
         self.compiler = compiler
         self.level = level
-        self.paths = (Path(tempfile.gettempdir(), f"library_{number}.so") for number in itertools.count())
+        self.paths = (
+            Path(tempfile.gettempdir(), f"library_{number}{libraries.SUFFIX}") for number in itertools.count()
+        )
         self.loaded: list[ctypes.CDLL] = []
-        ctypes.CDLL("libm.so.6", ctypes.RTLD_GLOBAL)
+        self.shared: list[ctypes.CDLL] = []
+        libraries.share_math_library()
         self.header = kernel_header(level)
         self.fibers = self._load((HOST_FOLDER / "fibers.cpp").read_text(), _FLAGS, ctypes.RTLD_GLOBAL)
+        self.shared.append(self.fibers)
 
     def versions(self) -> dict[str, str]:
         def ask(option: str) -> str:
@@ -110,35 +116,22 @@ class CudaHostRuntime(Runtime[Any]):
 
     def _load(self, source: str, flags: Sequence[str], mode: int) -> ctypes.CDLL:
         path = next(self.paths)
-        # The C and math libraries are in this process already, and linking them would cost time.
-        command = [
-            *self.compiler,
-            *flags,
-            f"-I{HOST_FOLDER}",
-            "-x",
-            "c++",
-            "-",
-            "-o",
-            str(path),
-            "-nodefaultlibs",
-            "-lgcc",
-        ]
-        done = subprocess.run(command, input=source, capture_output=True, text=True, errors="replace")
+        linking = libraries.link_options([Path(library._name) for library in self.shared])
+        command = [*self.compiler, *flags, f"-I{HOST_FOLDER}", "-x", "c++", "-", "-o", str(path), *linking]
+        done = subprocess.run(command, input=source, capture_output=True, encoding="utf-8", errors="replace")
         if done.returncode:
-            is_verdict = (
-                done.returncode == 1 and "<stdin>" in done.stderr and "internal compiler" not in done.stderr
-            )
+            is_about_source = "<stdin>" in done.stderr or "undefined reference" in done.stderr
+            is_verdict = done.returncode == 1 and is_about_source and "internal compiler" not in done.stderr
             raise (Rejected if is_verdict else RuntimeError)(
                 done.stderr or f"the compiler ended with {done.returncode}"
             )
         try:
             return ctypes.CDLL(str(path), mode)
         except OSError as error:
-            if "undefined symbol" not in str(error):
+            path.unlink()
+            if "undefined symbol" not in str(error) and "symbol not found" not in str(error):
                 raise
             raise Rejected(f"error: {str(error).removeprefix(f'{path}: ')}") from None
-        finally:
-            path.unlink()
 
     def unreadable_spellings(self) -> frozenset[str]:
         """A C++ compiler does not know CUDA's rules."""
@@ -185,7 +178,8 @@ class CudaHostRuntime(Runtime[Any]):
     def release(self) -> None:
         super().release()
         while self.loaded:
-            _ctypes.dlclose(self.loaded.pop()._handle)
+            libraries.unload(library := self.loaded.pop())
+            Path(library._name).unlink()
 
     def launch(self, kernel: Any, dispatch: Dispatch, inputs: Arena, outputs: Arena) -> bytes:
         # Mappings are page-aligned, as the structs for lines need.
@@ -202,23 +196,35 @@ class CudaHostRuntime(Runtime[Any]):
             return target[:]
 
 
-def with_cpp_compiler(search: Search, runtime: type[CudaHostRuntime], *arguments: str) -> Installation:
+def with_cpp_compiler(
+    search: Search, runtime: type[CudaHostRuntime], *arguments: str, **environment: str
+) -> Installation:
     try:
-        named = shlex.split(os.environ.get("CXX", ""))
+        named = words_of(os.environ.get("CXX", ""))
     except ValueError as error:
         raise Unavailable(f"CXX cannot be read: {error}") from None
     compiler = named or [*filter(None, map(shutil.which, ("g++", "clang++")))][:1]
     if not compiler:
-        if not search.may_fetch:
+        if not search.may_fetch or sys.platform != "linux":
             raise Unavailable("there is no C++ compiler")
         try:
             prefix = fetched(_GCC, "There is no C++ compiler", search.notify)
         except FetchFailed as failure:
             raise Unavailable(f"there is no C++ compiler, and cubesmith {failure}") from None
         compiler = [str(path) for path in prefix.glob("bin/*-conda-linux-gnu-g++")]
-    found = probed(runtime, compiler, *arguments)
+    found = probed(runtime, compiler, *arguments, **environment)
     is_usual = compiler in ([shutil.which("g++")], [shutil.which("clang++")])
     return found if is_usual else replace(found, toolchain_environment={"CXX": shlex.join(compiler)})
+
+
+def _find(level: str, search: Search) -> Installation:
+    environment = {}
+    if search.is_for_foreign_source:
+        try:
+            environment = nvrtc_environment(search, "NVRTC tells a plug-in's mistakes from gaps in cuda-host")
+        except Unavailable as reason:
+            search.notify(f"CUDA that cuda-host lacks will count as refused, since {reason}")
+    return with_cpp_compiler(search, CudaHostRuntime, level, **environment)
 
 
 def _script_fields(launch: Launch) -> dict[str, object]:
@@ -248,9 +254,9 @@ def _script(request: ScriptRequest) -> Script:
 CUDA_HOST = RuntimeKind(
     "cuda-host",
     "cuda",
-    lambda level, search: with_cpp_compiler(search, CudaHostRuntime, level),
+    _find,
     _script,
-    "Install g++ or clang++, or name a compiler in CXX.",
+    "Install g++ or clang++, which on Windows must be MinGW's, or name a compiler in CXX.",
     levels=HOST_LEVELS,
     is_reference=True,  # an unoptimized build by the host's compiler is as near to one as CUDA has
 )

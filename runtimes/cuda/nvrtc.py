@@ -2,27 +2,60 @@
 
 import json
 import os
+import sys
 from collections.abc import Sequence
 from functools import cache
+from importlib.metadata import distributions
 from typing import Any
 
 from cubesmith.runtimes.core.arena import Arena
 from cubesmith.runtimes.core.artifact import Artifact, Dispatch
-from cubesmith.runtimes.core.installation import probed
+from cubesmith.runtimes.core.installation import Installation, Unavailable, probed
 from cubesmith.runtimes.core.runtime import Rejected, Runtime, modules_of
 from cubesmith.runtimes.cuda.batch import headers_of, joined
 from cubesmith.runtimes.cuda.levels import NVRTC_LEVELS, level_entry, nvrtc_options
-from cubesmith.runtimes.discovery.kind import RuntimeKind
+from cubesmith.runtimes.discovery.fetch import FetchFailed
+from cubesmith.runtimes.discovery.kind import RuntimeKind, Search
+from cubesmith.runtimes.discovery.pip import fetched_wheels, has_wheels
 from cubesmith.runtimes.reproducers.literals import Fields
 from cubesmith.runtimes.reproducers.quoting import filled
 from cubesmith.runtimes.reproducers.scripts import Script, ScriptRequest
 
+EXTRAS = "cubesmith's extra `cuda13` or `cuda12`"
 _DEFAULT_ARCHITECTURE = "sm_90"
+_FETCHED = "nvrtc-13"
+_WHEELS = ("cuda-bindings==13.*", "cuda-pathfinder", "nvidia-cuda-nvrtc==13.*", "nvidia-cuda-runtime==13.*")
 BATCH_CHARACTERS = 250_000  # some ten kernels; in a longer source, each takes NVRTC longer
 
 
+def has_package(name: str) -> bool:
+    return any(distributions(name=name))
+
+
+def is_beside_us() -> bool:
+    """As either extra installs it, or torch."""
+    return has_package("cuda-bindings") and any(
+        map(has_package, ("nvidia-cuda-nvrtc", "nvidia-cuda-nvrtc-cu12"))
+    )
+
+
+def nvrtc_environment(search: Search, why: str) -> dict[str, str]:
+    """With which a worker finds NVRTC. Raises Unavailable."""
+    if is_beside_us():
+        return {}
+    if not search.may_fetch or sys.platform == "darwin":
+        raise Unavailable("NVRTC is not installed")
+    try:
+        folder = fetched_wheels(
+            _FETCHED, ["--no-deps", *_WHEELS], "NVRTC 13 (about 100 MiB)", why, search.notify
+        )
+    except FetchFailed as failure:
+        raise Unavailable(f"cubesmith {failure}") from None
+    return {"PYTHONPATH": str(folder), "CUDA_PATH": str(folder / "nvidia/cu13")}
+
+
 def _library() -> Any:
-    """Only a worker loads it. It is not installed on every platform."""
+    """Only a worker loads it."""
     from cuda.bindings import nvrtc
 
     return nvrtc
@@ -83,6 +116,17 @@ def empty_cubin(architecture: str, level: str) -> bytes:
     return build_cubin(source, architecture, level=level) if level else cubin
 
 
+def needs_a_newer_gpu(artifact: Artifact, architecture: str) -> bool:
+    """For source that is refused for that architecture."""
+    if int(architecture.removeprefix("sm_")) >= int(_DEFAULT_ARCHITECTURE.removeprefix("sm_")):
+        return False
+    try:
+        build_cubin(joined(artifact.modules)[0], _DEFAULT_ARCHITECTURE)
+    except Rejected:
+        return False
+    return True
+
+
 class NvrtcRuntime(Runtime[None]):
     executes = False
     batch_characters = BATCH_CHARACTERS
@@ -118,17 +162,23 @@ def nvrtc_script(
     compiler = filled("nvrtc_build.py.in", options=json.dumps(options))
     toolchain = filled(template, compiler=compiler, architecture=json.dumps(architecture))
     bindings = f"cuda-bindings=={versions['nvrtc'].partition('.')[0]}.*"
-    wheels = [f"nvidia-cuda-{name}=={versions['nvrtc']}.*" for name in ("nvrtc", "runtime")]
+    suffix = "-cu12" * versions["nvrtc"].startswith("12.")
+    wheels = [f"nvidia-cuda-{name}{suffix}=={versions['nvrtc']}.*" for name in ("nvrtc", "runtime")]
     return request.python(toolchain, fields, ["pip", "install", bindings, "cuda-pathfinder", *wheels])
+
+
+def _find(level: str, search: Search) -> Installation:
+    return probed(NvrtcRuntime, level, **nvrtc_environment(search, "The nvrtc runtime needs NVRTC"))
 
 
 NVRTC = RuntimeKind(
     "nvrtc",
     "cuda",
-    lambda level, _: probed(NvrtcRuntime, level),
+    _find,
     nvrtc_script,
-    "It needs Linux and the packages cuda-bindings and nvidia-cuda-nvrtc.",
+    f"Name it in --targets to have NVRTC fetched, or install {EXTRAS}.",
     executes=False,
     levels=NVRTC_LEVELS,
+    is_default=lambda: is_beside_us() or has_wheels(_FETCHED),
     part_of="cuda",
 )

@@ -28,7 +28,7 @@ class Bundle:
 
 
 def cache_folder() -> Path:
-    return Path(os.environ.get("CUBESMITH_CACHE") or user_cache_path("cubesmith")).absolute()
+    return Path(os.environ.get("CUBESMITH_CACHE") or user_cache_path("cubesmith", appauthor=False)).absolute()
 
 
 def is_installed(folder: str) -> bool:

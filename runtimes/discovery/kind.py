@@ -27,8 +27,9 @@ class RuntimeKind:
 class Search:
     """Looks for each runtime once, however many threads and other runtimes ask for it."""
 
-    def __init__(self, may_fetch: bool, notify: Notify) -> None:
+    def __init__(self, may_fetch: bool, notify: Notify, *, is_for_foreign_source: bool = False) -> None:
         self.may_fetch = may_fetch
+        self.is_for_foreign_source = is_for_foreign_source  # which other compilers than ours print
         self.notify = notify
         self._results: dict[tuple[str, str], Future[Installation]] = {}
 

@@ -1,10 +1,9 @@
-// Answers dawn.py, in one line of JSON for each line that it sends. Dawn prints on standard output, so the two
-// talk over a socket. Arguments: that socket's descriptor, the package's index.js, and Dawn's own options.
-import { Socket } from "node:net";
+// Answers dawn.py, in one line of JSON for each line that it sends. Dawn prints on standard output too, so an
+// answer starts with a mark. Arguments: that mark, the package's index.js, and Dawn's own options.
 import { createInterface } from "node:readline";
 import { pathToFileURL } from "node:url";
 
-const [descriptor, entry, ...options] = process.argv.slice(2);
+const [mark, entry, ...options] = process.argv.slice(2);
 
 let gpu; // Dawn crashes if this is collected while a device lives
 let device;
@@ -115,10 +114,9 @@ const requests = {
   },
 };
 
-const socket = new Socket({ fd: Number(descriptor) });
-for await (const line of createInterface({ input: socket })) {
+for await (const line of createInterface({ input: process.stdin })) {
   const { request, ...fields } = JSON.parse(line);
   const answer = await requests[request](fields).catch((error) => ({ error: error.message || String(error) }));
-  socket.write(JSON.stringify(answer) + "\n");
+  process.stdout.write(`\n${mark}${JSON.stringify(answer)}\n`);
 }
 process.exit(0);

@@ -4,6 +4,7 @@ import ctypes
 import json
 import os
 import re
+import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -146,7 +147,7 @@ class WgpuRuntime(WebGpuRuntime[Any]):
 def _find(level: str, search: Search) -> Installation:
     try:
         if not (search.may_fetch and needs_lavapipe()):
-            return probed(WgpuRuntime, not search.may_fetch, None)
+            return probed(WgpuRuntime, not search.may_fetch or sys.platform != "linux", None)
     except Unavailable as missing:
         if str(missing) != NO_HARDWARE:
             raise

@@ -1,15 +1,16 @@
 """Lets a worker tell its parent that a long call is still making progress."""
 
 import time
-from multiprocessing.connection import Connection
+
+from cubesmith.runtimes.workers.system import Channel
 
 SECONDS = 0.5
 
-_parent: Connection | None = None
+_parent: Channel | None = None
 _last = 0.0
 
 
-def report_to(parent: Connection) -> None:
+def report_to(parent: Channel) -> None:
     global _parent
     _parent = parent
 

@@ -3,34 +3,33 @@
 import gc
 import os
 import pickle
-import resource
 import shutil
-import signal
 import sys
 import threading
 import time
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
-from multiprocessing.connection import Connection
 from pathlib import Path
 from pkgutil import resolve_name
 
-from cubesmith.runtimes.workers import heartbeat
+import psutil
+
+from cubesmith.runtimes.workers import heartbeat, system
 
 START_FILE = "start"
 
 
-def _end_with_parent() -> None:
-    os.read(sys.stdin.fileno(), 1)
+def _end_with(parent: int) -> None:
+    system.wait_for_end_of(parent)
     shutil.rmtree(os.environ["TMPDIR"], ignore_errors=True)
-    os.killpg(0, signal.SIGKILL)
+    system.kill_with_children(os.getpid())
 
 
 def _peak_bytes() -> int:
     """Of this process or a child that stays, such as a plug-in's program, whichever is larger.
 
-    On Linux, getrusage would count the parent's memory from before the exec.
+    Only Linux tells the peak and the children so cheaply. Elsewhere it is what this process has now.
     """
     peaks, children = [], []
     with suppress(OSError):
@@ -38,12 +37,10 @@ def _peak_bytes() -> int:
     for process in ("self", *children):
         with suppress(OSError, IndexError):
             peaks.append(int(Path(f"/proc/{process}/status").read_text().split("VmHWM:")[1].split()[0]) << 10)
-    if peaks:
-        return max(peaks)
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss << (0 if sys.platform == "darwin" else 10)
+    return max(peaks) if peaks else int(psutil.Process().memory_info().rss)
 
 
-def _answer(connection: Connection, call: Callable[..., object], *arguments: object) -> None:
+def _answer(connection: system.Channel, call: Callable[..., object], *arguments: object) -> None:
     started = time.perf_counter()
     try:
         succeeded, result = True, call(*arguments)
@@ -52,7 +49,7 @@ def _answer(connection: Connection, call: Callable[..., object], *arguments: obj
     connection.send((succeeded, result, time.perf_counter() - started, _peak_bytes()))
 
 
-def serve(connection: Connection) -> None:
+def serve(connection: system.Channel) -> None:
     heartbeat.report_to(connection)
     served = []
 
@@ -69,10 +66,10 @@ def serve(connection: Connection) -> None:
 
 
 if __name__ == "__main__":
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # crashes are routine here
-    watchdog = threading.Thread(target=_end_with_parent, daemon=True)
+    system.crash_quietly()  # crashes are routine here
+    watchdog = threading.Thread(target=_end_with, args=[int(sys.argv[2])], daemon=True)
     watchdog.start()
     try:
-        serve(Connection(int(sys.argv[1])))
+        serve(system.Channel(int(sys.argv[1])))
     except (EOFError, OSError):
         watchdog.join()

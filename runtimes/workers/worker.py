@@ -5,21 +5,20 @@ import pickle
 import re
 import shutil
 import signal
-import socket
-import struct
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from multiprocessing.connection import Connection
+from multiprocessing import Pipe
 from pathlib import Path
 from typing import Any
 
-from cubesmith.runtimes.workers import heartbeat
+from cubesmith.runtimes.workers import heartbeat, system
 from cubesmith.runtimes.workers.main import START_FILE
 
 USERS_PATH = "CUBESMITH_USERS_PYTHONPATH"  # as it was before the first worker was given ours
+_MAIN = "cubesmith.runtimes.workers.main"
 _START_SECONDS = 120
 _MOST_BYTES = 700 << 20
 _LAST_WORDS = 2000  # characters
@@ -27,8 +26,9 @@ _LAST_WORDS = 2000  # characters
 _LEAST_SHARE, _TIMES_THE_SLOWEST = 1 / 6, 5
 # By a user, a batch scheduler, or the kernel when memory or a limit runs out.
 _SENT_FROM_OUTSIDE = {
-    int(signal.Signals[f"SIG{name}"])
-    for name in ("KILL", "TERM", "INT", "HUP", "QUIT", "USR1", "USR2", "XCPU", "XFSZ")
+    int(number)
+    for number in signal.Signals
+    if number.name[3:] in ("KILL", "TERM", "INT", "HUP", "QUIT", "USR1", "USR2", "XCPU", "XFSZ")
 }
 _RUST_PANIC = re.compile(
     r"^thread '.*?(panicked at .*?)(?=^note: run with|^stack backtrace:|^thread |\Z)",
@@ -104,7 +104,7 @@ class Worker:
         self._is_first_call = not self.has_served
         self.has_served = self._owes_answer = True
         with self._watching(timeout):
-            _limit_sending(self._connection, timeout)  # a stopped worker reads nothing
+            system.limit_sending(self._connection, timeout)  # a stopped worker reads nothing
             self._connection.send((method, arguments))
 
     def answer(self, timeout: float) -> Any:
@@ -127,9 +127,9 @@ class Worker:
         if self._process is not None:
             return
         self._scratch = Path(tempfile.mkdtemp(prefix="cubesmith-"))
-        # Through the socket, large arguments would have to wait for the new interpreter to read them.
+        # Through the pipe, large arguments would have to wait for the new interpreter to read them.
         (self._scratch / START_FILE).write_bytes(pickle.dumps((self._factory, self._arguments)))
-        ours, theirs = socket.socketpair()
+        ours, theirs = Pipe()
         path = [*sys.path, *filter(None, [self._environment.get("PYTHONPATH")])]
         environment = {
             USERS_PATH: os.environ.get("PYTHONPATH", ""),
@@ -143,16 +143,9 @@ class Worker:
         if not os.access(environment.get("XDG_RUNTIME_DIR", ""), os.W_OK | os.X_OK):
             environment["XDG_RUNTIME_DIR"] = str(self._scratch)
         with theirs, (self._scratch / "log").open("ab") as log:
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "cubesmith.runtimes.workers.main", str(theirs.fileno())],
-                stdin=subprocess.PIPE,  # never written: it closes however this process ends
-                stdout=log,
-                stderr=log,
-                pass_fds=[theirs.fileno()],
-                env=environment,
-                process_group=0,  # so that its children die with it, and Ctrl-C reaches only us
-            )
-        self._connection = Connection(ours.detach())
+            command = [sys.executable, "-P", "-m", _MAIN, str(theirs.fileno()), str(os.getpid())]
+            self._process = system.spawn(command, theirs, log, environment)
+        self._connection = ours
         self._is_starting = True
 
     def _await_start(self) -> None:
@@ -213,8 +206,7 @@ class Worker:
     def interrupt(self) -> None:
         """Kills the process and its children. Safe from another thread: a pending call raises WorkerLost."""
         if (process := self._process) is not None:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGKILL)
+            system.kill_with_children(process.pid)
 
     def stop(self) -> None:
         if self._process is None:
@@ -228,18 +220,11 @@ class Worker:
         shutil.rmtree(self._scratch, ignore_errors=True)
 
 
-def how_it_ended(status: int) -> str:
+def how_it_ended(returncode: int) -> str:
+    status = system.portable_status(returncode)
     names = {-number: number.name for number in signal.Signals}  # real-time signals have none
     return (
         f"was killed by {names.get(status, f'SIG{-status}')}"
         if status < 0
         else f"exited with status {status}"
     )
-
-
-def _limit_sending(connection: Connection, timeout: float) -> None:
-    channel = socket.socket(fileno=connection.fileno())
-    channel.setsockopt(
-        socket.SOL_SOCKET, socket.SO_SNDTIMEO, struct.pack("ll", int(min(timeout, 2**30)) + 1, 0)
-    )
-    channel.detach()

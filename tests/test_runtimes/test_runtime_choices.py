@@ -23,11 +23,11 @@ from cubesmith.language.errors import UsageError
 from cubesmith.language.text.reader import read_case
 from cubesmith.oracles.valid_case import validated
 from cubesmith.runtimes.catalog import RUNTIMES, survey
-from cubesmith.runtimes.core.artifact import Ran
+from cubesmith.runtimes.core.artifact import Artifact, Module, Ran
 from cubesmith.runtimes.core.client import RuntimeClient
 from cubesmith.runtimes.core.installation import Installation
 from cubesmith.runtimes.cuda.levels import NVRTC_LEVELS
-from cubesmith.runtimes.cuda.nvrtc import build_cubin
+from cubesmith.runtimes.cuda.nvrtc import build_cubin, needs_a_newer_gpu
 from cubesmith.runtimes.webgpu.adapters import NO_HARDWARE, choose_adapter
 from cubesmith.runtimes.webgpu.base import probe_of
 from cubesmith.runtimes.webgpu.naga_probes import CONTROL
@@ -176,7 +176,8 @@ cuda.function.Module.return_value.load.side_effect = {on_load}
 @pytest.mark.parametrize(
     ("capability", "on_load", "words"),
     [
-        ("70", None, "cannot build for sm_70"),
+        ("61", None, "capability 6.1, and NVRTC 13"),
+        ("70", None, "used only from 7.5; the extra `cuda12` takes it"),
         ("990", None, "cannot build for sm_990"),
         ("75", "RuntimeError('CUDA_ERROR_INVALID_IMAGE')", "CUDA_ERROR_INVALID_IMAGE"),
         ("75", None, "'architecture': 'sm_75'"),
@@ -195,3 +196,13 @@ def test_a_gpu_is_offered_only_if_a_kernel_can_be_built_and_loaded(
 def test_a_target_on_any_runtime_can_be_sent_to_a_job(name):
     target = PrintingTarget.of(Builtin(), name, Installation(""))
     assert pickle.loads(pickle.dumps(target)).name == target.name
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("value", "architecture", "is_excused"),
+    [("__reduce_add_sync(1, 1)", "sm_75", True), ("undeclared", "sm_75", False), ("1", "sm_100", False)],
+)
+def test_only_what_a_newer_gpu_takes_is_excused_on_an_old_one(value, architecture, is_excused):
+    module = Module(f'extern "C" __global__ void k(int* out) {{ *out = {value}; }}', "k")
+    assert needs_a_newer_gpu(Artifact((module,), ()), architecture) == is_excused

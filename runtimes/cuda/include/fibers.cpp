@@ -1,8 +1,16 @@
 // Runs a grid on one thread. Each unit of a cube is a fiber that runs until it ends, waits or yields.
 // Which cube, and which unit of it, runs next is drawn from a seed: a kernel must be right in any order.
+#ifdef __APPLE__
+#define _XOPEN_SOURCE 700
+#define _DARWIN_C_SOURCE
+#endif
 #include <stdio.h>
+#ifdef _WIN32
+#include <windows.h>
+#else
 #include <sys/mman.h>
 #include <ucontext.h>
+#endif
 
 struct uint3 { unsigned x, y, z; };
 using Kernel = void (*)(void**);
@@ -15,7 +23,45 @@ namespace {
 
 constexpr unsigned most_units = 1024;
 constexpr unsigned long stack_bytes = 1ul << 20;  // reserved, and touched only as far as it is used
-constexpr unsigned long page_bytes = 1ul << 16;
+
+// `start` makes a fiber run `body` next, from its beginning. The body ends by switching away.
+#ifdef _WIN32
+struct Fiber { void* handle; };
+
+void adopt_thread(Fiber& fiber) {
+    if (!fiber.handle) fiber.handle = ConvertThreadToFiber(nullptr);
+}
+
+void WINAPI repeat(void* body) {
+    for (;;) reinterpret_cast<void (*)()>(body)();
+}
+
+void start(Fiber& fiber, void (*body)()) {
+    if (!fiber.handle) fiber.handle = CreateFiberEx(0, stack_bytes, 0, repeat, reinterpret_cast<void*>(body));
+    if (!fiber.handle) __builtin_abort();
+}
+
+void switch_fibers(Fiber&, Fiber& to) { SwitchToFiber(to.handle); }
+#else
+struct Fiber { ucontext_t context; void* stack; };
+
+void adopt_thread(Fiber&) {}
+
+void start(Fiber& fiber, void (*body)()) {
+    if (!fiber.stack) {
+        fiber.stack = mmap(nullptr, stack_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (fiber.stack == MAP_FAILED) __builtin_abort();
+        mprotect(fiber.stack, 1ul << 16, PROT_NONE);  // so that an overflow faults
+    }
+    getcontext(&fiber.context);
+    fiber.context.uc_stack.ss_sp = fiber.stack;
+    fiber.context.uc_stack.ss_size = stack_bytes;
+    fiber.context.uc_link = nullptr;
+    makecontext(&fiber.context, body, 0);
+}
+
+void switch_fibers(Fiber& from, Fiber& to) { swapcontext(&from.context, &to.context); }
+#endif
 
 constexpr unsigned warp_size = 32;
 constexpr unsigned long long absent_lane = 0x4d4d4d4d4d4d4d4dull;  // as any type, a large ordinary number
@@ -23,8 +69,7 @@ constexpr unsigned long long absent_lane = 0x4d4d4d4d4d4d4d4dull;  // as any typ
 enum class State { ready, at_barrier, in_warp, ended };
 
 struct Unit {
-    ucontext_t context;
-    char* stack;
+    Fiber fiber;
     State state;
     // Of a warp operation. The first three are what the unit brings.
     unsigned mask, source_lane;
@@ -34,7 +79,7 @@ struct Unit {
 
 Unit units[most_units];
 Unit* current;
-ucontext_t scheduler;
+Fiber scheduler;
 Kernel kernel;
 void** arguments;
 unsigned unit_count;
@@ -53,31 +98,18 @@ void wake(unsigned number) {
 
 void leave(State state) {
     current->state = state;
-    swapcontext(&current->context, &scheduler);
+    switch_fibers(current->fiber, scheduler);
 }
 
 [[noreturn]] void fail(const char* cause) {
     fputs(cause, stderr);
+    fflush(stderr);
     __builtin_abort();
 }
 
 void run_unit() {
     kernel(arguments);
-    current->state = State::ended;
-}
-
-void prepare(Unit& unit) {
-    if (!unit.stack) {
-        void* memory = mmap(nullptr, stack_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        if (memory == MAP_FAILED) __builtin_abort();
-        mprotect(memory, page_bytes, PROT_NONE);  // so that an overflow faults
-        unit.stack = static_cast<char*>(memory);
-    }
-    getcontext(&unit.context);
-    unit.context.uc_stack.ss_sp = unit.stack;
-    unit.context.uc_stack.ss_size = stack_bytes;
-    unit.context.uc_link = &scheduler;
-    makecontext(&unit.context, run_unit, 0);
+    leave(State::ended);
 }
 
 uint3 unravel(unsigned number, uint3 extent) {
@@ -120,7 +152,7 @@ void release() {
 
 void run_cube() {
     for (unsigned number = 0; number < unit_count; ++number) {
-        prepare(units[number]);
+        start(units[number].fiber, run_unit);
         wake(number);
     }
     while (ready_count) {
@@ -128,7 +160,7 @@ void run_cube() {
         ready[drawn] = ready[--ready_count];
         current = &units[number];
         threadIdx = unravel(number, blockDim);
-        swapcontext(&scheduler, &current->context);
+        switch_fibers(scheduler, current->fiber);
         if (current->state == State::ready) wake(number);
         // A warp goes on at once, so that it can run ahead of the others.
         if (current->state == State::in_warp) exchange(number);
@@ -167,6 +199,7 @@ unsigned __ballot_sync(unsigned mask, int vote) {
 // It ends as the compiler's own trap would.
 void host_undefined(const char* what, const char* file, unsigned line) {
     fprintf(stderr, "undefined behaviour: %s, in line %u of %s\n", what, line, *file == '<' ? "the source" : file);
+    fflush(stderr);
     __builtin_trap();
 }
 
@@ -184,6 +217,7 @@ HANDLER(float_cast_overflow, "a float outside an integer's range")
 HANDLER(out_of_bounds, "an index outside an array")
 
 void run_grid(Kernel entry, void** pointers, const uint3* cube_dim, const uint3* cube_count, unsigned seed) {
+    adopt_thread(scheduler);
     kernel = entry;
     arguments = pointers;
     blockDim = *cube_dim;
