@@ -1,19 +1,20 @@
 """The compilers by name: ours, those that we ship a driver for, installed plug-ins, and `--plugin`."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from importlib.metadata import entry_points
+from pathlib import Path
 from typing import Protocol
 
 from cubesmith.compilers.builtin.compiler import Builtin
 from cubesmith.compilers.clad.compiler import CladDriver
 from cubesmith.compilers.core.compiler import Compiler
-from cubesmith.compilers.core.names import NAME
+from cubesmith.compilers.core.names import NAME, parse_target
 from cubesmith.compilers.cubecl.releases import RELEASES
 from cubesmith.compilers.cubek.compiler import CubekDriver
 from cubesmith.compilers.direct.compiler import Direct
 from cubesmith.compilers.naga.compiler import NagaDriver
-from cubesmith.compilers.plugins.loading import given_plugin, started
+from cubesmith.compilers.plugins.loading import given_plugin, started, with_files
 from cubesmith.compilers.plugins.source import Source
 from cubesmith.compilers.slang.compiler import SlangDriver
 from cubesmith.compilers.warp.compiler import WarpDriver
@@ -74,6 +75,22 @@ def given_plugins(options: Iterable[str]) -> dict[str, str]:
     return given
 
 
+def with_paths(option: str, change: Callable[[Path], Path], folder: Path) -> str:
+    """A value of `--plugin`, with each path in it changed. `folder` is what a relative one starts from."""
+    name, _, what = option.partition("=")
+    if name in DRIVERS and what.strip() and (folder / (path := Path(what.strip()).expanduser())).is_dir():
+        return f"{name}={change(path).as_posix()}"
+    return f"{name}={with_files(what.strip(), change, folder)}" if what.strip() else option
+
+
+def package_behind(target: str, is_plugin: bool) -> str | None:
+    """The Python package of the target's compiler, or of its runtime if the compiler is ours."""
+    name = parse_target(target)
+    if name.compiler in OUR_COMPILERS and name.language:
+        return RUNTIMES[name.family].package or None
+    return None if is_plugin else getattr(DRIVERS.get(name.compiler), "package", None)
+
+
 def compiler_names(given: Iterable[str]) -> list[str]:
     return list(dict.fromkeys([*OUR_COMPILERS, *DRIVERS, *installed_plugins(), *given]))
 
@@ -97,5 +114,10 @@ def find_compiler(
         return given_plugin(name, given[name])
     if name in (installed := installed_plugins()):
         return started(name, Source(installed[name]))
-    names = ", ".join(compiler_names(given))
-    raise UsageError(f"unknown compiler {name!r}; the compilers are {names}. --plugin names your own")
+    raise unknown_compiler(name, compiler_names(given))
+
+
+def unknown_compiler(name: str, names: Iterable[str]) -> UsageError:
+    return UsageError(
+        f"unknown compiler {name!r}; the compilers are {', '.join(names)}. --plugin names your own"
+    )

@@ -1,7 +1,7 @@
 """Checks that a plug-in keeps to the protocol, so that what a campaign then finds is its compiler's doing."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from cubesmith.compilers.core.trial import Trial
@@ -37,11 +37,12 @@ def _check(title: str, problems: Sequence[str]) -> Check:
 class Conformance:
     """The judge's targets all use the one plug-in. An answer that cannot be read raises ProtocolError."""
 
-    def __init__(self, judge: Judge) -> None:
+    def __init__(self, judge: Judge, command: Callable[[Sequence[str]], str]) -> None:
+        """`command` spells cubesmith's arguments for the user's shell."""
         compilers = list({name.compiler: target.compiler for name, target in judge.targets.items()}.values())
         if len(compilers) != 1 or not isinstance(compilers[0], Plugin):
             raise UsageError(ONE_PLUGIN)
-        self.judge = judge
+        self.judge, self.command = judge, command
         self.plugin = compilers[0]
 
     def checks(self, programs: int) -> Iterator[Check]:
@@ -132,7 +133,10 @@ class Conformance:
         ]
         yield _check("gives the same outcomes in a new process, in another order", changed)
         if failing := sum(bool(failures(row)) for row in verdicts):
-            yield Check(NOTE, f"{failing} of them fail. `cubesmith fuzz --seed {_SEED}` reduces those")
+            words = ["fuzz", "--seed", str(_SEED), "--programs", str(programs)]
+            words += ["--targets", ",".join(map(str, self.judge.targets))]
+            words += ["--plugin", self.plugin.option] * bool(self.plugin.option)
+            yield Check(NOTE, f"{failing} of them fail. This command reduces those:", [self.command(words)])
 
 
 def _outcome(verdict: Failure | Unsupported | None) -> str:

@@ -4,7 +4,14 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
-from cubesmith.compilers.catalog import DRIVERS, OUR_COMPILERS, compiler_names, find_compiler, given_plugins
+from cubesmith.compilers.catalog import (
+    DRIVERS,
+    OUR_COMPILERS,
+    compiler_names,
+    find_compiler,
+    given_plugins,
+    unknown_compiler,
+)
 from cubesmith.compilers.core.compiler import Compiler
 from cubesmith.compilers.core.names import NAME, TargetName, parse_target
 from cubesmith.compilers.core.printing_target import PrintingTarget
@@ -34,11 +41,7 @@ def choose_targets(
     given = given_plugins(plugins)
     texts = [text.strip() for text in (list(given or OUR_COMPILERS) if texts is None else texts)]
     whole = [text for text in texts if text not in RUNTIMES and text in compiler_names(given)]
-    if unknown := [text for text in texts if NAME.fullmatch(text) and text not in (*whole, *RUNTIMES)]:
-        raise UsageError(
-            f"unknown runtime or compiler {unknown[0]!r}; the runtimes are {', '.join(RUNTIMES)}, "
-            f"and the compilers {', '.join(compiler_names(given))}. --plugin names your own"
-        )
+    check_names(texts, compiler_names(given))
     named = [parse_target(text) for text in texts if text not in whole]
     for name in named:  # before a driver is built, which takes minutes
         if name.compiler in DRIVERS and not (
@@ -79,6 +82,18 @@ def choose_targets(
     if not chosen:
         raise UsageError("no target can run here; `cubesmith doctor` says what each one needs")
     return chosen
+
+
+def check_names(texts: Sequence[str], compilers: Sequence[str]) -> None:
+    """As far as that can be done with no compiler started."""
+    for text in (text for text in texts if text not in compilers):
+        if NAME.fullmatch(text) and text not in RUNTIMES:
+            raise UsageError(
+                f"unknown runtime or compiler {text!r}; the runtimes are {', '.join(RUNTIMES)}, "
+                f"and the compilers {', '.join(compilers)}. --plugin names your own"
+            )
+        if (name := parse_target(text).compiler) not in compilers:
+            raise unknown_compiler(name, compilers)
 
 
 def without_repeats(targets: Targets, named: Collection[TargetName]) -> dict[TargetName, Target]:

@@ -10,7 +10,8 @@ import numpy as np
 from cubesmith.generators.cooperation import sharing, tickets
 from cubesmith.generators.core.choices import Choices, SeededChoices
 from cubesmith.generators.core.draft import Draft
-from cubesmith.generators.core.profiles import INJECTIVE, LONG_LOOP, REDUCE, Profile, profile_named
+from cubesmith.generators.core.focus import profile_for
+from cubesmith.generators.core.profiles import INJECTIVE, LONG_LOOP, REDUCE, Profile
 from cubesmith.generators.core.scope import Tile, Variable
 from cubesmith.generators.core.swarm import Swarm
 from cubesmith.generators.core.weights import ATOMICS, PLANES, SHARED_MEMORY, TAPES, TENSORS
@@ -45,6 +46,7 @@ from cubesmith.oracles.interpreter.interpreter import Interpreter
 STATEMENTS = 37
 # What a target of `direct`'s source may do without.
 _LACKED_BY_DIRECT = WIDE.union(map(str, OPTIONAL_SCALARS), *NOT_IN_LANGUAGE.values())
+_MOST_DRAWS_FOR_A_FOCUS = 3
 _DEFAULT_TAPE_ROOM = 512  # elements for each unit, where the depth is not known beforehand
 
 
@@ -62,7 +64,11 @@ def seeded_draw(
     """Program number `program` of the campaign with this seed."""
     choices = SeededChoices(f"{seed}/{program}/{attempt}")
     statements = choices.between(STATEMENTS // 2, STATEMENTS * 3 // 2)
-    return draw_kernel(choices, profile_named(profile, absent), statements)
+    leaning = profile_for(profile, absent)
+    for _ in range(_MOST_DRAWS_FOR_A_FOCUS * bool(leaning.wanted)):
+        if leaning.wanted <= features_of((drawn := draw_kernel(choices, leaning, statements)).case):
+            return drawn
+    return draw_kernel(choices, leaning, statements)
 
 
 def draw_kernel(choices: Choices, profile: Profile, statements: int) -> Drawn:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 
 from cubesmith.generators.core.draft import DeadEnd
-from cubesmith.generators.core.profiles import profile_named
+from cubesmith.generators.core.focus import profile_for
 from cubesmith.generators.kernels import Drawn, seeded_draw
 from cubesmith.language.errors import CaseError, UsageError
 from cubesmith.language.features import Features
@@ -15,7 +15,7 @@ _ATTEMPTS = 20
 
 def check_profile(name: str, absent: Features = frozenset()) -> None:
     try:
-        profile_named(name, absent)
+        profile_for(name, absent)
     except ValueError as error:
         raise UsageError(str(error)) from None
 

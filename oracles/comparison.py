@@ -47,7 +47,9 @@ def _show(value: int | float | str | None) -> str:
     return f"{value:.9g}" if nearest_float(F32, value) == value else repr(value)
 
 
-def mismatches(launch: int, buffer: str, expected: ExpectedOutput, data: bytes) -> Iterator[Mismatch]:
+def mismatches(
+    launch: int, buffer: str, expected: ExpectedOutput, data: bytes, *, with_right_ones: bool = False
+) -> Iterator[Mismatch]:
     scalar = scalar_of(expected.element)
     size = scalar.bits // 8
     bits = np.frombuffer(data, f"<u{size}", expected.values.size).reshape(expected.values.shape)
@@ -57,7 +59,7 @@ def mismatches(launch: int, buffer: str, expected: ExpectedOutput, data: bytes) 
     if expected.unsettled is not None:
         right |= expected.unsettled
     wrong = np.argwhere(~right)
-    for at in map(tuple, wrong):
+    for at in np.ndindex(right.shape) if with_right_ones else map(tuple, wrong):
         value = expected.values[at].item()
         yield Mismatch(
             launch=launch,

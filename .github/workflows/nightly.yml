@@ -8,7 +8,7 @@ on:
       seed:
         description: The seed. Leave it empty for a fresh one.
       time:
-        description: How long each shard runs.
+        description: How long each campaign runs.
         default: 1h
 
 permissions:
@@ -20,6 +20,7 @@ env:
 jobs:
   seed:
     runs-on: ubuntu-24.04
+    timeout-minutes: 5
     outputs:
       seed: ${{ steps.draw.outputs.seed }}
     steps:
@@ -28,68 +29,62 @@ jobs:
           GIVEN: ${{ inputs.seed }}
         run: printf 'seed=%d\n' "${GIVEN:-$SRANDOM}" >> "$GITHUB_OUTPUT"
 
-  shard:
+  # These fail only if they give no verdict. A finding fails `report`, so that it is told once.
+  campaign:
     needs: seed
     runs-on: ubuntu-24.04
+    timeout-minutes: 180
     strategy:
       fail-fast: false
       matrix:
-        shard: [1, 2, 3, 4]
+        targets: ["builtin,direct", cubecl, cubek, naga, clad, slang, warp]
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - uses: ./.github/actions/setup
-      - uses: ./.github/actions/last-report
-      - name: Fuzz
-        env:
-          SEED: ${{ needs.seed.outputs.seed }}
-          SHARD: ${{ matrix.shard }}/${{ strategy.job-total }}
-        run: .github/campaign.sh --shard "$SHARD" --out results/campaign
-      - uses: actions/upload-artifact@v4
-        if: ${{ !cancelled() }}
+      - uses: ./
         with:
-          name: campaign-${{ matrix.shard }}
-          path: results/campaign
+          name: campaign-${{ strategy.job-index }}
+          time: ${{ env.TIME }}
+          extras: cuda13
+          arguments: --seed ${{ needs.seed.outputs.seed }} --targets ${{ matrix.targets }}
+          fail-on-finding: false
 
   # To switch it on, set the repository variable GPU_RUNNER to the label of a self-hosted runner.
   gpu:
     if: vars.GPU_RUNNER != ''
     needs: seed
     runs-on: [self-hosted, "${{ vars.GPU_RUNNER }}"]
+    timeout-minutes: 180
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - uses: ./.github/actions/setup
-      - uses: ./.github/actions/last-report
-      - name: Fuzz
-        env:
-          SEED: ${{ needs.seed.outputs.seed }}
-        run: .github/campaign.sh --targets cuda,wgpu,direct:cuda,direct:wgpu --out results/campaign
-      - uses: actions/upload-artifact@v4
-        if: ${{ !cancelled() }}
+      - uses: ./
         with:
           name: campaign-gpu
-          path: results/campaign
+          time: ${{ env.TIME }}
+          extras: cuda13
+          arguments: --seed ${{ needs.seed.outputs.seed }} --targets cuda,wgpu,direct:cuda,direct:wgpu
+          fail-on-finding: false
 
-  corpus:
+  # The corpus fails only on what no entry expects. The others take too long for every change.
+  tests:
     runs-on: ubuntu-24.04
+    timeout-minutes: 90
+    strategy:
+      fail-fast: false
+      matrix:
+        environment: [corpus, test-cubecl010, test-oldest]
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - uses: ./.github/actions/setup
-      # It fails only on what no entry expects, such as a fixed bug that is back.
-      - run: tox -e corpus
-
-  # Its build is too long for every change.
-  cubecl-0-10:
-    runs-on: ubuntu-24.04
-    steps:
-      - uses: actions/checkout@v4
-      - uses: ./.github/actions/setup
-      - run: tox -e test-cubecl010
+      - run: tox -e ${{ matrix.environment }}
 
   faults:
     needs: seed
     runs-on: ubuntu-24.04
+    timeout-minutes: 90
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - uses: ./.github/actions/setup
       - run: pip install .
       # A fault that this seed misses is a figure, and no finding.
@@ -101,26 +96,30 @@ jobs:
           { echo '## Seeded faults'; sed 's/^/    /' score.txt; } >> "$GITHUB_STEP_SUMMARY"
 
   report:
-    needs: [shard, gpu]
+    needs: [campaign, gpu]
     if: ${{ !cancelled() }}
     runs-on: ubuntu-24.04
+    timeout-minutes: 20
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - uses: ./.github/actions/setup
       - run: pip install .
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           pattern: campaign-*
           path: results/campaigns
       - name: Merge, and fail on a new finding
-        run: cubesmith report results/campaigns --out results/last
-      - uses: ./.github/actions/publish
+        run: |
+          cubesmith report results/campaigns --out results/report || status=$?
+          if [ -f results/report/summary.md ]; then cat results/report/summary.md >> "$GITHUB_STEP_SUMMARY"; fi
+          case ${status:=0} in
+            0) ;;
+            1) echo "::error title=cubesmith found a bug::The run's summary shows its kernel." ;;
+            *) echo "::error title=cubesmith gave no verdict::This is a failure of a job, and no finding." ;;
+          esac
+          exit "$status"
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: report
-          folder: results/last
-      - uses: actions/cache/save@v4
-        if: ${{ !cancelled() && hashFiles('results/last/summary.json') != '' }}
-        with:
-          path: results/last
-          key: report-${{ github.run_id }}-${{ github.run_attempt }}
+          path: results/report

@@ -65,6 +65,10 @@ class Build:
         """For a language, or for one of its hosts. A compiler that has either must have this."""
         raise UsageError("the compiler prints no source")
 
+    def input_shaders(self) -> Artifact | None:
+        """For a compiler that reads WGSL: what it was given."""
+        return None
+
     def listing(self, stage: str) -> str:
         """All the kernels in one text, for a reader. A language is a stage."""
         artifact = self.artifact(stage)

@@ -133,6 +133,9 @@ class _NagaBuild(Build):
             artifact, modules=tuple(replace(own, source=directive + own.source) for own in artifact.modules)
         )
 
+    def input_shaders(self) -> Artifact:
+        return self._source
+
     def _ask(self, name: str, *, wants_texts: bool = False, haste: Haste = PATIENT) -> Any:
         route, artifact = ROUTES.get(name, _FOR_OUR_RUNTIMES), self._source
         for lack in sorted(artifact.needs.intersection(route.lacks)):

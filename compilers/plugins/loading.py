@@ -1,8 +1,10 @@
 """From the text that names a plug-in to a compiler that has described itself."""
 
+import os
 import re
 import shlex
 import shutil
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -27,22 +29,42 @@ def given_plugin(name: str, what: str, environment: tuple[tuple[str, str], ...] 
     return started(name, source, f"{name}={source.python_class or shlex.join(source.command)}")
 
 
-def _source_of(name: str, what: str) -> Source:
-    """Paths become absolute, so that a finding's command works from any folder."""
+def module_of(what: str) -> str:
+    """Of `MODULE:CLASS`. Any other form has none."""
+    return match[1] if (match := _CLASS.fullmatch(what)) and not match[1].endswith(".py") else ""
 
-    def absolute(word: str) -> str:
+
+def with_files(what: str, change: Callable[[Path], Path], folder: Path) -> str:
+    """Changes each word that names a file. A program that is named by its path may have yet to be built."""
+
+    def changed(word: str, *, is_program: bool = False) -> str:
         path = Path(word).expanduser()
-        return str(path.absolute()) if path.is_file() else word
+        has_folder = path.name != word
+        if is_program and not has_folder and shutil.which(word):
+            return word
+        if not (os.path.isfile(folder / path) or (is_program and has_folder)):  # noqa: PTH113 (a word may be long)
+            return word
+        text = change(path).as_posix()
+        return f"./{text}" if is_program and "/" not in text else text
 
     if match := _CLASS.fullmatch(what):
-        home = absolute(match[1]) if match[1].endswith(".py") else match[1]
-        return Source(f"{home}:{what.rpartition(':')[2]}")
+        return what if module_of(what) else f"{changed(match[1])}:{what.rpartition(':')[2]}"
     try:
         program, *arguments = words_of(what)
+    except ValueError:  # starting it tells of that
+        return what
+    return shlex.join([changed(program, is_program=True), *map(changed, arguments)])
+
+
+def _source_of(name: str, what: str) -> Source:
+    """Paths become absolute, so that a finding's command works from any folder."""
+    what = with_files(what, Path.absolute, Path())
+    if _CLASS.fullmatch(what):
+        return Source(what)
+    try:
+        return Source(command=tuple(words_of(what)))
     except ValueError as error:
         raise UsageError(f"the command of the plug-in {name} cannot be read: {error}") from None
-    is_on_path = Path(program).name == program and not program.startswith(".") and shutil.which(program)
-    return Source(command=(program if is_on_path else absolute(program), *map(absolute, arguments)))
 
 
 def started(name: str, source: Source, option: str = "") -> Plugin:

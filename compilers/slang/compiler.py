@@ -100,7 +100,7 @@ class _SlangBuild(SourceBuild):
 
 
 class SlangDriver:
-    name = Slang.name
+    name, package = Slang.name, PACKAGE.name
     runtimes: ClassVar[tuple[str, ...]] = ("vulkan",)
 
     def status(self) -> str:

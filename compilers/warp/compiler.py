@@ -50,7 +50,7 @@ class Warp(SourceCompiler):
 
 
 class WarpDriver:
-    name = Warp.name
+    name, package = Warp.name, _PACKAGE.name
     runtimes: ClassVar[tuple[str, ...]] = ("cpu", "gpu", "ptx")
 
     def status(self) -> str:

@@ -65,6 +65,10 @@ class Profile:
     mix: tuple["Profile", ...] = ()  # if any, each case follows one of these instead
     needs: tuple[str, ...] = ()  # features, beyond those of the families that it always has
     absent: Features = frozenset()  # what its cases must do without
+    focus: Mapping[str, frozenset[str]] = field(
+        default_factory=dict
+    )  # by group: what gets a fixed share of it
+    wanted: Features = frozenset()  # a case without these is drawn again, a few times
 
     def without(self, absent: Features) -> "Profile | None":
         """Restricts the profile, or returns None if it needs one of the absent features."""

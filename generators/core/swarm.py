@@ -34,6 +34,7 @@ from cubesmith.language.types import (
 )
 
 _FACTORS = Table([(1, 14), (0, 4), (6, 2)])
+_ODDS_OF_A_FOCUS = {"operation": 0.2, "plane": 1.0, "scalar": 1.5, "statement": 0.3}  # against all the rest
 _MATRIX_RATE = 0.1  # beyond the cases that happen to have a short line of floats
 
 
@@ -63,6 +64,9 @@ class Swarm:
             for name, weight in weights.items():
                 factor = 1 if (group, name) in ESSENTIAL else bulk.weighted(_FACTORS)
                 self.weights[group][name] = 0 if name in left_out else weight * boosts.get(name, 1) * factor
+            if focused := [name for name in profile.focus.get(group, ()) if name not in left_out]:
+                share = _ODDS_OF_A_FOCUS[group] * sum(self.weights[group].values()) / len(focused)
+                self.weights[group] |= {name: round(share) + 1 for name in focused if boosts.get(name) != 0}
         # What expressions may pass through. A target that lacks one of these cannot run the case.
         self.scalars = tuple(s for s in SCALARS if not s.is_optional or self.weights["scalar"][str(s)])
         self.tables = {group: Table(weights.items()) for group, weights in self.weights.items()}

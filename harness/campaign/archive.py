@@ -1,9 +1,5 @@
 """A campaign's `findings` folder: each finding's case, its generated source, and how to run it again."""
 
-import os
-import re
-import shlex
-import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -12,6 +8,8 @@ from cubesmith.compilers.core.trial import Trial
 from cubesmith.compilers.judge import Judge
 from cubesmith.compilers.selection import plugin_options
 from cubesmith.harness.campaign.plan import Plan
+from cubesmith.harness.project.paths import ProjectPaths
+from cubesmith.harness.records import commands
 from cubesmith.harness.records.finding_file import StoredFinding, write_finding
 from cubesmith.harness.records.folder import FINDINGS, finding_folders, remove_finding, remove_partial_files
 from cubesmith.harness.records.summary import FindingRecord, file_of
@@ -32,38 +30,28 @@ from cubesmith.triage.rules.triggers import rule_of_trigger, untyped
 from cubesmith.triage.storage import write_atomically
 
 
-def _launcher() -> list[str]:
-    """How to start this very cubesmith, which tox does not put on the user's PATH."""
-    script = Path(sys.executable).with_name("cubesmith")
-    if script.exists():
-        return [str(script)]
-    paths = filter(None, [str(Path(__file__).parents[3]), os.environ.get("PYTHONPATH")])
-    return ["env", f"PYTHONPATH={os.pathsep.join(paths)}", sys.executable, "-P", "-m", "cubesmith"]
-
-
 class FolderArchive:
     def __init__(self, plan: Plan, judge: Judge, on_change: Callable[[], None] = lambda: None) -> None:
         self.plan = plan
         self.on_change = on_change
         self.judge = judge
+        self.in_base: set[str] = set()  # the numbers of findings
+        self._paths = ProjectPaths.here()
 
     def case_path(self, finding: Finding) -> Path:
         return self.plan.out / FINDINGS / finding.id / CASE_FILE
 
-    def command(self, finding: Finding) -> str:
-        return self._command(finding, shlex.quote(str(self.case_path(finding).absolute())))
-
-    def _command(self, finding: Finding, quoted_case: str) -> str:
+    def options(self, finding: Finding, folder: Path | None = None) -> list[str]:
+        """For a command in that folder, in any copy of the project. With none, for any folder here."""
         faults = [word for fault in self.plan.faults for word in ("--inject", fault)]
         targets = finding.fails_on or finding.targets
         used = plugin_options(map(self.judge.target, targets))
+        used = self._paths.for_any_copy(used, folder) if folder else used
         plugins = [word for option in used for word in ("--plugin", option)]
-        options = shlex.join(["--targets", ",".join(map(str, targets)), *faults, *plugins])
-        command = f"{shlex.join(_launcher())} run {quoted_case} {options}"
-        # A path may have bytes that are not UTF-8, and no stored text can. They are all inside single quotes.
-        return re.sub("[\udc80-\udcff]", lambda byte: f"'\"$(printf '\\{ord(byte[0]) & 0xFF:o}')\"'", command)
+        return ["--targets", ",".join(map(str, targets)), *faults, *plugins]
 
     def record(self, finding: Finding) -> FindingRecord:
+        case = str(self.case_path(finding).absolute())
         return FindingRecord(
             id=finding.id,
             kind=finding.failure.kind,
@@ -88,7 +76,9 @@ class FolderArchive:
             candidates=finding.candidates,
             seconds_to_find=round(finding.seconds_to_find, 3),
             seconds_to_reduce=round(finding.seconds_to_reduce, 3),
-            command=self.command(finding),
+            command=commands.joined([*commands.this_program(), "run", case, *self.options(finding)]),
+            options=commands.joined(self.options(finding, self.plan.out)),
+            in_base=finding.id in self.in_base,
             symptoms=sorted(finding.symptoms, key=repr),
             merges=finding.merges,
             rule=finding.rule if finding.reduced and not finding.known else None,
@@ -126,10 +116,10 @@ class FolderArchive:
     def _save_record(self, finding: Finding) -> None:
         path, plan = self.case_path(finding), self.plan
         toolchains = {str(name): plan.targets[name].versions for name in finding.targets}
-        script = self._command(finding, f'"$(dirname "$0")/{CASE_FILE}"')  # the folder may be moved
+        script = commands.script_for(record := self.record(finding), self.options(finding))
         write_finding(
             path.parent,
-            self.record(finding),
+            record,
             StoredFinding(plan.profile, list(plan.faults), toolchains),
             script,
         )

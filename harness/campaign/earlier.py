@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from cubesmith.compilers.judge import failures
+from cubesmith.harness.records.folder import newest_campaign
 from cubesmith.harness.records.summary import (
     FIXED,
     NOT_CHECKED,
@@ -17,22 +18,36 @@ from cubesmith.harness.records.summary import (
 from cubesmith.language.errors import CaseError, UsageError
 from cubesmith.language.text.reader import read_case
 from cubesmith.oracles.valid_case import validated
+from cubesmith.runtimes.discovery.fetch import Notify
 from cubesmith.triage.examiner import Examiner
 from cubesmith.triage.storage import load
 
 
-def findings_before(folder: Path) -> tuple[EarlierFinding, ...]:
-    """Those of the run in the folder, and those that it had itself carried over."""
-    if not (folder / SUMMARY_FILE).is_file():
+def _last_run_in(folder: Path) -> Path | None:
+    """None on the first night."""
+    if (folder / SUMMARY_FILE).is_file():
+        return folder
+    if folder.is_dir() and (newest := newest_campaign(folder)):
+        return newest
+    if folder.is_file() or any(not file.name.startswith(".") for file in folder.glob("*")):
         raise UsageError(
             f"--since takes the folder of a campaign or a report, and {folder} has no {SUMMARY_FILE}"
         )
+    return None
+
+
+def findings_before(given: Path, notify: Notify) -> tuple[EarlierFinding, ...] | None:
+    """Those of the run in the folder, and those that it had itself carried over."""
+    if (folder := _last_run_in(given)) is None:
+        notify(f"There is no earlier run in {given} yet, so nothing is checked for fixes")
+        return None
     summary = load(folder / SUMMARY_FILE, Summary)
     latest = [
         EarlierFinding(
             status=NOT_CHECKED,
             reason="",
             unchecked=[],
+            id=finding.id,
             kind=finding.kind,
             known=finding.known,
             stage=finding.stage,

@@ -123,7 +123,7 @@ class Job:
         drawn, errors = dict[int, tuple[ValidCase, Origin]](), {}
         for program in programs:
             try:
-                drawn[program] = self._drawn(program, recipes.get(program))
+                drawn[program] = self._drawn(program, recipes.get(program) or self.plan.neighbour(program))
             except UsageError:
                 raise
             except Exception:  # a bug of ours must not end a night's campaign

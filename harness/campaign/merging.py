@@ -1,6 +1,5 @@
 """Merges campaigns into one summary, with one finding for each cause."""
 
-import shlex
 import shutil
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -13,6 +12,7 @@ from typing import TypeVar
 from cubesmith.harness.campaign import tally
 from cubesmith.harness.campaign.archive import restored
 from cubesmith.harness.campaign.earlier import combined
+from cubesmith.harness.records.commands import for_any_machine, script_for
 from cubesmith.harness.records.finding_file import FINDING_FILE, StoredFinding, stored_finding, write_finding
 from cubesmith.harness.records.folder import FINDINGS, STATE_FILE, files_of_finding
 from cubesmith.harness.records.summary import (
@@ -91,7 +91,9 @@ def _only_findings(summary: Summary) -> Summary:
 
 
 def _is_same_run(one: Part, other: Part) -> bool:
-    run = attrgetter("version", "seed", "profile", "faults", "features_left_out", "targets", "guided")
+    run = attrgetter(
+        "version", "seed", "profile", "faults", "features_left_out", "targets", "guided", "neighbourhood"
+    )
     return bool(run(one) == run(other))
 
 
@@ -252,20 +254,11 @@ class _Group:
             symptoms=list(dict.fromkeys(symptom for record in records for symptom in record.symptoms)),
             grounds=_added(record.grounds for record in records if record.count) or first.grounds,
             checked=_added(record.checked for record in records if record.count) or first.checked,
-            command=_for_any_machine(first.command, case),
+            command=for_any_machine("run", case, first),
+            in_base=all(record.in_base for record in records),
         )
-        script = f'cd "$(dirname "$0")/../.." || exit 2\n{record.command}'
-        write_finding((out / case).parent, record, self.stored, script)
+        write_finding((out / case).parent, record, self.stored, script_for(record))
         return record
-
-
-def _for_any_machine(command: str, case: str) -> str:
-    """To be run in the report's folder. The campaign's own paths may be those of a CI runner that is gone."""
-    try:
-        words = shlex.split(command)
-        return shlex.join(["cubesmith", "run", case, *words[words.index("--targets") :]])
-    except ValueError:
-        return shlex.join(["cubesmith", "run", case])
 
 
 def _grouped(sources: Sequence[Source]) -> list[_Group]:

@@ -1,5 +1,6 @@
 """What a campaign is asked to do."""
 
+import hashlib
 import re
 import sys
 from dataclasses import dataclass
@@ -8,6 +9,8 @@ from pathlib import Path
 from cubesmith.compilers.judge import Judge
 from cubesmith.compilers.selection import Targets, absent_in
 from cubesmith.guidance.guide import Guidance
+from cubesmith.guidance.recipes import NEIGHBOUR, Recipe
+from cubesmith.harness.history.base import Base
 from cubesmith.harness.records.summary import EarlierFinding
 from cubesmith.language.errors import UsageError
 from cubesmith.language.features import Features
@@ -56,6 +59,19 @@ class Plan:
     earlier: tuple[EarlierFinding, ...] | None = None
     guidance: Guidance | None = None
     steers: bool = True  # around known bugs
+    neighbours: tuple[str, ...] = ()  # cases, of whose mutants most programs are made
+    base: Base | None = None
+
+    @property
+    def neighbourhood(self) -> str:
+        """A short name for them."""
+        return hashlib.sha256("".join(self.neighbours).encode()).hexdigest()[:8] if self.neighbours else ""
+
+    def neighbour(self, program: int) -> Recipe | None:
+        """Every fourth program is fresh."""
+        if not self.neighbours or program % 4 == 3:
+            return None
+        return Recipe(NEIGHBOUR, self.neighbours[program // 4 % len(self.neighbours)])
 
     @property
     def has_counters(self) -> bool:

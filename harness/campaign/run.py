@@ -227,6 +227,9 @@ class Campaign:
         summary = self.state.summary
         if self.plan.earlier is not None:
             summary.earlier = rechecked(self.plan.earlier, self.examiner)
+        if self.plan.base:
+            new = map(self.archive.record, self.grouping.ledger.new)
+            self.archive.in_base = self.plan.base.having(new, self.plan.out, self.notify)
         summary.parts[0].finished = True
         self._checkpoint()
 

@@ -106,6 +106,7 @@ def identity_of(plan: Plan) -> dict[str, str]:
         "--inject": " ".join(sorted(plan.faults)) or "none",
         "--no-known": "on" if plan.ignores_known else "off",
         "--guided": "on" if plan.guidance else "off",
+        "--focus": plan.neighbourhood or "on no case",
         "--targets": ",".join(map(str, plan.targets)),
         **{f"the toolchain of {name}": target.describe() for name, target in plan.targets.items()},
         "the features left out": " ".join(sorted(plan.absent)) or "none",
@@ -132,7 +133,7 @@ def seed_in(out: Path) -> int | None:
 
 def state_for(plan: Plan) -> State | None:
     state = state_in(plan.out)
-    earlier = {"--guided": "off"} | state.identity if state else {}
+    earlier = {"--guided": "off", "--focus": "on no case"} | state.identity if state else {}
     for name, now in identity_of(plan).items():
         if state and (before := earlier.get(name)) != now:
             raise UsageError(

@@ -32,6 +32,7 @@ def empty_summary(plan: Plan) -> Summary:
         shard=plan.shard.number,
         shards=plan.shard.count,
         next_program=plan.shard.number - 1,
+        neighbourhood=plan.neighbourhood,
         guided=secrets.token_hex(4) if plan.guidance else "",
     )
     return Summary(

@@ -10,17 +10,20 @@ import typer
 
 from cubesmith.harness.cli import (
     bench,
+    bisect,
     cases,
     corpus,
     doctor,
     faults,
     fuzz,
+    init,
     plugins,
     reduce,
     report,
     reproducer,
 )
-from cubesmith.harness.cli.output import note, say
+from cubesmith.harness.cli.core.configured import Configured
+from cubesmith.harness.cli.core.output import note, say
 from cubesmith.harness.statuses import NO_VERDICT, OWN_FAULT
 from cubesmith.harness.version import VERSION
 from cubesmith.language.errors import CaseError, UsageError
@@ -34,6 +37,7 @@ app = typer.Typer(
 )
 for command in (
     fuzz.fuzz,
+    bisect.bisect,
     cases.generate,
     cases.run,
     cases.emit,
@@ -43,10 +47,12 @@ for command in (
     report.report,
     bench.bench,
     plugins.check_plugin,
-    plugins.schema,
+    reproducer.export,
     doctor.doctor,
 ):
-    app.command()(command)
+    app.command(cls=Configured)(command)
+app.command()(init.init)
+app.command()(plugins.schema)
 app.add_typer(corpus.app, name="corpus")
 app.add_typer(faults.app, name="faults")
 

@@ -8,8 +8,9 @@ from typing import Annotated
 
 import typer
 
-from cubesmith.harness.cli import options
-from cubesmith.harness.cli.output import note, say, say_table
+from cubesmith.harness.cli.core import options
+from cubesmith.harness.cli.core.output import note, say, say_table
+from cubesmith.harness.text import seconds_in
 from cubesmith.language.errors import UsageError
 
 _USUAL_TECHNIQUES = "blind,guided"
@@ -56,9 +57,9 @@ def bench(
     check_profile(profile)
     counts, limit = (
         sorted({int(count) for count in jobs.split(",")} - {1}),
-        options.seconds_in(timeout, "--timeout"),
+        seconds_in(timeout, "--timeout"),
     )
-    seconds, compared = options.seconds_in(search, "--search") if search else None, techniques_in(techniques)
+    seconds, compared = seconds_in(search, "--search") if search else None, techniques_in(techniques)
     names = options.target_names(targets)
     chosen = choose_targets(names, not system_toolchains, note, plugins or (), counting=bool(search))
     check_profile(profile, absent_in(chosen))

@@ -2,9 +2,11 @@
 
 import textwrap
 from collections import Counter
+from pathlib import Path
 
 from cubesmith.harness.campaign.run import Campaign
-from cubesmith.harness.cli.output import note, say
+from cubesmith.harness.cli.core.output import note, say, shown
+from cubesmith.harness.records.commands import for_this_shell
 from cubesmith.harness.records.folder import PAGE_FILE
 from cubesmith.harness.report import wording
 from cubesmith.harness.text import counted
@@ -44,7 +46,10 @@ def conclude(campaign: Campaign) -> int:
     """Prints the results and returns the exit status."""
     summary, out = campaign.state.summary, campaign.plan.out
     for finding in campaign.grouping.ledger.new:
-        _show(campaign, finding)
+        if finding.id in campaign.archive.in_base:
+            say(f"Finding {finding.id}: {finding.failure.kind}, which the base has too")
+        else:
+            _show(campaign, finding)
     say(
         f"{counted(summary.programs, 'program')} in {summary.wall_seconds:.0f} s, "
         f"{summary.discarded} discarded"
@@ -61,7 +66,7 @@ def conclude(campaign: Campaign) -> int:
         label = f"Known bug {known.known}" if not known.not_a_bug else f"No bug: {wording.title(known)}"
         say(f"{label}: {wording.programs(known)}")
     for fixed in summary.fixed:
-        say(f"Fixed: {wording.earlier_title(fixed)}")
+        say(wording.fixed(fixed, out))
     if summary.lost_workers:
         note(f"{counted(summary.lost_workers, 'worker')} died or hung; the work was done again, and passed.")
     if summary.errors:
@@ -76,9 +81,14 @@ def conclude(campaign: Campaign) -> int:
 def _show(campaign: Campaign, finding: Finding) -> None:
     targets = ", ".join(map(str, finding.targets))
     say(f"Finding {finding.id}: {finding.failure.kind}{' (flaky)' * finding.flaky} on {targets}")
-    say(f"  blamed: {finding.stage}; seen in {wording.programs(campaign.archive.record(finding))}")
-    say(textwrap.indent("\n".join(finding.failure.message.splitlines()[:_MOST_MESSAGE_LINES]), "  "))
     lines = write_case(finding.case).splitlines()[2:]
     if len(lines) <= _MOST_CASE_LINES:
         say("\n" + textwrap.indent("\n".join(lines), "    ") + "\n")
-    say(f"  {campaign.archive.command(finding)}\n")
+    say(textwrap.indent("\n".join(finding.failure.message.splitlines()[:_MOST_MESSAGE_LINES]), "  "))
+    say(f"  blamed: {finding.stage}; seen in {wording.programs(campaign.archive.record(finding))}")
+    case, options = campaign.archive.case_path(finding), campaign.archive.options(finding, Path.cwd())
+    say(f"  {for_this_shell('run', shown(case).as_posix(), *options)}")
+    if any(campaign.judge.target(name).compiler.option for name in finding.targets):
+        plugins = options[2 + 2 * len(campaign.plan.faults) :]
+        say(f"  {for_this_shell('bisect', shown(case.parent).as_posix(), *plugins)}")
+    say()

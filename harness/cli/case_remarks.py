@@ -1,14 +1,18 @@
 """What `cubesmith run` says of a case beside its verdicts, so that a pass is not overrated."""
 
+import math
 from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from cubesmith.compilers.core.target import Target
+from cubesmith.compilers.core.trial import Trial
 from cubesmith.harness.text import counted
 from cubesmith.language.case import TAPE_STATUS, Case
 from cubesmith.language.violations import PREFIX
+from cubesmith.oracles.comparison import mismatches
 from cubesmith.oracles.expectation import Expectation
 from cubesmith.oracles.interpreter.outputs import Refusal
 from cubesmith.oracles.valid_case import ValidCase
@@ -38,6 +42,25 @@ def _values_checked(expectation: Expectation) -> str:
     values = sum(output.values.size for output in outputs)
     unknown = sum(int((np.isnan(output.radius) & output.written).sum()) for output in outputs)
     return f"{counted(values - unknown, 'value')}." + f" {unknown} more may be anything." * bool(unknown)
+
+
+def value_tables(trial: Trial, judged_by: Iterable[Target]) -> Iterator[tuple[str, list[list[str]]]]:
+    """For each target that ran the case, a title and a row for every value."""
+    for target in (target for target in judged_by if target.name in trial.outputs):
+        rows = [["", "expected", "actual", ""]]
+        for position, actual in trial.outputs[target.name].outputs.items():
+            outputs = target.expectation(trial.valid).launches[position]
+            assert not isinstance(outputs, Refusal)
+            for name in (name for name in outputs if name in actual):
+                compared = partial(mismatches, position + 1, name, outputs[name], actual[name])
+                wrong = {(value.element, value.lane) for value in compared()}
+                for value in compared(with_right_ones=True):
+                    place, expected, found = value.in_words
+                    expected = (
+                        "anything" if math.isnan(value.bound) and value.expected is not None else expected
+                    )
+                    rows.append([place, expected, found, "wrong" * ((value.element, value.lane) in wrong)])
+        yield f"Values on {target.name}:", rows
 
 
 def where_it_fails(case: Path) -> Iterator[str]:

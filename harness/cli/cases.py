@@ -1,13 +1,14 @@
 """The commands on one case: `generate`, `run` and `emit`."""
 
 import textwrap
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from cubesmith.harness.cli import options
+from cubesmith.harness.cli.core import options
+from cubesmith.harness.cli.core.output import note, say, say_table
 from cubesmith.harness.cli.fuzz import fresh_seed
-from cubesmith.harness.cli.output import note, say
 from cubesmith.language.errors import UsageError
 from cubesmith.runtimes.core.defaults import POSSIBLE_PLANE_SIZES, WARP_SIZE
 
@@ -34,9 +35,15 @@ def generate(
 
 
 def run(
-    case: options.CaseFile,
+    case: Annotated[
+        Path,
+        typer.Argument(metavar="CASE", help="A case file, a finding or a corpus entry.", show_default=False),
+    ],
     targets: options.Targets = None,
     plugins: options.Plugins = None,
+    values: Annotated[
+        bool, typer.Option("--values", help="Print every output, as expected and as each target left it.")
+    ] = False,
     inject: options.Inject = None,
     corpus: options.Corpus = None,
     timeout: options.Timeout = options.DEFAULT_TIMEOUT,
@@ -45,14 +52,15 @@ def run(
     """Judge one case on each target."""
     from cubesmith.compilers.core.trial import Trial
     from cubesmith.compilers.judge import failures
-    from cubesmith.harness.cli.case_remarks import remarks_on, where_it_fails
+    from cubesmith.harness.cli.case_remarks import remarks_on, value_tables, where_it_fails
+    from cubesmith.harness.records.subject import subject_named
     from cubesmith.oracles.valid_case import load_valid_case
     from cubesmith.runtimes.core.artifact import Failure, Unsupported
     from cubesmith.triage.corpus import known_bugs
     from cubesmith.triage.examiner import Examiner
     from cubesmith.triage.screening import known_causes
 
-    trial = Trial(load_valid_case(case))
+    trial = Trial(load_valid_case(case := subject_named(case, corpus).case))
     with options.judge_for(targets, timeout, system_toolchains, plugins, inject) as judge:
         (verdicts,) = judge.judge([trial])
         verdicts, causes = known_causes(Examiner(judge), trial, verdicts, known_bugs(corpus, judge.targets))
@@ -67,6 +75,9 @@ def run(
     judged_by = [
         judge.target(name) for name, verdict in verdicts.items() if not isinstance(verdict, Unsupported)
     ]
+    for title, rows in value_tables(trial, judged_by) if values else ():
+        say(f"\n{title}")
+        say_table(rows)
     for remark in [
         *remarks_on(trial.valid, judged_by),
         *(() if failures(verdicts) else where_it_fails(case)),

@@ -1,4 +1,4 @@
-"""`cubesmith corpus add|list` and `cubesmith replay`."""
+"""`cubesmith corpus add|close|list` and `cubesmith replay`."""
 
 import textwrap
 from collections import Counter
@@ -8,8 +8,10 @@ from typing import Annotated
 
 import typer
 
-from cubesmith.harness.cli import options
-from cubesmith.harness.cli.output import note, say, say_table
+from cubesmith.harness.cli.core import options
+from cubesmith.harness.cli.core.configured import Configured
+from cubesmith.harness.cli.core.output import note, say, say_table, shown
+from cubesmith.harness.statuses import FINDING
 from cubesmith.harness.text import printable
 from cubesmith.language.errors import UsageError
 
@@ -21,9 +23,9 @@ class Origin(StrEnum):
     TOOLCHAIN = "toolchain"
 
 
-@app.command()
+@app.command(cls=Configured)
 def add(
-    finding: Annotated[Path, typer.Argument(help="A finding's folder in a campaign, or a case file.")],
+    finding: options.Finding,
     name: Annotated[str | None, typer.Option(help="The entry's name. Default: that of the fault.")] = None,
     cause: Annotated[
         str | None, typer.Option(help="One sentence on what goes wrong. Default: the fault's.")
@@ -47,17 +49,16 @@ def add(
     from cubesmith.compilers.selection import with_related
     from cubesmith.harness.corpus.adding import Description, entry_for, new_entry_folder, rule_in_words
     from cubesmith.harness.corpus.replay import UNEXPLAINED, Replayer
-    from cubesmith.harness.records.finding_file import stored_finding
+    from cubesmith.harness.records.subject import subject_named
     from cubesmith.language.text.writer import write_case
     from cubesmith.oracles.valid_case import load_valid_case
     from cubesmith.triage.corpus import DEFAULT_FOLDER
-    from cubesmith.triage.corpus_entry import CASE_FILE, TOOLCHAIN
+    from cubesmith.triage.corpus_entry import TOOLCHAIN
 
-    path = finding / CASE_FILE if finding.is_dir() else finding
-    valid, stored = load_valid_case(path), stored_finding(path.parent)
-    faults = inject or stored.faults
-    if targets is None and stored.fails_on:
-        targets = ",".join(with_related(stored.fails_on))
+    subject = subject_named(finding, corpus)
+    valid, faults = load_valid_case(subject.case), inject or subject.faults
+    if targets is None and subject.failing:
+        targets = ",".join(with_related(subject.failing))
     stack_with(faults)
     if len(faults) == 1:
         name, cause = name or faults[0], cause or FAULTS[faults[0]].description
@@ -73,7 +74,7 @@ def add(
             if entry.rule
             else []
         )
-    say(f"Added {folder} ({entry.origin})")
+    say(f"Added {shown(folder)} ({entry.origin})")
     for target, outcome in entry.expected.items():
         say(f"  {target}: expects {outcome}")
     for line in rule_in_words(entry) if entry.origin == TOOLCHAIN else ():
@@ -82,7 +83,61 @@ def add(
         note(f"{doubt}. If the case has two bugs, reduce it first.")
 
 
-@app.command("list")
+@app.command(cls=Configured)
+def close(
+    finding: options.Finding,
+    name: Annotated[
+        str | None, typer.Option(help="A new entry's name. Default: one from the finding.")
+    ] = None,
+    cause: Annotated[
+        str | None, typer.Option(help="For a new entry, a sentence on what went wrong. Default: the failure.")
+    ] = None,
+    targets: Annotated[
+        str | None, typer.Option(metavar="A,B", help="Where it must pass. Default: where it failed.")
+    ] = None,
+    plugins: options.Plugins = None,
+    corpus: options.Corpus = None,
+    timeout: options.Timeout = options.DEFAULT_TIMEOUT,
+    system_toolchains: options.SystemToolchains = False,
+) -> None:
+    """Keep a fixed bug as a regression test. If it comes back, `replay` fails and a campaign calls it new."""
+    from cubesmith.compilers.judge import failures
+    from cubesmith.harness.corpus.adding import new_entry_folder, unused_name
+    from cubesmith.harness.corpus.closing import close_entry, new_closed_entry, verdicts_before_closing
+    from cubesmith.harness.records.subject import subject_named
+    from cubesmith.oracles.valid_case import load_valid_case
+    from cubesmith.triage.corpus import DEFAULT_FOLDER, SHIPPED
+    from cubesmith.triage.corpus_entry import TOOLCHAIN
+
+    subject, home = subject_named(finding, corpus), corpus or DEFAULT_FOLDER
+    subject = subject_named(subject.known, corpus) if subject.known else subject
+    entry, valid = subject.entry, load_valid_case(subject.case)
+    if subject.faults or (entry and entry.origin != TOOLCHAIN):
+        raise UsageError(f"{finding} is no known bug: its case must pass already, or needs a seeded fault")
+    if entry and (name or cause):
+        raise UsageError(f"{entry.name} is an entry already, and keeps its name and its cause")
+    if entry and not entry.folder.resolve().is_relative_to(SHIPPED.resolve()):
+        folder = entry.folder
+    else:
+        folder = new_entry_folder(home, entry.name if entry else name or unused_name(home, subject.name))
+    with options.judge_for(
+        targets or ",".join(subject.failing) or None, timeout, system_toolchains, plugins
+    ) as judge:
+        verdicts = verdicts_before_closing(subject, valid, judge)
+    for target, failure in failures(verdicts).items():
+        say(f"{target}: {failure.kind}: {failure.message}")
+    if failures(verdicts):
+        note("It is not fixed, so nothing was closed.")
+        raise typer.Exit(FINDING)
+    passing = [str(target) for target, verdict in verdicts.items() if verdict is None]
+    if entry:
+        close_entry(entry, folder, passing)
+    else:
+        new_closed_entry(folder, subject, valid, printable(cause or subject.cause or "A fixed bug."), passing)
+    say(f"Closed {shown(folder)}. Its case must now pass on {', '.join(passing)}.")
+
+
+@app.command("list", cls=Configured)
 def list_entries(corpus: options.Corpus = None) -> None:
     """List the entries that ship with cubesmith, and your own."""
     from cubesmith.triage.corpus import all_entries, cases_without_entry

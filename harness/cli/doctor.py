@@ -4,8 +4,8 @@ import platform
 
 import typer
 
-from cubesmith.harness.cli import options
-from cubesmith.harness.cli.output import note, say, say_table
+from cubesmith.harness.cli.core import options
+from cubesmith.harness.cli.core.output import note, say, say_table
 from cubesmith.harness.version import VERSION
 
 

@@ -7,9 +7,10 @@ from typing import Annotated
 
 import typer
 
-from cubesmith.harness.cli import options
+from cubesmith.harness.cli.core import options
+from cubesmith.harness.cli.core.output import note, say_table
 from cubesmith.harness.cli.fuzz import fresh_seed
-from cubesmith.harness.cli.output import note, say_table
+from cubesmith.harness.text import seconds_in
 
 app = typer.Typer(
     help="List the seeded faults, and measure how fast each is found.",
@@ -40,6 +41,7 @@ def score(
     programs: Annotated[int, typer.Option(min=1, metavar="N", help="When a campaign gives up.")] = 1000,
     targets: options.Targets = None,
     profile: options.Profile = "default",
+    focus: options.Focus = None,
     own_profiles: Annotated[
         bool, typer.Option("--own-profiles", help="Run each fault under the profile that leans on it.")
     ] = False,
@@ -52,13 +54,15 @@ def score(
     from cubesmith.compilers.faults.catalog import FAULTS, stack_with
     from cubesmith.compilers.selection import choose_targets
     from cubesmith.generators.programs import check_profile
+    from cubesmith.harness.campaign.aim import aim_of
     from cubesmith.harness.campaign.plan import Plan
     from cubesmith.harness.measuring.fault_score import detect, median_and_worst
     from cubesmith.triage.corpus import known_bugs
 
-    check_profile(profile)
+    aim = aim_of(profile, focus or (), None)
+    check_profile(profile := aim.profile)
     stack_with(names or ())
-    first, limit = fresh_seed() if seed is None else seed, options.seconds_in(timeout, "--timeout")
+    first, limit = fresh_seed() if seed is None else seed, seconds_in(timeout, "--timeout")
     chosen = choose_targets(options.target_names(targets), not system_toolchains, note)
     note(f"Seeds {first} to {first + seeds - 1}. Each figure is the median, then the worst.")
     rows = [["fault", "found", "programs", "seconds", "statements", "seconds to reduce", "blamed right"]]
@@ -74,6 +78,7 @@ def score(
             jobs=jobs,
             timeout=limit,
             known=known_bugs(None, chosen),
+            neighbours=aim.neighbours,
         )
         for name in names or FAULTS:
             plan = replace(base, profile=FAULTS[name].profile) if own_profiles else base

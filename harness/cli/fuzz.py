@@ -10,9 +10,9 @@ from typing import Annotated
 
 import typer
 
-from cubesmith.harness.cli import options
-from cubesmith.harness.cli.output import note
-from cubesmith.harness.text import counted
+from cubesmith.harness.cli.core import options
+from cubesmith.harness.cli.core.output import note
+from cubesmith.harness.text import counted, seconds_in
 from cubesmith.language.errors import UsageError
 
 _DEFAULT_SECONDS = 60.0
@@ -24,8 +24,13 @@ def fresh_seed() -> int:
 
 def fresh_folder(name: str) -> Path:
     """Campaigns on other targets may start with the same seed in the same second."""
+    from cubesmith.harness.records.folder import OUT_FOLDER
+
+    with suppress(FileExistsError):
+        OUT_FOLDER.mkdir()
+        (OUT_FOLDER / ".gitignore").write_text("*\n")
     for number in itertools.count(1):
-        folder = Path("cubesmith-out", name if number == 1 else f"{name}.{number}")
+        folder = OUT_FOLDER / (name if number == 1 else f"{name}.{number}")
         with suppress(FileExistsError):
             folder.mkdir(parents=True)
             break
@@ -36,6 +41,7 @@ def fuzz(
     targets: options.Targets = None,
     plugins: options.Plugins = None,
     profile: options.Profile = "default",
+    focus: options.Focus = None,
     seed: options.Seed = None,
     programs: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Stop after this many programs, over all shards.")
@@ -68,6 +74,11 @@ def fuzz(
         ),
     ] = None,
     since: options.Since = None,
+    base: Annotated[
+        str | None,
+        typer.Option(metavar="REV", help="Fail only on what this commit of your compiler does not also do."),
+    ] = None,
+    build: options.Build = None,
     inject: options.Inject = None,
     max_findings: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Stop once this many new findings are reduced.")
@@ -85,13 +96,16 @@ def fuzz(
     from cubesmith.compilers.selection import absent_in, choose_targets
     from cubesmith.generators.programs import check_profile
     from cubesmith.guidance.guide import Guidance
+    from cubesmith.harness.campaign.aim import aim_of
     from cubesmith.harness.campaign.cores import available_cores
     from cubesmith.harness.campaign.earlier import findings_before
     from cubesmith.harness.campaign.plan import Plan, parse_shard
     from cubesmith.harness.campaign.run import Campaign
     from cubesmith.harness.campaign.state import seed_in, state_for
     from cubesmith.harness.cli.campaign_report import conclude, status_line
-    from cubesmith.harness.cli.progress import live_status
+    from cubesmith.harness.cli.core.progress import live_status
+    from cubesmith.harness.history.base import base_named
+    from cubesmith.harness.history.probe import Probe
     from cubesmith.harness.records.folder import PROTOCOL_ERROR_FILE
     from cubesmith.runtimes.core.limits import LimitReached
     from cubesmith.triage.corpus import all_entries, known_bugs
@@ -100,21 +114,24 @@ def fuzz(
 
     if guided == "":
         raise UsageError("--guided takes a folder, and was given an empty text")
-    check_profile(profile)
+    aim = aim_of(profile, focus or (), corpus)
+    check_profile(profile := aim.profile)
     stack_with(inject or ())
-    seconds = options.seconds_in(duration, "--time") if duration is not None else None
-    limit = options.seconds_in(timeout, "--timeout")
-    part, earlier = parse_shard(shard), findings_before(since) if since else None
+    seconds = seconds_in(duration, "--time") if duration is not None else None
+    limit = seconds_in(timeout, "--timeout")
+    part, earlier = parse_shard(shard), findings_before(since, note) if since else None
     if programs and programs < part.number:
         raise UsageError(
             f"shard {part} has none of {counted(programs, 'program')}: --programs counts all shards"
         )
+    against = base_named(base, plugins or (), build, Probe(limit, not system_toolchains)) if base else None
     seed = seed_in(out) if seed is None and out else seed
     seed = fresh_seed() if seed is None else seed
     chosen = choose_targets(
         options.target_names(targets), not system_toolchains, note, plugins or (), counting=bool(guided)
     )
     check_profile(profile, absent_in(chosen))
+    aim.check_within(absent_in(chosen))
     known = known_bugs(corpus, chosen, only_excused=no_known)
     out = out or fresh_folder(
         f"{time.strftime('%Y%m%d-%H%M%S')}-{seed}{f'-{part.number}' * (part.count > 1)}"
@@ -135,6 +152,8 @@ def fuzz(
         scheduler=scheduler,
         may_fetch=not system_toolchains,
         earlier=earlier,
+        neighbours=aim.neighbours,
+        base=against,
         guidance=Guidance(Path(guided), tuple(all_entries(corpus))) if guided else None,
         max_findings=max_findings,
         reduce_budget=DEFAULT_BUDGET if reduce_budget is None else reduce_budget,

@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from cubesmith.harness.cli import options
-from cubesmith.harness.cli.output import say
+from cubesmith.harness.cli.core import options
+from cubesmith.harness.cli.core.output import say
 from cubesmith.language.errors import UsageError
 
 
@@ -23,12 +23,13 @@ def check_plugin(
 ) -> None:
     """Check that your compiler keeps to the plug-in protocol."""
     from cubesmith.compilers.conformance import FAILED, ONE_PLUGIN, Conformance
+    from cubesmith.harness.records.commands import for_this_shell
 
     if not (plugins or targets):
         raise UsageError(ONE_PLUGIN)
     failed = 0
     with options.judge_for(targets, timeout, system_toolchains, plugins) as judge:
-        for check in Conformance(judge).checks(programs):
+        for check in Conformance(judge, lambda words: for_this_shell(*words)).checks(programs):
             failed += check.status == FAILED
             say(f"{check.status:6}  {check.title}")
             for detail in check.details:

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from cubesmith.harness.cli import options
-from cubesmith.harness.cli.output import note, say
+from cubesmith.harness.cli.core import options
+from cubesmith.harness.cli.core.output import note, say
 from cubesmith.harness.text import counted
 from cubesmith.language.errors import UsageError
 
@@ -26,7 +26,7 @@ def reduce(
 ) -> None:
     """Minimize a failing case. The best case so far is always in FILE."""
     from cubesmith.harness.cli.campaign_report import size_in_words
-    from cubesmith.harness.cli.progress import live_status
+    from cubesmith.harness.cli.core.progress import live_status
     from cubesmith.language.problem import AnyCase
     from cubesmith.language.text.writer import write_case
     from cubesmith.oracles.valid_case import load_valid_case, validated

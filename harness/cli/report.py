@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cubesmith.harness.cli import options
-from cubesmith.harness.cli.output import note, say
+from cubesmith.harness.cli.core import options
+from cubesmith.harness.cli.core.output import note, say
+from cubesmith.harness.text import seconds_in
 from cubesmith.language.errors import UsageError
 
 if TYPE_CHECKING:
@@ -44,7 +45,7 @@ def report(
     from cubesmith.harness.report.files import write_results
     from cubesmith.triage.storage import write_atomically
 
-    sources, limit = sources_in(folders, out, note), options.seconds_in(timeout, "--timeout")
+    sources, limit = sources_in(folders, out, note), seconds_in(timeout, "--timeout")
     is_page = out.suffix == ".html"
     if any(source.folder.resolve().is_relative_to(out.resolve()) for source in sources):
         raise UsageError(f"--out {out} holds a campaign that is being merged; give another folder")
@@ -61,9 +62,9 @@ def report(
     if is_of_results and [source.folder.resolve() for source in sources] != [out.parent.resolve()]:
         raise UsageError(f"{out} is the page of other results; give --out another file")
     earlier = None
-    if since:
+    if since and (before := findings_before(since, note)) is not None:
         faults = [fault for source in sources for fault in source.summary.faults]
-        earlier = _rechecked(findings_before(since), faults, plugins or [], limit, not system_toolchains)
+        earlier = _rechecked(before, faults, plugins or [], limit, not system_toolchains)
     with ExitStack() as stack:
         if not is_page:
             stack.enter_context(locked(out))
@@ -84,7 +85,7 @@ def report(
     for finding in summary.new:
         say(f"Finding {finding.id}: {wording.title(finding)}; blamed: {finding.stage}")
     for fixed in summary.fixed:
-        say(f"Fixed: {wording.earlier_title(fixed)}")
+        say(wording.fixed(fixed, None if is_page else out))
     for caution in wording.cautions(summary):
         note(caution)
     page = out if is_page else out / PAGE_FILE

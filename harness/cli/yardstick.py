@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 
 from cubesmith.harness.campaign.plan import Plan
-from cubesmith.harness.cli.output import note, say, say_table
+from cubesmith.harness.cli.core.output import note, say, say_table
 from cubesmith.harness.measuring.search import TECHNIQUES, Search, median_of, search
 from cubesmith.harness.text import counted
 from cubesmith.language.errors import UsageError

@@ -1,5 +1,6 @@
 """Makes a corpus entry from a case, by running it and recording what happens."""
 
+import itertools
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -13,7 +14,8 @@ from cubesmith.compilers.judge import Judge
 from cubesmith.harness.corpus.replay import outcome_of
 from cubesmith.language.errors import UsageError
 from cubesmith.oracles.valid_case import ValidCase
-from cubesmith.triage.corpus_entry import OWN, PASS, SEEDED, TOOLCHAIN, Entry, is_version
+from cubesmith.triage.corpus import SHIPPED
+from cubesmith.triage.corpus_entry import ENTRY_FILE, OWN, PASS, SEEDED, TOOLCHAIN, Entry, is_version
 from cubesmith.triage.examiner import Evidence, Examiner
 from cubesmith.triage.reduction.reducer import DEFAULT_BUDGET
 from cubesmith.triage.respelling.checking import check_rule_against
@@ -37,6 +39,14 @@ def new_entry_folder(corpus: Path, name: str) -> Path:
     for taken in (folder for folder in [corpus / name, *corpus.glob(f"*/{name}")] if folder.exists()):
         raise UsageError(f"{taken} exists already; choose another --name")
     return corpus / name
+
+
+def unused_name(corpus: Path, wish: str) -> str:
+    """An entry with the name of a shipped one would replace it."""
+    stem = re.sub(r"[^A-Za-z0-9.]+", "-", wish).strip("-.")[:90] or "case"
+    taken = {file.parent.name for home in (corpus, SHIPPED) for file in home.rglob(ENTRY_FILE)}
+    names = (f"{stem}-{number}" if number > 1 else stem for number in itertools.count(1))
+    return next(name for name in names if name not in taken and not (corpus / name).exists())
 
 
 def entry_for(

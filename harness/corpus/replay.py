@@ -1,5 +1,6 @@
 """Runs corpus entries and plain cases again, and compares what happens with what is expected."""
 
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,9 +8,15 @@ from pathlib import Path
 from cubesmith.compilers.core.names import TargetName
 from cubesmith.compilers.core.trial import Trial
 from cubesmith.compilers.judge import Judge, Verdict, Verdicts
+from cubesmith.compilers.selection import choose_targets
+from cubesmith.harness.project.paths import plugins_of
+from cubesmith.harness.project.settings import Project
+from cubesmith.harness.text import seconds_in
 from cubesmith.language.errors import UsageError
 from cubesmith.oracles.valid_case import load_valid_case
 from cubesmith.runtimes.core.artifact import Failure, Unsupported
+from cubesmith.runtimes.core.defaults import TIMEOUT_SECONDS
+from cubesmith.triage.corpus import known_bugs
 from cubesmith.triage.corpus_entry import CASE_FILE, ENTRY_FILE, PASS, SEEDED, TOOLCHAIN, Entry
 from cubesmith.triage.examiner import Examiner
 from cubesmith.triage.explaining import Explainer
@@ -116,7 +123,8 @@ class Replayer:
             if expected_here:
                 return (
                     FIXED,
-                    f"{target} now passes with {found.describe()}; narrow the entry's versions",
+                    f"{target} now passes with {found.describe()}; narrow the entry's versions, "
+                    f"or run `cubesmith corpus close {entry.name}`",
                 )
             return _AS_EXPECTED
         if expected_here and verdict.kind == entry.expected[str(target)]:
@@ -126,3 +134,14 @@ class Replayer:
 
 def _describe(target: TargetName, failure: Failure) -> str:
     return f"{target}: {failure.kind}: {failure.message}"
+
+
+def replayer_for(project: Project) -> Replayer:
+    """On the targets of its settings. The caller closes its judge."""
+    settings, plugins = project.settings, plugins_of(project).values()
+    may_fetch = not (
+        settings.system_toolchains or os.environ.get("CUBESMITH_SYSTEM_TOOLCHAINS") in ("1", "true")
+    )
+    targets = choose_targets(settings.target_names, may_fetch, print, plugins)
+    timeout = seconds_in(str(settings.timeout or TIMEOUT_SECONDS), f"{project.file}: timeout")
+    return Replayer(Judge(targets, timeout), known_bugs(project.corpus, targets))

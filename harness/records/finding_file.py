@@ -20,6 +20,7 @@ _TOTALS = (
     "audit_candidates",
     "audit_seconds",
     "audited_on",
+    "in_base",
 )  # they change without the finding's folder changing
 
 
@@ -31,6 +32,12 @@ class StoredFinding:
     faults: list[str] = field(default_factory=list)
     toolchains: dict[str, dict[str, str]] = field(default_factory=dict)
     fails_on: dict[str, str] = field(default_factory=dict)
+    target: str = ""
+    kind: str = ""
+    message: str = ""
+    trigger: list[str] = field(default_factory=list)
+    known: str | None = None
+    flaky: bool = False
 
 
 def stored_finding(folder: Path) -> StoredFinding:

@@ -13,10 +13,17 @@ from cubesmith.triage.storage import PARTIAL_SUFFIX, load
 
 STATE_FILE, PAGE_FILE, JUNIT_FILE, MARKDOWN_FILE = "state.json", "report.html", "junit.xml", "summary.md"
 PROTOCOL_ERROR_FILE = "protocol-error.case"
+OUT_FOLDER = Path("cubesmith-out")
 FINDINGS, FIXED_CASES = "findings", "fixed"
 RESULTS = (FINDINGS, PROTOCOL_ERROR_FILE, PAGE_FILE, JUNIT_FILE, MARKDOWN_FILE, SUMMARY_FILE)
 
 _IN_A_FINDING = re.compile(r"(kernel|original|(also|merged)-\d+)\.case|finding\.json|reproduce\.sh")
+
+
+def newest_campaign(parent: Path) -> Path | None:
+    summaries = parent.glob(f"*/{SUMMARY_FILE}")
+    newest = max(summaries, key=lambda file: file.stat().st_mtime, default=None)
+    return newest and newest.parent
 
 
 def finding_folders(out: Path) -> list[Path]:

@@ -1,5 +1,6 @@
 """`summary.json`, as data. Users keep these files, so a field may be added but never changed or dropped."""
 
+import hashlib
 from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -91,6 +92,8 @@ class FindingRecord:
     audit_candidates: int = 0
     audit_seconds: float = 0.0
     audited_on: list[str] = field(default_factory=list)
+    options: str | None = None  # with which a command in its campaign's folder finds its targets, anywhere
+    in_base: bool = False  # the base of the change fails in the same way
 
 
 @dataclass(slots=True, kw_only=True)
@@ -106,6 +109,12 @@ class EarlierFinding:
     fails_on: dict[str, str]
     unchecked: list[str]  # those of these targets on which it has not been seen to pass
     case_text: str
+    id: str = ""  # in the run that found it
+
+    @property
+    def file(self) -> str:
+        """Of its case in `fixed/`."""
+        return f"{hashlib.sha256(self.case_text.encode()).hexdigest()[:12]}.case"
 
 
 @dataclass(slots=True, kw_only=True)
@@ -123,6 +132,7 @@ class Part:
     next_program: int
     finished: bool = False
     guided: str = ""  # a random name if it is, since its seed does not say which programs it has
+    neighbourhood: str = ""  # a digest of the cases that it had as its focus
     unstudied: int | None = None  # a program that failed, by no known bug, and is not yet among the findings
 
     @property
@@ -163,7 +173,11 @@ class Summary:
 
     @property
     def new(self) -> list[FindingRecord]:
-        return [finding for finding in self.findings if finding.known is None]
+        return [finding for finding in self.findings if finding.known is None and not finding.in_base]
+
+    @property
+    def inherited(self) -> list[FindingRecord]:
+        return [finding for finding in self.findings if finding.known is None and finding.in_base]
 
     @property
     def known(self) -> list[FindingRecord]:

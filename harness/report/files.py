@@ -1,6 +1,5 @@
 """Writes a summary and its reports, beside the findings that they show."""
 
-import hashlib
 from pathlib import Path
 
 from cubesmith.harness.records.folder import FIXED_CASES, JUNIT_FILE, MARKDOWN_FILE, PAGE_FILE
@@ -17,5 +16,4 @@ def write_results(folder: Path, summary: Summary) -> None:
         write_atomically(folder / name, text_of(summary, folder))
     # These are the regression tests, and no later summary has them.
     for fixed in summary.fixed:
-        name = hashlib.sha256(fixed.case_text.encode()).hexdigest()[:12]
-        write_atomically(folder / FIXED_CASES / f"{name}.case", fixed.case_text)
+        write_atomically(folder / FIXED_CASES / fixed.file, fixed.case_text)

@@ -29,19 +29,22 @@ def junit_xml(summary: Summary, folder: Path) -> str:
         _add(case, "error", "\n".join(wording.cautions(summary)), message=verdict[1])
     for finding in summary.findings:
         name = finding.known or f"{finding.id}: {wording.title(finding)}"
-        case = _add(
-            suite, "testcase", classname=f"cubesmith.{'known' if finding.known else 'new'}", name=name
-        )
+        group = "known" if finding.known else "base" if finding.in_base else "new"
+        case = _add(suite, "testcase", classname=f"cubesmith.{group}", name=name)
         first_line = wording.shortened(finding.message.partition("\n")[0], 1, 300)
-        if finding.known:
+        if group != "new":
             _add(case, "skipped", message=first_line)
         else:
             message, kernel = wording.shortened(finding.message, 40), wording.kernel_of(finding, folder)
-            parts = [message, f"Blamed: {finding.stage}", wording.shortened(kernel, 200), finding.command]
+            command = wording.next_steps(finding)[0][1]
+            parts = [wording.shortened(kernel, 200), message, command, f"Blamed: {finding.stage}"]
             _add(case, "failure", "\n\n".join(parts), type=finding.kind, message=first_line)
         _add(case, "system-out", f"Seen in {wording.programs(finding)}")
     tags = {"tests": "testcase", "failures": "*/failure", "errors": "*/error", "skipped": "*/skipped"}
-    for element in (root, suite):
-        element.attrib |= {name: str(len(suite.findall(tag))) for name, tag in tags.items()}
+    counts_by_tag = {name: str(len(suite.findall(tag))) for name, tag in tags.items()}
+    suite.attrib |= counts_by_tag
+    root.attrib |= {
+        name: count for name, count in counts_by_tag.items() if name != "skipped"
+    }  # as the schema has it
     indent(root)
     return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, "unicode")}\n'

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from cubesmith.harness.records.folder import FIXED_CASES
 from cubesmith.harness.records.summary import Summary
 from cubesmith.harness.report import wording
 from cubesmith.runtimes.reproducers.quoting import markdown_block, markdown_line
@@ -21,7 +22,8 @@ def _table(head: list[str], rows: Iterable[Iterable[object]]) -> str:
 
 
 def _paragraphs(summary: Summary, folder: Path) -> Iterator[str]:
-    yield f"## cubesmith: {summary.verdict[1].lower()}"
+    headline = wording.headline(summary)
+    yield f"## cubesmith: {markdown_line(headline[0].lower() + headline[1:])}"
     counts = [f"**{len(summary.new)} new**", f"{len(summary.known)} known"]
     counts += [f"{len(summary.fixed)} fixed since the earlier run"] * (summary.earlier is not None)
     yield f"{', '.join(counts)}. {markdown_line(wording.extent(summary))}."
@@ -29,16 +31,19 @@ def _paragraphs(summary: Summary, folder: Path) -> Iterator[str]:
     yield from (f"{markdown_line(line)}." for line in wording.coverage(summary))
     for finding in summary.new[:_MOST_SHOWN]:
         yield f"### {markdown_line(f'{finding.id}: {wording.title(finding)}')}"
-        yield f"Blamed: {markdown_line(finding.stage)}. Seen in {wording.programs(finding)}."
-        yield markdown_block(wording.shortened(finding.message, 12, _WIDTH))
         yield markdown_block(wording.shortened(wording.kernel_of(finding, folder), 60, _WIDTH), "python")
-        yield markdown_block(finding.command, "sh")
+        yield markdown_block(wording.shortened(finding.message, 12, _WIDTH))
+        yield "Run it again, from the folder of these results:"
+        yield markdown_block(wording.next_steps(finding)[0][1], "sh")
+        yield f"Blamed: {markdown_line(finding.stage)}. Seen in {wording.programs(finding)}."
     if (hidden := len(summary.new) - _MOST_SHOWN) > 0:
         yield f"report.html has {hidden} more."
-    if summary.fixed:
-        yield _table(
-            ["Fixed", "Was"], ((wording.earlier_title(fixed), fixed.message) for fixed in summary.fixed)
-        )
+    for fixed in summary.fixed[:_MOST_SHOWN]:
+        yield f"### Fixed: {markdown_line(wording.earlier_title(fixed))}"
+        yield markdown_block(wording.shortened(wording.without_header(fixed.case_text), 60, _WIDTH), "python")
+        yield f"It is kept as `{FIXED_CASES}/{fixed.file}`. It was: {markdown_line(fixed.message[:_WIDTH])}"
+    if summary.inherited:
+        yield _table(["Also in the base", "Case"], ((wording.title(f), f.case) for f in summary.inherited))
     if summary.known:
         yield _table(
             ["Known bug", "Seen in"], ((wording.title(f), wording.programs(f)) for f in summary.known)

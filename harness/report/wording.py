@@ -1,18 +1,47 @@
 """What every form of the report says, as plain text. Each form does its own quoting."""
 
+import textwrap
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from cubesmith.harness.records.commands import for_any_machine
+from cubesmith.harness.records.folder import FIXED_CASES
 from cubesmith.harness.records.summary import EarlierFinding, FileCoverage, FindingRecord, Summary, file_of
 from cubesmith.harness.text import counted
 from cubesmith.language.errors import UsageError
 from cubesmith.triage.explaining import PREDICTION
+
+_MOST_NAMED, _MOST_LINES = 4, 20
 
 
 def duration(seconds: float) -> str:
     if seconds < 120:
         return f"{seconds:.{1 if seconds < 10 else 0}f} s"
     return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
+
+
+def headline(summary: Summary) -> str:
+    """The verdict, and what it is about."""
+    names = list(summary.targets)
+    if len(names) > _MOST_NAMED:
+        compilers = dict.fromkeys(name.partition(":")[0] for name in names)
+        names = [f"{len(names)} targets of {', '.join(compilers)}"]
+    return f"{summary.verdict[1]}: {', '.join(names)}"
+
+
+def next_steps(finding: FindingRecord) -> list[tuple[str, str]]:
+    """What each command is for, and that command. They work in the folder of results, on any machine."""
+    folder = finding.case.rpartition("/")[0]
+    steps = [("Run it again", for_any_machine("run", finding.case, finding))]
+    if finding.known:
+        steps.append(("Write a reproducer", for_any_machine("reproducer", folder, finding)))
+    return steps
+
+
+def fixed(finding: EarlierFinding, folder: Path | None) -> str:
+    case = f"Its case is {folder / FIXED_CASES / finding.file}:\n" if folder else "Its case is:\n"
+    kernel = textwrap.indent(shortened(without_header(finding.case_text), _MOST_LINES), "    ")
+    return f"Fixed: {earlier_title(finding)}. {case}{kernel}"
 
 
 def extent(summary: Summary) -> str:
@@ -43,6 +72,8 @@ def cautions(summary: Summary) -> Iterator[str]:
     yield from summary.incomplete
     if idle := [name for name, target in summary.targets.items() if not target.passed + target.failed]:
         yield f"Nothing was judged on {', '.join(idle)}."
+    if summary.inherited:
+        yield f"The base has {counted(len(summary.inherited), 'finding')} too, which the verdict leaves out."
     if summary.errors:
         yield f"cubesmith itself failed on {counted(len(summary.errors), 'program')}: see summary.json."
 
@@ -93,7 +124,8 @@ def title(finding: FindingRecord) -> str:
 
 
 def earlier_title(finding: EarlierFinding) -> str:
-    return finding.known or f"{finding.kind} on {', '.join(finding.fails_on)}"
+    name = f"finding {finding.id}, " * bool(finding.id)
+    return finding.known or f"{name}{finding.kind} on {', '.join(finding.fails_on)}"
 
 
 def without_header(case_text: str) -> str:

@@ -21,6 +21,7 @@ class RuntimeKind:
     is_default: Callable[[], bool] = lambda: True
     is_reference: bool = False  # with no level, it is trusted to give the source's own meaning
     is_strict: bool = True  # source that it accepts is valid
+    package: str = ""  # the Python package whose releases `bisect` searches
     part_of: str = ""  # a runtime that does all that this one does
 
 

@@ -8,8 +8,11 @@ _UNPRINTABLE = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u20
 
 
 def filled(template: str, **parts: str) -> str:
-    """A template with each @@name@@ replaced, in one pass, so that no part is read as a template."""
-    text = (_TEMPLATES / template).read_text(encoding="utf-8")
+    return filled_in((_TEMPLATES / template).read_text(encoding="utf-8"), **parts)
+
+
+def filled_in(text: str, /, **parts: str) -> str:
+    """With each @@name@@ replaced, in one pass, so that no part is read as a template."""
     return re.sub(r"@@(\w+)@@", lambda found: parts[found[1]], text)
 
 

@@ -210,5 +210,6 @@ WGPU = RuntimeKind(
     _find,
     _script,
     "Install a Vulkan driver, or let cubesmith fetch lavapipe by leaving out --system-toolchains.",
+    package="wgpu",
     is_strict=False,  # naga accepts much that is not WGSL
 )

@@ -5,8 +5,7 @@ import pytest
 
 from cubesmith.compilers.faults.catalog import FAULTS
 from cubesmith.harness.cli.fuzz import fresh_folder
-from cubesmith.harness.cli.options import seconds_in
-from cubesmith.harness.text import printable
+from cubesmith.harness.text import printable, seconds_in
 from cubesmith.language.text.reader import load_case
 from cubesmith.language.traversal import statements
 from programs import PROGRAMS

@@ -1,7 +1,5 @@
 """Options that several commands share."""
 
-import math
-import re
 from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
@@ -9,14 +7,32 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cubesmith.harness.cli.output import note
+from cubesmith.harness.cli.core.output import note
+from cubesmith.harness.text import seconds_in
 from cubesmith.language.errors import UsageError
 from cubesmith.runtimes.core.defaults import TIMEOUT_SECONDS
 
 if TYPE_CHECKING:
     from cubesmith.compilers.judge import Judge
+    from cubesmith.harness.records.subject import Subject
 
 CaseFile = Annotated[Path, typer.Argument(metavar="CASE", help="A case file.", show_default=False)]
+Finding = Annotated[
+    Path,
+    typer.Argument(
+        metavar="FINDING",
+        help="A finding's folder or its number in the newest campaign, a corpus entry, or a case file.",
+        show_default=False,
+    ),
+]
+OneTarget = Annotated[
+    str | None,
+    typer.Option("--targets", metavar="TARGET", help="Default: the first that the case failed on."),
+]
+Build = Annotated[
+    str | None,
+    typer.Option(metavar="COMMAND", help="Builds your compiler, at the top of a checkout of another commit."),
+]
 Targets = Annotated[
     str | None,
     typer.Option(
@@ -35,6 +51,12 @@ Plugins = Annotated[
 Profile = Annotated[
     str,
     typer.Option(metavar="NAME", help="What the generator leans on, such as lines, types or gradient."),
+]
+Focus = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="A,B", help="Lean on these operations, types and constructs, or on the neighbours of a case."
+    ),
 ]
 Seed = Annotated[int | None, typer.Option(metavar="N", help="Default: a fresh one, which is printed.")]
 Timeout = Annotated[str, typer.Option(metavar="TIME", help="How long a toolchain may take over one case.")]
@@ -67,27 +89,28 @@ Since = Annotated[
     Path | None,
     typer.Option(
         metavar="DIR",
-        help="An earlier campaign or report. Its findings are run again, to see which are fixed.",
+        help="Any earlier campaign or report. Its findings are run again, to see which are fixed.",
     ),
 ]
 
 DEFAULT_TIMEOUT = f"{TIMEOUT_SECONDS:g}s"
 
-_UNITS = {"h": 3600, "m": 60, "s": 1, "": 1}
-_PART = r"(\d+(?:\.\d+)?)([hms]|$)"
-
-
-def seconds_in(text: str, option: str) -> float:
-    compact = text.strip().lower()
-    if re.fullmatch(f"(?:{_PART})+", compact):
-        seconds = sum(float(amount) * _UNITS[unit] for amount, unit in re.findall(_PART, compact))
-        if 0 < seconds < math.inf:
-            return seconds
-    raise UsageError(f"{option} takes a time such as 90s, 10m or 1h30m, not {text!r}")
-
 
 def target_names(text: str | None) -> list[str] | None:
     return None if text is None else text.split(",")
+
+
+def one_target(text: str | None, subject: "Subject", plugins: list[str]) -> str:
+    """Of those that the case failed on, one of the user's own compiler comes first."""
+    from cubesmith.compilers.core.names import parse_target
+
+    given = [option.partition("=")[0] for option in plugins]
+    failing = sorted(subject.failing, key=lambda name: name.partition(":")[0] not in given)
+    named = [name.strip() for name in target_names(text) or failing[:1]]
+    if len(named) != 1:
+        raise UsageError("give --targets the one target that the case fails on, such as mine:wgpu")
+    of_compiler = (name for name in failing if name.partition(":")[0] == named[0])
+    return str(parse_target(next(of_compiler, named[0])))
 
 
 def judge_for(

@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from cubesmith.harness.cli.output import note
+from cubesmith.harness.cli.core.output import note
 
 _SECONDS_BETWEEN_LINES = 10
 

@@ -1,0 +1,1 @@
+"""Other revisions and releases of the compiler under test."""
