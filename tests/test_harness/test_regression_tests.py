@@ -1,0 +1,116 @@
+"""From a finding to a test that fails if its bug comes back, and the commands that the reports print."""
+
+import html
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from projects import RIGHT, SETTINGS, WRONG_MAX, Project
+from support import COMMAND, ENVIRONMENT, cubesmith, shipped
+
+pytestmark = pytest.mark.slow
+
+CAMPAIGN = ("fuzz", "--seed", 1, "--programs", 4, "--jobs", 1, "--focus", "max")
+
+
+@pytest.fixture
+def red(tmp_path):
+    project = Project(tmp_path)
+    project.commit("Wrong", WRONG_MAX)
+    assert project.cubesmith(*CAMPAIGN).returncode == 1
+    return project
+
+
+def last_line_of_pytest(project):
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider"]
+    done = subprocess.run(command, cwd=project.folder, env=ENVIRONMENT, capture_output=True, text=True)
+    return done.stdout.splitlines()[-1].partition(" in ")[0]
+
+
+def test_a_known_bug_that_is_closed_is_new_if_it_comes_back(red):
+    assert red.cubesmith("corpus", "add", 1, "--name", "max", "--cause", "Wrong.").returncode == 0
+    entry = red.folder / "cubesmith-corpus/max/entry.json"
+    entry.write_text(json.dumps(json.loads(entry.read_text()) | {"notes": ["Mine."]}))
+    assert (red.cubesmith(*CAMPAIGN).returncode, last_line_of_pytest(red)) == (0, "1 xfailed")
+    assert red.cubesmith("corpus", "close", "max").returncode == 1
+    red.write("mine.py", RIGHT)
+    assert red.cubesmith("corpus", "close", "max").returncode == 0
+    assert (json.loads(entry.read_text())["notes"], last_line_of_pytest(red)) == (["Mine."], "1 passed")
+    red.write("mine.py", WRONG_MAX)
+    assert (red.cubesmith(*CAMPAIGN).returncode, red.cubesmith("replay").returncode) == (1, 1)
+    assert last_line_of_pytest(red) == "1 failed"
+    (red.folder / "cubesmith.toml").unlink()
+    assert last_line_of_pytest(red) == "no tests ran"
+
+
+def test_an_exported_test_fails_until_the_fix_which_the_next_night_names(red):
+    assert red.cubesmith("export", 1).returncode == 0
+    assert last_line_of_pytest(red) == "1 failed"
+    red.write("mine.py", RIGHT)
+    assert last_line_of_pytest(red) == "1 passed"
+    night = red.cubesmith(*CAMPAIGN, "--since", "cubesmith-out")
+    case = re.search(r"Fixed: finding 001, .* Its case is (.*):\n.*\n.*\n.*max\(", night.stdout)[1]
+    values = red.cubesmith("run", case, "--values")
+    assert re.search(r"element 0 +(\d+) +\1$", values.stdout, re.MULTILINE)
+
+
+def test_the_first_night_has_nothing_to_compare_with(tmp_path):
+    project = Project(tmp_path)
+    project.commit("Right", RIGHT)
+    assert project.cubesmith(*CAMPAIGN, "--since", "last-night").returncode == 0
+
+
+def test_a_standalone_unittest_shows_a_real_bug(tmp_path):
+    options = ("--targets", "builtin:wgpu", "--to", "unittest", "--out", tmp_path)
+    assert cubesmith("export", "naga-mixed-sign-widening", *options).returncode == 0
+    assert (
+        cubesmith(
+            "reproducer", shipped("naga-mixed-sign-widening"), *options[:2], "--out", tmp_path / "r"
+        ).returncode
+        == 0
+    )
+    report = (tmp_path / "r/builtin-wgpu/report.md").read_text()
+    settings = " ".join(re.findall(r"^export .*$", report, re.MULTILINE)).replace("export ", "")
+    script = f"{settings} XDG_RUNTIME_DIR=. {shlex.quote(sys.executable)} -m unittest"
+    done = subprocess.run(["sh", "-c", script], cwd=tmp_path, capture_output=True, text=True)
+    assert ("The bug shows." in done.stdout, "FAILED (failures=1)" in done.stderr) == (True, True), done
+
+
+def on_another_machine(folder, command, tmp_path):
+    (program := tmp_path / "cubesmith").write_text(f'#!/bin/sh\nexec {shlex.join(COMMAND)} "$@"\n')
+    program.chmod(0o755)
+    environment = ENVIRONMENT | {"PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}"}
+    return subprocess.run(["sh", "-c", command], cwd=folder, env=environment, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("settings", [SETTINGS, None])
+def test_the_commands_of_a_report_work_in_a_copy_of_the_project(tmp_path, settings):
+    project = Project(tmp_path, settings)
+    project.commit("Wrong", WRONG_MAX)
+    plugin = () if settings else ("--plugin", "mine=mine.py:SelfRunning")
+    assert project.cubesmith(*CAMPAIGN, *plugin, "--out", "runs/1").returncode == 1
+    assert project.cubesmith("report", "runs", "--out", "merged").returncode == 1
+    copy = shutil.move(project.folder, tmp_path / "elsewhere")
+    for folder in (copy / "runs/1", copy / "merged"):
+        page = (folder / "report.html").read_text()
+        assert "<title>1 new finding: mine:cpu" in page
+        assert (
+            str(tmp_path)
+            not in page + (folder / "summary.md").read_text() + (folder / "junit.xml").read_text()
+        )
+        printed = html.unescape(re.search(r'class="command">(.*?)<', page)[1])
+        for command in (printed, "sh findings/001/reproduce.sh"):
+            assert "mine:cpu: wrong-result" in on_another_machine(folder, command, tmp_path).stdout
+
+
+def test_the_hint_of_check_plugin_works_as_printed(tmp_path):
+    project = Project(tmp_path, settings=None)
+    project.commit("Wrong", WRONG_MAX)
+    hint = project.cubesmith("check-plugin", "--plugin", "mine=mine.py:SelfRunning", "--programs", 6).stdout
+    assert "1 new finding" in on_another_machine(tmp_path, hint.splitlines()[-1], tmp_path).stdout
