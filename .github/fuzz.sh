@@ -22,7 +22,7 @@ from cubesmith.__main__ import main
 try:
     sys.argv += shlex.split(os.environ["ARGUMENTS"])
 except ValueError as error:
-    print("The input `arguments` cannot be read:", error)
+    print("The arguments cannot be read:", error)
     sys.exit(2)
 main()' fuzz "${options[@]}" || status=$?
 

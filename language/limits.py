@@ -26,3 +26,5 @@ REDUCE_UNITS = 1 << 22  # NumPy, not the interpreter, gives the answer to a redu
 
 # Keeps the oracle quick, and the loop count far below the 65,535 at which old lavapipes stop looping.
 STEPS = 30_000
+# Of long loops, over all units of a launch. They cost the oracle nothing, and more would look like a hang.
+LONG_PASSES = 1 << 26

@@ -43,7 +43,7 @@ def test_every_job_has_a_time_limit():
 
 
 def run_action(project, steps=("Fuzz", "Give the verdict"), **given):
-    """Its shell steps, as a runner would run them. Gives the last one's status, the outputs and all the text."""
+    """Its shell steps, as a runner would run them. Gives the last status, the verdict and all the text."""
     temporary = project.folder.parent
     inputs = {name: own.get("default", "") for name, own in ACTION["inputs"].items()}
     values = {

@@ -6,10 +6,11 @@ from typing import get_args
 
 import numpy as np
 
+from cubesmith.language import limits
 from cubesmith.language import syntax as s
 from cubesmith.language.case import Contents, Launch
 from cubesmith.language.features import ORDERED_ATOMICS
-from cubesmith.language.invalid import InvalidCase
+from cubesmith.language.invalid import InvalidCase, TooLong
 from cubesmith.language.records import record
 from cubesmith.language.traversal import walk
 from cubesmith.language.types import I32, INTEGER_RANGE, VOID, Type, is_minus_zero, scalar_count, scalar_of
@@ -40,6 +41,7 @@ class Checkpoint:
     loop: LoopExits
     result: Cell
     steps: int
+    settled_passes: int
     features: int  # how many
     types: int
 
@@ -61,6 +63,7 @@ class Interpreter(Evaluator):
         self.draws: tuple[tuple[tickets.Draw, Location], ...] = ()  # each with where it is stored
         self._stored_in: dict[int, Location] = {}  # by the identity of an atomic that is being evaluated
         self.helpers = {helper.name: helper for helper in helpers}
+        self.settled_passes = 0  # of long loops, over all units
         self.no_units: Mask = ~self.active
         self.loop = LoopExits(self.no_units, self.no_units)
         self.result = Cell(self.no_units)
@@ -82,6 +85,7 @@ class Interpreter(Evaluator):
             self.loop,
             self.result,
             self.steps,
+            self.settled_passes,
             len(self.features),
             len(self.types),
         )
@@ -91,6 +95,7 @@ class Interpreter(Evaluator):
         self.journal.rewind(checkpoint.mark)
         self.names, self.active = dict(checkpoint.names), checkpoint.active
         self.loop, self.result, self.steps = checkpoint.loop, checkpoint.result, checkpoint.steps
+        self.settled_passes = checkpoint.settled_passes
         self.features.keep_first(checkpoint.features)
         self.types.keep_first(checkpoint.types)
 
@@ -264,6 +269,9 @@ class Interpreter(Evaluator):
         is_signed = any(getattr(node, "type", None) is I32 for part in loop.body for node in walk(part))
         for edge in self.undefined_edges.intersection(["long-loops", *["signed-overflow"] * is_signed]):
             raise InvalidCase(f"a loop of {passes.max() + 1} passes needs the feature {edge}", edge)
+        self.settled_passes += int(passes.sum())
+        if self.settled_passes > limits.LONG_PASSES:
+            raise TooLong(f"its long loops are past the limit of {limits.LONG_PASSES} passes")
         self.features.add(long_loops.LONG_LOOP)
         places, names = [*places, s.Place(loop.start.type, loop.counter)], self.names
 

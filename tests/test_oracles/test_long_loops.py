@@ -35,3 +35,12 @@ def test_a_loop_that_is_not_affine_meets_the_step_limit(body):
 def test_a_counter_must_still_not_overflow():
     with pytest.raises(InvalidCase, match="overflow"):
         result_of("    a += 1", "0, 4294967295, 65536")
+
+
+@pytest.mark.parametrize(
+    ("body", "bounds"),
+    [("    a += 1", "3, 4294967295, 3"), ("    for j in range(4000000):\n        a += 1", "9")],
+)
+def test_more_passes_than_a_target_could_run_in_time_are_invalid(body, bounds):
+    with pytest.raises(InvalidCase, match="passes"):
+        result_of(body, bounds)
