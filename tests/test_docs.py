@@ -79,7 +79,7 @@ def steps_of(page):
 
 
 def verdicts_in(lines):
-    """Without what depends on the programs that a seed gives: indented details, types, commits and counts above 1."""
+    """Without what differs from run to run: indented details, types, commits, counts above 1."""
     kept = (line for line in lines if line not in ("", "...") and not line.startswith(" "))
     return [
         re.sub(r"\b([2-9]|\d\d+|[\da-f]{7})\b", "N", re.sub(r"\[[iuf]32\]", "[T]", line)) for line in kept

@@ -10,7 +10,7 @@ import yaml
 from packaging.requirements import Requirement
 
 from cubesmith.harness.project.starting import workflow_text
-from cubesmith.runtimes.discovery.fetch import Bundle, fetched
+from cubesmith.runtimes.discovery.conda import Bundle, fetched
 from projects import BROKEN, RIGHT, SETTINGS, WRONG_MAX, Project
 from support import ENVIRONMENT, ROOT
 

@@ -20,7 +20,8 @@ from cubesmith.language.errors import UsageError
 from cubesmith.language.features import undeclared
 from cubesmith.language.spellings import NO_IDIOMS
 from cubesmith.runtimes.core.artifact import Artifact
-from cubesmith.runtimes.discovery.fetch import Bundle, FetchFailed, Notify, fetched, is_installed, search_path
+from cubesmith.runtimes.discovery.conda import Bundle, fetched
+from cubesmith.runtimes.discovery.fetch import FetchFailed, Notify, is_installed, search_path
 
 # ROOT's interpreter needs only these. Its full set of dependencies is several times as large.
 _ROOT = Bundle(

@@ -9,7 +9,8 @@ from cubesmith.compilers.cubecl.macro import MACRO, WithMacro
 from cubesmith.compilers.rust.building import Checkout, RustDriver, crate_version
 from cubesmith.compilers.rust.plugin import NATIVE_RUNTIMES, checkout_named, driver_plugin
 from cubesmith.language.types import NARROW
-from cubesmith.runtimes.discovery.fetch import Bundle, FetchFailed, Notify, fetched
+from cubesmith.runtimes.discovery.conda import Bundle, fetched
+from cubesmith.runtimes.discovery.fetch import FetchFailed, Notify
 from cubesmith.runtimes.webgpu.shader_tools import found_tools
 
 _FOLDER = Path(__file__).with_name("driver")

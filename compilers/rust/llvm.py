@@ -3,7 +3,8 @@
 import platform
 from pathlib import Path
 
-from cubesmith.runtimes.discovery.fetch import Bundle, FetchFailed, Notify, fetched
+from cubesmith.runtimes.discovery.conda import Bundle, fetched
+from cubesmith.runtimes.discovery.fetch import FetchFailed, Notify
 
 _BUNDLE = Bundle("llvm-23.1.3", ("libllvm23 ==23.1.3",), "LLVM 23 (about 70 MiB)")
 

@@ -29,7 +29,8 @@ from cubesmith.runtimes.cuda.batch import headers_of, joined
 from cubesmith.runtimes.cuda.host_source import for_the_host, has_other_ptx
 from cubesmith.runtimes.cuda.levels import HOST_LEVELS, level_entry
 from cubesmith.runtimes.cuda.nvrtc import NvrtcRuntime, nvrtc_environment
-from cubesmith.runtimes.discovery.fetch import Bundle, FetchFailed, fetched
+from cubesmith.runtimes.discovery.conda import Bundle, fetched
+from cubesmith.runtimes.discovery.fetch import FetchFailed
 from cubesmith.runtimes.discovery.kind import RuntimeKind, Search
 from cubesmith.runtimes.reproducers.literals import Launch
 from cubesmith.runtimes.reproducers.quoting import filled

@@ -1,10 +1,8 @@
-"""Fetches pinned toolchains, most from conda-forge, into the user's cache. No root is needed."""
+"""Keeps what is fetched in the user's cache. No root is needed."""
 
-import asyncio
 import os
 import shutil
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 
 from filelock import FileLock
@@ -17,14 +15,6 @@ _MARKER = ".complete"
 
 class FetchFailed(Exception):
     pass
-
-
-@dataclass(frozen=True, slots=True)
-class Bundle:
-    folder: str
-    packages: tuple[str, ...]
-    description: str
-    bare_packages: tuple[str, ...] = ()  # installed without what they depend on
 
 
 def cache_folder() -> Path:
@@ -57,35 +47,6 @@ def installed_once(
     except Exception as error:  # rattler's errors share no base class
         raise FetchFailed(f"could not fetch {description}: {str(error).strip()}") from None
     return prefix
-
-
-def fetched(bundle: Bundle, why: str, notify: Notify) -> Path:
-    return installed_once(
-        bundle.folder,
-        bundle.description,
-        f"{why}, so fetching {bundle.description} from conda-forge",
-        lambda prefix: asyncio.run(_install(bundle, prefix)),
-        notify,
-    )
-
-
-async def _install(bundle: Bundle, prefix: Path) -> None:
-    from rattler import Gateway, Platform, VirtualPackage, install, solve
-
-    downloads = prefix.with_name(prefix.name + ".downloads")
-    try:
-        gateway = Gateway(downloads / "index")
-        records = await solve(
-            ["conda-forge"], bundle.packages, gateway, virtual_packages=VirtualPackage.detect()
-        )
-        for package in bundle.bare_packages:
-            (builds,) = await gateway.query(["conda-forge"], [Platform.current()], [package], recursive=False)
-            if not builds:
-                raise RuntimeError(f"there is no {package} for {Platform.current()}")
-            records.append(max(builds, key=lambda build: build.build_number))
-        await install(records, prefix, cache_dir=downloads / "packages", show_progress=False)
-    finally:
-        shutil.rmtree(downloads, ignore_errors=True)
 
 
 def search_path(variable: str, first: Path) -> str:

@@ -6,15 +6,8 @@ import subprocess
 from functools import partial
 from pathlib import Path
 
-from cubesmith.runtimes.discovery.fetch import (
-    Bundle,
-    FetchFailed,
-    Notify,
-    fetched,
-    installed_once,
-    is_installed,
-    search_path,
-)
+from cubesmith.runtimes.discovery.conda import Bundle, fetched
+from cubesmith.runtimes.discovery.fetch import FetchFailed, Notify, installed_once, is_installed, search_path
 
 VERSION = "0.6.2"
 

@@ -2,7 +2,8 @@
 
 import shutil
 
-from cubesmith.runtimes.discovery.fetch import Bundle, FetchFailed, Notify, fetched
+from cubesmith.runtimes.discovery.conda import Bundle, fetched
+from cubesmith.runtimes.discovery.fetch import FetchFailed, Notify
 
 TOOLS = ("spirv-val", "spirv-dis", "glslang")
 

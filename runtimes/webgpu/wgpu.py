@@ -16,7 +16,8 @@ from cubesmith.runtimes.core.arena import Arena
 from cubesmith.runtimes.core.artifact import WGSL_EXTENSIONS, Artifact, Dispatch, Module
 from cubesmith.runtimes.core.installation import Installation, Unavailable, probed
 from cubesmith.runtimes.core.runtime import Rejected
-from cubesmith.runtimes.discovery.fetch import Bundle, FetchFailed, Notify, fetched, search_path
+from cubesmith.runtimes.discovery.conda import Bundle, fetched
+from cubesmith.runtimes.discovery.fetch import FetchFailed, Notify, search_path
 from cubesmith.runtimes.discovery.kind import RuntimeKind, Search
 from cubesmith.runtimes.reproducers.quoting import filled
 from cubesmith.runtimes.reproducers.scripts import Script, ScriptRequest

@@ -1,9 +1,11 @@
 """The real CubeCL, cubek and naga. The tests marked `rust` or `cubecl010` build their drivers."""
 
+import re
 import subprocess
 import sys
 import tomllib
 from contextlib import closing
+from itertools import islice
 from pathlib import Path
 
 import pytest
@@ -15,6 +17,8 @@ from cubesmith.compilers.core.trial import Trial
 from cubesmith.compilers.cubecl.macro import _lines
 from cubesmith.compilers.cubecl.releases import RELEASES
 from cubesmith.compilers.cubek.compiler import DRIVER as CUBEK
+from cubesmith.compilers.exporting.forms import FORMS
+from cubesmith.compilers.exporting.request import Request
 from cubesmith.compilers.judge import Judge
 from cubesmith.compilers.naga.compiler import DRIVER as NAGA
 from cubesmith.compilers.plugins.compiler import PluginBuild
@@ -22,11 +26,13 @@ from cubesmith.compilers.rust import rustc
 from cubesmith.compilers.rust.building import NO_CARGO
 from cubesmith.compilers.rust.cargo import Project
 from cubesmith.compilers.rust.llvm import found_llvm
-from cubesmith.compilers.selection import choose_targets
+from cubesmith.compilers.selection import absent_in, choose_targets
+from cubesmith.generators.programs import generated
 from cubesmith.harness.campaign.archive import FolderArchive
 from cubesmith.harness.campaign.plan import Plan
 from cubesmith.harness.corpus.replay import KNOWN, OK, SKIPPED, UNEXPLAINED, Replayer
 from cubesmith.language.text.reader import read_case
+from cubesmith.language.text.writer import write_case
 from cubesmith.oracles.valid_case import ValidCase, validated
 from cubesmith.runtimes.core.artifact import Failure, Unsupported
 from cubesmith.triage.corpus import SHIPPED, entries_in, known_bugs
@@ -380,3 +386,49 @@ def test_the_macro_must_keep_the_order_of_statements():
         "struct b;", "struct a;", kernel, "v9 = 1;"
     )
     assert source(kernel, "x = 1;", "__syncthreads();") != source(kernel, "__syncthreads();", "x = 1;")
+
+
+ON_A_DEVICE = """
+use cubecl_wgpu::wgpu;
+
+pub fn main() {
+    let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle());
+    let adapter = cubecl_core::future::block_on(instance.request_adapter(&Default::default())).unwrap();
+    let (required_features, required_limits) = (FEATURES, adapter.limits());
+    let wanted = wgpu::DeviceDescriptor { required_features, required_limits, ..Default::default() };
+    let (device, queue) = cubecl_core::future::block_on(adapter.request_device(&wanted)).unwrap();
+    check(&device, &queue);
+}
+"""
+
+
+def as_a_program(test):
+    """wgpu's harness is not published, so a device of our own stands in for it."""
+    if harness := re.search(r"use wgpu_test::.*\.features\((.*?)\)\n.*&ctx\.queue\)\);", test, re.DOTALL):
+        return test.replace(harness[0], ON_A_DEVICE.replace("FEATURES", harness[1]))
+    return test.replace("#[test]\npub fn exported()", "pub fn main()")
+
+
+@pytest.mark.rust
+@pytest.mark.parametrize(
+    ("name", "form", "bug", "driver"),
+    [
+        ("naga:spirv", "gpu-test", "naga-zero-vector-as-one-lane", "cubecl"),
+        ("cubecl:native-wgpu", "cargo-test", "cubecl-constant-round", "cubecl"),
+        ("cubek:native-wgpu", "cargo-test", "cubek-lines-along-broadcast", "cubek"),
+    ],
+)
+def test_an_exported_test_fails_on_its_bug_and_passes_on_right_cases(real, name, form, bug, driver):
+    target, programs = real.target(parse_target(name)), []
+    profile = "reduce" if driver == "cubek" else "layout" if form == "gpu-test" else "types"
+    drawn = (
+        generated(1, profile, number, absent=absent_in({target.name: target}))[0] for number in range(40)
+    )
+    kernels = (valid for valid in drawn if "invalid_" not in write_case(valid.case))
+    right = islice((valid for valid in kernels if verdict_of(real, name, valid) is None), 3)
+    for valid in (ValidCase(load_entry(shipped(bug)).case), *right):
+        request = Request("exported", "", Trial(valid), target, Failure("wrong-result", ""), real.workers, ())
+        programs.append(as_a_program(FORMS[form](request).text))
+    environment = dict(real.target(parse_target("cubecl:native-wgpu")).compiler.source.environment)
+    wrong, *others = rustc.outputs_of(programs, project_of(DRIVERS[driver]), environment, 60)
+    assert (", byte " in wrong.message, others) == (True, ["", "", ""]), wrong.message
