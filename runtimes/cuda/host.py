@@ -13,7 +13,7 @@ import subprocess
 import sys
 import tempfile
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -26,7 +26,7 @@ from cubesmith.runtimes.core.installation import Installation, Unavailable, prob
 from cubesmith.runtimes.core.runtime import Rejected, Runtime, modules_of
 from cubesmith.runtimes.cuda import libraries
 from cubesmith.runtimes.cuda.batch import headers_of, joined
-from cubesmith.runtimes.cuda.host_source import for_the_host, has_other_ptx
+from cubesmith.runtimes.cuda.host_source import for_the_host, has_other_ptx, rounding_options
 from cubesmith.runtimes.cuda.levels import HOST_LEVELS, level_entry
 from cubesmith.runtimes.cuda.nvrtc import NvrtcRuntime, nvrtc_environment
 from cubesmith.runtimes.discovery.conda import Bundle, fetched
@@ -50,7 +50,6 @@ _TRAPS = (
 _FLAGS = (
     *("-std=c++17", "-w", "-shared", "-fPIC", "-pipe", "-fno-strict-aliasing", "-fsigned-char"),
     *("-fno-exceptions", "-fno-threadsafe-statics"),  # nothing may need the C++ library, which is not linked
-    "-frounding-math",  # or GCC turns `0 - x` into `-x` wherever x cannot be -0, even at -O0
 )
 
 # Other fibers run inside each barrier's call, and reach the same shared arrays and buffers. So an optimizer
@@ -62,8 +61,13 @@ _FOR_AN_OPTIMIZER = """
 """
 
 
-def kernel_flags(level: str) -> tuple[str, ...]:
-    return (*_FLAGS, *HOST_LEVELS[level], "-ffp-contract=off") if level else (*_FLAGS, "-O0", *_TRAPS)
+def kernel_flags(level: str, sources: Iterable[str]) -> tuple[str, ...]:
+    own = (*HOST_LEVELS[level], "-ffp-contract=off") if level else ("-O0", *_TRAPS)
+    return (*_FLAGS, *rounding_options(sources), *own)
+
+
+def _sources(artifact: Artifact) -> list[str]:
+    return [module.source for module in artifact.modules]
 
 
 def kernel_header(level: str) -> str:
@@ -89,7 +93,6 @@ def _nvrtc_accepts(artifact: Artifact) -> bool:
 
 class CudaHostRuntime(Runtime[Any]):
     header_name = "cuda.h"
-    batch_of = staticmethod(headers_of)
 
     def __init__(self, compiler: Sequence[str], level: str = "") -> None:
         super().__init__()
@@ -134,6 +137,9 @@ class CudaHostRuntime(Runtime[Any]):
                 raise
             raise Rejected(f"error: {str(error).removeprefix(f'{path}: ')}") from None
 
+    def batch_of(self, artifact: Artifact) -> frozenset[str]:
+        return headers_of(artifact) | rounding_options(_sources(artifact))
+
     def unreadable_spellings(self) -> frozenset[str]:
         """A C++ compiler does not know CUDA's rules."""
         return frozenset(CUDA_VIOLATIONS)
@@ -170,7 +176,10 @@ class CudaHostRuntime(Runtime[Any]):
                 ]
             ),
             # A trap in a batch is tried again alone. Only then is its name worth a tenth more time to build.
-            [*kernel_flags(self.level), *["-fsanitize-undefined-trap-on-error"] * (len(artifacts) > 1)],
+            [
+                *kernel_flags(self.level, _sources(artifacts[0])),
+                *["-fsanitize-undefined-trap-on-error"] * (len(artifacts) > 1),
+            ],
             ctypes.RTLD_LOCAL,
         )
         self.loaded.append(library)
@@ -239,7 +248,7 @@ def host_script(request: ScriptRequest, header: str, files: Mapping[str, str]) -
     toolchain = filled(
         "cuda_host.py.in",
         compiler=json.dumps("clang++" if "clang" in request.installation.versions else "g++"),
-        flags=json.dumps(shlex.join(kernel_flags(request.level))),
+        flags=json.dumps(shlex.join(kernel_flags(request.level, request.sources))),
         launcher=json.dumps(launcher("launch", "ENTRY_POINT")),
         header=header,
     )

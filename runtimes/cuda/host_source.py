@@ -1,6 +1,7 @@
-"""Rewrites the two things in CUDA that no header can give a C++ compiler: dynamic shared memory, and PTX."""
+"""What no header can give a C++ compiler: dynamic shared memory, PTX, and floats that it leaves alone."""
 
 import re
+from collections.abc import Iterable
 
 _DYNAMIC_SHARED = re.compile(r"\bextern\s+__shared__\s+([^;\[]*?)(\w+)\s*\[\s*\]\s*;")
 _ATOMIC_PTX = re.compile(
@@ -12,6 +13,8 @@ _SATURATING_PTX = re.compile(
     r'\basm\s*\("(add|sub)\.sat\.s32 %0, %1, %2;"\s*:\s*"=r"\((\w+)\)\s*:\s*"r"\((\w+)\),\s*"r"\((\w+)\)\s*\)'
 )
 _PTX = re.compile(r"\b(asm|__asm__)\b\s*(volatile\s*)?\(")
+_DOUBLE = re.compile(r"\bdouble|(?<![\w.])\d+\.\d*(?:e[-+]?\d+)?(?![\w.])")
+_ZERO_MINUS = re.compile(r"(?<![\w.])(?:0x)?0\.0*(?:p\+0)?f?[)\s]*-")
 _PTX_TYPES = {"u32": "unsigned", "s32": "int", "f32": "float"}
 _MOST_SHARED_BYTES = 49152
 
@@ -34,3 +37,13 @@ def for_the_host(source: str) -> str:
 
 def has_other_ptx(source: str) -> bool:
     return bool(_PTX.search(for_the_host(source)))
+
+
+def rounding_options(sources: Iterable[str]) -> frozenset[str]:
+    """GCC is wrong either way, even at -O0.
+
+    Without the option it turns `0 - x` into `-x` wherever x cannot be -0. With it, GCC 12 puts half of a
+    double into a constant aggregate of floats.
+    """
+    text = "".join(sources)
+    return frozenset(["-frounding-math"] if _ZERO_MINUS.search(text) or not _DOUBLE.search(text) else [])

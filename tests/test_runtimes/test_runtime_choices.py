@@ -102,6 +102,15 @@ def test_the_hosts_compiler_keeps_the_sign_of_a_difference_of_zeros(runtime):
         ]
 
 
+@pytest.mark.parametrize("compiler", ["builtin", "direct"])
+def test_doubles_in_a_constant_line_keep_their_value_beside_a_signed_zero(compiler):
+    signature = "x: u32, out: Output[f32]", "x=0, out=unwritten(1)", "special_floats=True"
+    values = "dot(f32x2(f64x2(3.510623604265702)), f32x2(f32(x + 1)))", "f32(0.0 - f64(x))", "0.0 - f32(x)"
+    with closing(Judge(found := choose_targets([f"{compiler}:cuda-host"], True, print))) as judge:
+        trials = [Trial(valid_case_of(f"out[0] = {value}", *signature)) for value in values]
+        assert judge.judge(trials) == [dict.fromkeys(found)] * 3
+
+
 def test_units_still_cooperate_under_an_optimizer():
     found = choose_targets(["cuda-host@O3", "nvrtc@O0"], True, print)
     assert [(t.family, i.versions["level"]) for t, i in found.items()] == [
