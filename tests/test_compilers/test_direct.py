@@ -11,12 +11,14 @@ from cubesmith.compilers.core.trial import Trial
 from cubesmith.compilers.core.workers import Workers
 from cubesmith.compilers.direct.compiler import Direct
 from cubesmith.compilers.judge import compared, failures
+from cubesmith.compilers.printing.printer import Printer
 from cubesmith.generators.programs import generated
 from cubesmith.language.errors import CaseError
 from cubesmith.language.spellings import DIRECT_SPELLINGS, EVERYWHERE
+from cubesmith.language.syntax import Operation
 from cubesmith.language.text.reader import read_case
 from cubesmith.language.text.writer import write_case
-from cubesmith.language.types import NARROW
+from cubesmith.language.types import NARROW, Scalar
 from cubesmith.oracles.valid_case import validated
 from cubesmith.runtimes.core.artifact import Ran, Spacing, Unsupported
 from cubesmith.triage.corpus import known_bugs
@@ -72,6 +74,29 @@ def test_edges_on_literals_are_never_errors(direct, spellings):
 @pytest.mark.parametrize("profile", ["default", "integrator", "reduce", "gradient", "tape"])
 def test_random_programs_agree_with_the_oracle(direct, profile):
     assert_agree(direct, [Trial(generated(9, profile, n)[0]) for n in range(4)])
+
+
+@pytest.mark.parametrize("profile", ["default", "planes", "types"])
+def test_an_operation_has_the_same_type_in_cuda_as_in_the_case(direct, monkeypatch, profile):
+    """`auto` would pass another one on, for instance to a reference."""
+    template = (
+        "template <class T, class U> __device__ constexpr U {}(U value) "
+        "{{ static_assert(__is_same(T, U)); return value; }}"
+    )
+    expression = Printer.expression
+
+    def checked(printer, node):
+        code = expression(printer, node)
+        if not (isinstance(node, Operation) and isinstance(code.type, Scalar)):
+            return code
+        name = printer.memoized("exactly", lambda: printer.define("exactly", template.format))
+        return replace(code, text=f"{name}<{printer.type_name(code.type)}>({code.text})")
+
+    monkeypatch.setattr(Printer, "expression", checked)
+    elect = case_of("out[0] = u32(plane_elect(True))", "out: Output[u32]", "out=unwritten(1)")
+    trials = [trial_of(elect, {}), *(Trial(generated(3, profile, n)[0]) for n in range(6))]
+    for verdicts in direct.judge(trials, [HOST]):
+        assert not failures(verdicts)
 
 
 SAMPLES = [text for text, _ in (*PROGRAMS.values(), *COOPERATING.values())] + [

@@ -208,7 +208,7 @@ OPERATIONS: dict[str, OperationRow] = {
     "plane_shuffle_up": _shuffle("__shfl_up_sync", "{1} <= plane_lane"),
     "plane_shuffle_down": _shuffle("__shfl_down_sync", "{1} < plane_width - plane_lane"),
     "plane_first": {scalar: narrowed(scalar, "__shfl_sync(plane_mask, {0}, 0)") for scalar in TYPES},
-    "plane_elect": "({0} & (plane_lane == 0u))",
+    "plane_elect": "({0} && plane_lane == 0u)",
     "plane_quad_broadcast": _shuffle("__shfl_sync", "((plane_lane & ~3u) | {1}) < plane_width", "{1}, 4"),
     **{
         name: _shuffle("__shfl_xor_sync", f"(plane_lane ^ {bits}u) < plane_width", str(bits))
@@ -226,7 +226,7 @@ def _masked_shuffle(source: str) -> ByType:
 SPLIT_OPERATIONS: dict[str, OperationRow] = {
     **dict.fromkeys(("plane_broadcast", "plane_shuffle"), _masked_shuffle("{1}")),
     "plane_first": {t: narrowed(t, "__shfl_sync(plane_mask, {0}, __ffs(plane_mask) - 1)") for t in TYPES},
-    "plane_elect": "({0} & (plane_lane + 1u == (unsigned)__ffs(plane_mask)))",
+    "plane_elect": "({0} && plane_lane + 1u == (unsigned)__ffs(plane_mask))",
     "plane_quad_broadcast": _masked_shuffle("(plane_lane & ~3u) | {1}"),
     **{name: _masked_shuffle(f"plane_lane ^ {bits}u") for name, bits in QUAD_SWAPS.items()},
 }
