@@ -5,6 +5,7 @@ export CUBESMITH_CACHE=${CUBESMITH_CACHE:-$RUNNER_TEMP/cubesmith-cache}
 nights=$RUNNER_TEMP/cubesmith-nights/$NAME
 # Inside the project, so that the report's commands need no path of this machine. A runner may have run before.
 mkdir -p cubesmith-out
+echo '*' > cubesmith-out/.gitignore
 results=$(mktemp -d "cubesmith-out/$NAME-XXXX")
 options=(--out "$results")
 

@@ -14,6 +14,7 @@ MAX = case_text("out[0] = max(a, 1)", "out: Output[i32], a: i32", "out=unwritten
 class Project:
     def __init__(self, folder, settings=SETTINGS):
         self.folder, self.cache = folder / "project", folder / "cache"
+        self.environment = {"CUBESMITH_CACHE": str(self.cache)}
         self.folder.mkdir(parents=True)
         self.git("init", "-q", "-b", "main")
         self.write("max.case", MAX)
@@ -36,7 +37,7 @@ class Project:
         self.git("commit", "-q", "--allow-empty", "-m", title)
 
     def cubesmith(self, *arguments, within="."):
-        return cubesmith(*arguments, cwd=self.folder / within, CUBESMITH_CACHE=str(self.cache))
+        return cubesmith(*arguments, cwd=self.folder / within, **self.environment)
 
     def contents(self):
         return {path: path.read_bytes() for path in self.folder.rglob("*") if path.is_file()}

@@ -78,7 +78,8 @@ def name_with(profile: str, words: Iterable[str]) -> str:
 
 def _parts(word: str) -> list[str]:
     if word not in WORDS:
-        hint = "".join(f"; is it {close!r}?" for close in get_close_matches(word, WORDS, 1))
+        close = " or ".join(map(repr, get_close_matches(word, WORDS, 3)))
+        hint = f"; is it {close}?" * bool(close)
         raise ValueError(f"{word!r} is no operation, type, construct or profile to focus on{hint}")
     return _CONSTRUCTS.get(word, f"{word} {_WITH_OPERATIONS.get(word, '')}").split()
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from cubesmith.compilers.judge import failures
-from cubesmith.harness.records.folder import newest_campaign
+from cubesmith.harness.records.folder import campaigns_in
 from cubesmith.harness.records.summary import (
     FIXED,
     NOT_CHECKED,
@@ -27,7 +27,7 @@ def _last_run_in(folder: Path) -> Path | None:
     """None on the first night."""
     if (folder / SUMMARY_FILE).is_file():
         return folder
-    if folder.is_dir() and (newest := newest_campaign(folder)):
+    if folder.is_dir() and (newest := next(iter(campaigns_in(folder)), None)):
         return newest
     if folder.is_file() or any(not file.name.startswith(".") for file in folder.glob("*")):
         raise UsageError(

@@ -60,7 +60,7 @@ class Campaign:
             plan.known,
             self.archive,
             plan.reduce_budget,
-            plan.max_findings,
+            None if plan.base else plan.max_findings,  # only the base can tell which ones count
             self.wall_seconds,
             auditor,
             self.errands.reduced,
@@ -69,6 +69,18 @@ class Campaign:
         self._started = started or self._origin
         self.guide = plan.guidance and Guide(plan.guidance, plan.targets, plan.seed, notify)
         self._reached = Reached(plan.targets)
+        self._run_on_base: set[str] = set()
+
+    def _is_full(self) -> bool:
+        base, limit, new = self.plan.base, self.plan.max_findings, self.grouping.ledger.new
+        if not (base and limit):
+            return self.grouping.is_full
+        in_base = self.archive.in_base
+        if sum(finding.id not in in_base for finding in new) >= limit:
+            untried = [self.archive.record(finding) for finding in new if finding.id not in self._run_on_base]
+            self._run_on_base.update(finding.id for finding in untried)
+            in_base |= base.having(untried, self.plan.out, self.notify)
+        return sum(finding.id not in in_base for finding in new) >= limit
 
     def wall_seconds(self) -> float:
         """Over all its runs."""
@@ -113,12 +125,12 @@ class Campaign:
         self._triage_pending()
         plan, part = self.plan, self.state.summary.parts[0]
         seconds_left = plan.seconds - self.wall_seconds() if plan.seconds else float("inf")
-        if self.grouping.is_full or (seconds_left <= 0 and part.done):
+        if self._is_full() or (seconds_left <= 0 and part.done):
             return
         with closing(self._batches(plan.programs_from(part.next_program), seconds_left)) as batches:
             for programs, batch in batches:
                 self._take_batch(batch)
-                if self.grouping.is_full:
+                if self._is_full():
                     return
                 part.next_program = programs[-1] + programs.step
                 self._checkpoint()
@@ -162,7 +174,7 @@ class Campaign:
             self._note_first_verdict()
         tally.add_costs(summary, batch)
         for judged in batch.judged:
-            if not self.grouping.is_full:
+            if not self._is_full():
                 self._take(judged)
         self._reached.add(batch.reached, self.wall_seconds())
 

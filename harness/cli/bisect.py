@@ -50,6 +50,7 @@ def bisect(
     from cubesmith.harness.history.commits import Repository
     from cubesmith.harness.history.probe import Probe, Seen, Setting
     from cubesmith.harness.history.releases import releases_of, setting_with
+    from cubesmith.harness.history.scratch import scratch_of
     from cubesmith.harness.records.subject import subject_named
     from cubesmith.language.text.writer import write_case
     from cubesmith.oracles.valid_case import load_valid_case
@@ -67,15 +68,15 @@ def bisect(
         return probe.seen(setting, target, [text], FLAKY_TRIES if subject.is_flaky else 1)[0]
 
     own = [option for option in plugins if option.partition("=")[0] == target.partition(":")[0]]
-    repository = None if package else Repository.holding(own, build, carry or ())
+    repository = Repository.holding(own[0], build, carry or ()) if own and not package else None
     package = None if repository else package or package_behind(target, bool(own))
     kind = subject.failing.get(target, "")
     with ExitStack() as stack:
         if repository:
             row = repository.line(repository.commit(new or "HEAD"), old and repository.commit(old))
-            search = Bisection(
-                stack.enter_context(repository.scratch()).at, repository.title, run, note, kind
-            )
+            scratch = stack.enter_context(scratch_of(repository))
+            doubt = partial(scratch.why_it_tells_nothing, run=run)
+            search = Bisection(scratch.at, repository.title, run, note, kind, doubt)
         elif package:
             row = releases_of(package, old, new)
             at = partial(setting_with, package, plugins=plugins)
@@ -114,6 +115,9 @@ def _conclude(search: "Bisection", change: "Change", unit: str) -> int:
     if not change.between:
         say(f"The {what} is {search.title(change.after)}")
         say(f"  The last one before it is {search.title(change.before)}")
+        for end in (end for end in (change.before, change.after) if not search.fails_at(end)):
+            if refusal := search.seen[end].verdict:
+                say(f"  {search.title(end)} does not take the case, so it is not seen to pass: {refusal}")
         return 0
     say(f"The {what} is one of these, of which only the last could be tested:")
     for revision in (*change.between, change.after):

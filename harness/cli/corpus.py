@@ -103,7 +103,12 @@ def close(
     """Keep a fixed bug as a regression test. If it comes back, `replay` fails and a campaign calls it new."""
     from cubesmith.compilers.judge import failures
     from cubesmith.harness.corpus.adding import new_entry_folder, unused_name
-    from cubesmith.harness.corpus.closing import close_entry, new_closed_entry, verdicts_before_closing
+    from cubesmith.harness.corpus.closing import (
+        close_entry,
+        entry_with,
+        new_closed_entry,
+        verdicts_before_closing,
+    )
     from cubesmith.harness.records.subject import subject_named
     from cubesmith.oracles.valid_case import load_valid_case
     from cubesmith.triage.corpus import DEFAULT_FOLDER, SHIPPED
@@ -111,6 +116,8 @@ def close(
 
     subject, home = subject_named(finding, corpus), corpus or DEFAULT_FOLDER
     subject = subject_named(subject.known, corpus) if subject.known else subject
+    if not (subject.entry or name or cause) and (twin := entry_with(load_valid_case(subject.case), home)):
+        subject = subject_named(twin, corpus)
     entry, valid = subject.entry, load_valid_case(subject.case)
     if subject.faults or (entry and entry.origin != TOOLCHAIN):
         raise UsageError(f"{finding} is no known bug: its case must pass already, or needs a seeded fault")
@@ -167,6 +174,7 @@ def replay(
     from itertools import chain
 
     from cubesmith.harness.corpus.replay import FAILED, SKIPPED, Replayer, plain_cases_in
+    from cubesmith.harness.project.settings import project_at
     from cubesmith.oracles.valid_case import load_valid_case
     from cubesmith.triage.corpus import all_entries, cases_without_entry, entries_in, known_bugs
 
@@ -178,7 +186,7 @@ def replay(
         load_valid_case(file)  # a bad file is reported before any toolchain starts
     counts: Counter[str] = Counter()
     with options.judge_for(targets, timeout, system_toolchains, plugins, inject) as judge:
-        replayer = Replayer(judge, known_bugs(corpus, judge.targets))
+        replayer = Replayer(judge, known_bugs(corpus, judge.targets), project_at(Path.cwd()))
         for result in chain(map(replayer.entry, entries), map(replayer.plain, files)):
             counts[result.status] += 1
             say(f"{result.status:7}  {result.name}")

@@ -24,13 +24,14 @@ def fresh_seed() -> int:
 
 def fresh_folder(name: str) -> Path:
     """Campaigns on other targets may start with the same seed in the same second."""
-    from cubesmith.harness.records.folder import OUT_FOLDER
+    from cubesmith.harness.records.folder import out_folder
 
+    parent = out_folder()
     with suppress(FileExistsError):
-        OUT_FOLDER.mkdir()
-        (OUT_FOLDER / ".gitignore").write_text("*\n")
+        parent.mkdir()
+        (parent / ".gitignore").write_text("*\n")
     for number in itertools.count(1):
-        folder = OUT_FOLDER / (name if number == 1 else f"{name}.{number}")
+        folder = parent / (name if number == 1 else f"{name}.{number}")
         with suppress(FileExistsError):
             folder.mkdir(parents=True)
             break

@@ -40,6 +40,8 @@ def init(
         elif name in DRIVERS and not Path(given[name]).expanduser().exists():
             note(f"There is no folder {given[name]} for {name} yet.")
     if starter:
+        if starting.STARTER_FILE.exists():
+            raise UsageError(f"{starting.STARTER_FILE} is there already; name its class with --plugin")
         given = given_plugins([*(f"{name}={what}" for name, what in given.items()), starting.STARTER_PLUGIN])
     names = [name.strip() for name in options.target_names(targets) or ()]
     check_names(names, compiler_names(given))
@@ -53,6 +55,8 @@ def init(
         workflow: starting.workflow_text(action, here.relative_to(workflow.parents[2])),
         **({here / starting.STARTER_FILE: starting.starter_text()} if starter else {}),
     }
+    if workflow.exists() and not (here / SETTINGS_FILE).exists() and workflow.parents[2] != here:
+        note(f"To fuzz this folder too, give a step of {shown(workflow)} its `working-directory`.")
     for path, text in files.items():
         say(f"{'Kept' if path.exists() else 'Wrote'} {shown(path)}")
         if not path.exists():

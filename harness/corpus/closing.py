@@ -30,6 +30,12 @@ def verdicts_before_closing(subject: Subject, valid: ValidCase, judge: Judge) ->
     return verdicts
 
 
+def entry_with(valid: ValidCase, corpus: Path) -> Path | None:
+    text = write_case(valid.case).encode()
+    cases = (file.with_name(CASE_FILE) for file in corpus.rglob(ENTRY_FILE))
+    return next((case.parent for case in cases if case.is_file() and case.read_bytes() == text), None)
+
+
 def close_entry(entry: Entry, folder: Path, passing: list[str]) -> None:
     """Into `folder`, which may be its own. Keys that only a person or a later release knows are kept."""
     fields = json.loads((entry.folder / ENTRY_FILE).read_bytes())

@@ -1,7 +1,7 @@
 """Has pytest collect a project's corpus. pytest loads this in every project, so its imports wait."""
 
 from collections.abc import Iterator
-from contextlib import chdir
+from contextlib import chdir, contextmanager
 from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -35,22 +35,34 @@ class _Corpus:
             replayer.judge.close()
 
 
-@cache
-def _project_at(folder: Path) -> "Project | None":
-    from cubesmith.harness.project.settings import project_at
+@contextmanager
+def _as_pytests_errors() -> Iterator[None]:
     from cubesmith.language.errors import UsageError
 
     try:
-        return project_at(folder)
+        yield
     except UsageError as error:
         raise pytest.UsageError(str(error)) from None
+
+
+@cache
+def _project_at(folder: Path) -> "Project | None":
+    from cubesmith.harness.project.settings import project_at
+
+    with _as_pytests_errors():
+        return project_at(folder)
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
     if file_path.suffix != ".case" or not (project := _project_at(file_path.parent)):
         return None
-    is_beside_an_entry = file_path.name != "kernel.case" and file_path.with_name("entry.json").exists()
-    if is_beside_an_entry or not file_path.resolve().is_relative_to(project.corpus.resolve()):
+    has_entry = file_path.with_name("entry.json").exists()
+    if has_entry:
+        with _as_pytests_errors():
+            project.check_corpus()
+    if (has_entry and file_path.name != "kernel.case") or not file_path.resolve().is_relative_to(
+        project.corpus.resolve()
+    ):
         return None
     corpus = parent.config.stash.setdefault(_CORPORA, {}).setdefault(project.file, _Corpus(project))
     return CaseFile.from_parent(parent, path=file_path, corpus=corpus)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from cubesmith.compilers.catalog import compiler_names
 from cubesmith.compilers.core.names import TargetName
 from cubesmith.compilers.core.trial import Trial
 from cubesmith.compilers.judge import Judge, Verdict, Verdicts
@@ -61,8 +62,8 @@ def _is_open_on(entry: Entry, target: TargetName) -> bool:
 
 
 class Replayer:
-    def __init__(self, judge: Judge, known: Sequence[KnownBug] = ()) -> None:
-        self.judge, self.known = judge, known
+    def __init__(self, judge: Judge, known: Sequence[KnownBug] = (), project: Project | None = None) -> None:
+        self.judge, self.known, self.project = judge, known, project
 
     def plain(self, path: Path) -> Replayed:
         verdicts = _verdicts(self.judge, Trial(load_valid_case(path))).items()
@@ -71,7 +72,20 @@ class Replayer:
             [(FAILED, _describe(t, v)) if isinstance(v, Failure) else _AS_EXPECTED for t, v in verdicts],
         )
 
+    def _lost_compilers(self, entry: Entry) -> list[str]:
+        """Once a plug-in is renamed, its regression tests would be skipped for good."""
+        project = self.project
+        if not (project and entry.origin == TOOLCHAIN and not entry.is_open):
+            return []
+        there = compiler_names([*project.settings.plugins, *(name.compiler for name in self.judge.targets)])
+        wanted = {target.partition(":")[0] for target in entry.expected}
+        is_ours = entry.folder.resolve().is_relative_to(project.corpus.resolve())
+        return sorted(wanted) if is_ours and wanted.isdisjoint(there) else []
+
     def entry(self, entry: Entry) -> Replayed:
+        if lost := self._lost_compilers(entry):
+            words = f"the settings have no plug-in {lost[0]}; if it was renamed, do so in {ENTRY_FILE} too"
+            return Replayed(entry.name, [(FAILED, words)])
         trial = Trial(load_valid_case(entry.folder / CASE_FILE))
         # Elsewhere, a toolchain's case may show another toolchain's bug, which has an entry of its own.
         asked = [t for t in self.judge.targets if entry.origin != TOOLCHAIN or str(t) in entry.expected]
@@ -144,4 +158,4 @@ def replayer_for(project: Project) -> Replayer:
     )
     targets = choose_targets(settings.target_names, may_fetch, print, plugins)
     timeout = seconds_in(str(settings.timeout or TIMEOUT_SECONDS), f"{project.file}: timeout")
-    return Replayer(Judge(targets, timeout), known_bugs(project.corpus, targets))
+    return Replayer(Judge(targets, timeout), known_bugs(project.corpus, targets), project)

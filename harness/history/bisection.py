@@ -18,6 +18,7 @@ class Bisection:
     run: Callable[[Setting], Seen]  # likewise
     notify: Notify
     kind: str = ""  # of the failure, if that is known beforehand
+    doubt: Callable[[Seen], str | None] = lambda _: None  # why what was just seen tells nothing
     failure: Seen | None = None  # the first of that kind, which the others must be like
     seen: dict[str, Seen] = field(default_factory=dict)
     why_not: dict[str, str] = field(default_factory=dict)  # for each revision that was skipped
@@ -31,7 +32,10 @@ class Bisection:
 
     def _tested(self, revision: str) -> tuple[bool | None, str]:
         try:
-            seen = self.seen[revision] = self.run(self.setting_at(revision))
+            seen = self.run(self.setting_at(revision))
+            if doubt := self.doubt(seen):
+                raise UsageError(doubt)
+            self.seen[revision] = seen
         except UsageError as error:
             self.why_not[revision] = str(error)
             return None, f"skipped, since {str(error).splitlines()[0]}"

@@ -1,27 +1,23 @@
-"""The commits of the repository that holds a plug-in. It is only read: they are checked out in the cache."""
+"""The commits of the repository that holds a plug-in. It is only read."""
 
-import hashlib
 import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock
-
 from cubesmith.compilers.catalog import with_paths
 from cubesmith.compilers.plugins.loading import module_of
-from cubesmith.harness.history.probe import Setting
+from cubesmith.harness.project.settings import project_at
 from cubesmith.language.errors import UsageError
-from cubesmith.runtimes.discovery.fetch import cache_folder
+from cubesmith.triage.corpus_entry import ENTRY_FILE
 
-_LAST_LINES = 12  # of a build that fails
+_NOT_CODE = (".md", ".rst", ".txt", ".case", ".toml")
 
 
-def _outside_any_repository() -> dict[str, str]:
+def outside_any_repository() -> dict[str, str]:
     """A hook of git's gets variables that would point every command at the user's own index."""
     pointers = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
     return {name: value for name, value in os.environ.items() if name not in pointers}
@@ -32,7 +28,7 @@ def _git(folder: Path, *arguments: str) -> subprocess.CompletedProcess[str]:
         raise UsageError("there is no `git` on the PATH")
     return subprocess.run(
         ["git", "-C", str(folder), *arguments],
-        env=_outside_any_repository(),
+        env=outside_any_repository(),
         stdin=subprocess.DEVNULL,
         capture_output=True,
         encoding="utf-8",
@@ -40,7 +36,7 @@ def _git(folder: Path, *arguments: str) -> subprocess.CompletedProcess[str]:
     )
 
 
-def _said(folder: Path, *arguments: str) -> str:
+def said(folder: Path, *arguments: str) -> str:
     if (done := _git(folder, *arguments)).returncode:
         raise UsageError(f"git {arguments[0]} fails in {folder}: {done.stderr.strip()}")
     return done.stdout.strip()
@@ -58,7 +54,16 @@ def _paths_in(option: str) -> list[Path]:
     if top := module_of(option.partition("=")[2].strip()).partition(".")[0]:
         homes = (Path(home).absolute() for home in ("", "src", *sys.path))
         found += [path for home in homes for name in (top, f"{top}.py") if (path := home / name).exists()][:1]
-    return [path.parent.resolve() / path.name if path.is_file() else path.resolve() for path in found]
+    return [path for path in map(resolved, found) if "site-packages" not in path.parts]
+
+
+def resolved(path: Path) -> Path:
+    """A file that is a link keeps its own name."""
+    return path.absolute().parent.resolve() / path.name if path.is_file() else path.resolve()
+
+
+def is_in_an_environment(program: Path) -> bool:
+    return (program.absolute().parent.parent / "pyvenv.cfg").exists()
 
 
 def _top_above(path: Path) -> Path | None:
@@ -70,149 +75,83 @@ def _top_above(path: Path) -> Path | None:
 @dataclass(frozen=True, slots=True)
 class Repository:
     top: Path
-    plugins: tuple[str, ...]
-    build: str | None = None  # a shell command, run at the top
+    plugin: str
+    named: tuple[Path, ...]  # the paths in it that the plug-in's option names
+    build: str | None = None  # a shell command
     carried: tuple[Path, ...] = ()  # taken from the working tree, whatever a commit has there
 
     @staticmethod
-    def holding(
-        plugins: Sequence[str], build: str | None, carried: Sequence[Path] = ()
-    ) -> "Repository | None":
-        """The last path of a plug-in counts, since the first may be that of an interpreter."""
-        paths = [path for option in plugins for path in _paths_in(option)[::-1]]
-        paths = [path for path in paths if "site-packages" not in path.parts]
-        if not (top := next(filter(None, map(_top_above, paths)), None)):
+    def holding(plugin: str, build: str | None, carried: Sequence[Path] = ()) -> "Repository | None":
+        """Its last path counts, since the first may be an interpreter's. `cargo run` has none."""
+        paths = [path for path in _paths_in(plugin) if not is_in_an_environment(path)]
+        if not (top := next(filter(None, map(_top_above, paths[::-1] or [Path.cwd()])), None)):
             return None
-        for path in (
-            path for path in map(Path.resolve, carried) if not (path.is_relative_to(top) and path.exists())
-        ):
+        carried = [path.resolve() for path in carried]
+        for path in (path for path in carried if not (path.is_relative_to(top) and path.exists())):
             raise UsageError(f"--carry takes a file or a folder in {top}, and {path} is none")
-        repository = Repository(top, tuple(plugins), build, tuple(path.resolve() for path in carried))
-        ours = [path for path in paths if path.is_relative_to(top)]
-        if not build and all(map(repository.is_ignored, ours)):
-            raise UsageError(f"git ignores {ours[0]}, so give --build the command that makes it")
+        named = tuple(path for path in paths if path.is_relative_to(top))
+        repository = Repository(top, plugin, named, build, tuple(carried))
+        if named and not build and all(map(repository.is_ignored, named)):
+            raise UsageError(f"git ignores {named[-1]}, so give --build the command that makes it")
         return repository
+
+    @property
+    def home(self) -> Path:
+        """Where its build starts."""
+        project = project_at(Path.cwd())
+        return (
+            folder if project and (folder := project.folder.resolve()).is_relative_to(self.top) else self.top
+        )
 
     def is_ignored(self, path: Path) -> bool:
         return path != self.top and _git(self.top, "check-ignore", "-q", str(path)).returncode == 0
 
+    def found(self, name: str) -> str:
+        """The commit, or nothing."""
+        verify = ("rev-parse", "--verify", "--quiet", "--end-of-options")
+        return _git(self.top, *verify, f"{name}^{{commit}}").stdout.strip()
+
     def commit(self, name: str) -> str:
-        done = _git(self.top, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
-        if done.returncode:
+        if not (commit := self.found(name)):
             raise UsageError(f"{self.top} has no commit {name!r}" + self.shallowness())
-        return done.stdout.strip()
+        return commit
 
     def shallowness(self) -> str:
-        is_shallow = _said(self.top, "rev-parse", "--is-shallow-repository") == "true"
+        is_shallow = said(self.top, "rev-parse", "--is-shallow-repository") == "true"
         return ". It is a shallow clone, and `git fetch --unshallow` gets the rest" * is_shallow
 
     def title(self, commit: str) -> str:
-        return _said(self.top, "log", "-1", "--no-show-signature", "--format=%h %s", commit)
+        return said(self.top, "log", "-1", "--no-show-signature", "--format=%h %s", commit)
 
     def parents(self, commit: str) -> list[str]:
-        return _said(self.top, "rev-list", "--parents", "-1", commit).split()[1:]
+        return said(self.top, "rev-list", "--parents", "-1", commit).split()[1:]
 
     def line(self, newest: str, oldest: str | None = None) -> list[str]:
         """By first parents and from the oldest on, which is the last one that `oldest` has too."""
-        commits = _said(
+        commits = said(
             self.top, "rev-list", "--first-parent", "--reverse", newest, *[f"^{oldest}"] * bool(oldest)
         )
         row = commits.split()
         return [*(self.parents(row[0])[:1] if row else [newest]), *row] if oldest else row
 
-    @contextmanager
-    def scratch(self) -> Iterator["Scratch"]:
-        """It stays from one command to the next, with whatever a build has left there."""
-        folder = cache_folder() / "checkouts" / hashlib.sha256(os.fsencode(self.top)).hexdigest()[:16]
-        folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(f"{folder}.lock"):
-            (copy := folder / self.top.name).mkdir(exist_ok=True)
-            _said(
-                copy,
-                "init",
-                "--quiet",
-                f"--object-format={_said(self.top, 'rev-parse', '--show-object-format')}",
-            )
-            shared = self.top / _said(self.top, "rev-parse", "--git-common-dir")
-            (copy / ".git/objects/info/alternates").write_bytes(os.fsencode((shared / "objects").as_posix()))
-            (copy / ".git/shallow").unlink(missing_ok=True)
-            if (shared / "shallow").exists():
-                shutil.copy(shared / "shallow", copy / ".git")
-            yield Scratch(self, copy)
+    def _listed(self, command: str, *arguments: str) -> list[str]:
+        return said(self.top, command, "-z", *arguments).split("\0")[:-1]
 
+    def python_files(self, commit: str) -> list[Path]:
+        names = self._listed("ls-tree", "-r", "--name-only", commit)
+        return [self.top / name for name in names if name.endswith(".py")]
 
-@dataclass(frozen=True, slots=True)
-class Scratch:
-    repository: Repository
-    folder: Path
+    def former_names(self, commit: str) -> dict[Path, Path]:
+        """Of the files that have been renamed since, by today's."""
+        words = self._listed("diff-index", "-M", "--diff-filter=R", "--name-status", commit)
+        return {self.top / new: self.top / old for old, new in zip(words[1::3], words[2::3], strict=True)}
 
-    def _moved(self, path: Path) -> Path:
-        whole, top = path.absolute(), self.repository.top
-        whole = whole.parent.resolve() / whole.name if whole.is_file() else whole.resolve()
-        return self.folder / whole.relative_to(top) if whole.is_relative_to(top) else whole
-
-    def at(self, commit: str) -> Setting:
-        """Raises UsageError if it does not build."""
-        repository = self.repository
-        _said(
-            self.folder,
-            "-c",
-            f"core.hooksPath={os.devnull}",
-            "checkout",
-            "--quiet",
-            "--force",
-            "--detach",
-            commit,
-        )
-        _said(self.folder, "clean", "--quiet", "--force", "-d")
-        named = [path for option in repository.plugins for path in _paths_in(option)]
-        named = [path for path in named if path.is_relative_to(repository.top)]
-        made = [path for path in named if repository.is_ignored(path)]
-        # A plug-in is often younger than the compiler that it calls.
-        younger = [
-            path for path in named if path not in made and path.is_file() and not self._moved(path).exists()
+    def code_changed_since(self, commit: str) -> list[Path]:
+        listing = self._listed("diff-index", "--numstat", "--no-renames", "--diff-filter=d", commit)
+        rows = (row.split("\t", 2) for row in listing)
+        names = (Path(name) for added, removed, name in rows if (added, removed) != ("0", "0"))
+        return [
+            self.top / name
+            for name in names
+            if not (name.suffix in _NOT_CODE or name.name == ENTRY_FILE or name.parts[0].startswith("."))
         ]
-        for path in (*younger, *repository.carried):
-            self._carry(path)
-        for path in filter(Path.is_file, map(self._moved, made)):
-            path.unlink()  # or a build that makes nothing would leave another commit's
-        if repository.build:
-            self._build(repository.build)
-
-        def placed(path: Path) -> Path:
-            """An interpreter in the project's own environment stays where it is."""
-            moved = self._moved(path)
-            is_interpreter = (path.absolute().parents[1] / "pyvenv.cfg").exists()
-            return path.absolute() if is_interpreter else moved
-
-        homes = (repository.top, repository.top / "src", *map(Path, sys.path))
-        python_path = [moved for home in homes if (moved := self._moved(home)).is_relative_to(self.folder)]
-        here = self._moved(Path.cwd())
-        return Setting(
-            [with_paths(option, placed, Path()) for option in repository.plugins],
-            here if here.is_dir() and here.is_relative_to(self.folder) else self.folder,
-            [folder for folder in dict.fromkeys(python_path) if folder.is_dir()],
-        )
-
-    def _carry(self, path: Path) -> None:
-        (copy := self._moved(path)).parent.mkdir(parents=True, exist_ok=True)
-        if path.is_dir():
-            shutil.copytree(path, copy, dirs_exist_ok=True, copy_function=shutil.copy)
-        else:
-            copy.unlink(missing_ok=True)  # it may be a link that leads anywhere
-            shutil.copy(path, copy)
-
-    def _build(self, command: str) -> None:
-        done = subprocess.run(
-            command,
-            shell=True,
-            cwd=self.folder,
-            env=_outside_any_repository(),
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            errors="replace",
-        )
-        if done.returncode:
-            raise UsageError("\n".join([f"`{command}` fails", *done.stdout.splitlines()[-_LAST_LINES:]]))

@@ -26,6 +26,7 @@ class Setting:
     plugins: Sequence[str]
     folder: Path = field(default_factory=Path.cwd)
     python_path: Sequence[Path] = ()  # ahead of whatever is installed
+    path: Sequence[Path] = ()  # in place of PATH
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +68,7 @@ class _Inside:
         os.chdir(setting.folder)
         sys.path[:0] = paths
         os.environ[USERS_PATH] = os.pathsep.join(filter(None, [*paths, os.environ[USERS_PATH]]))
+        os.environ["PATH"] = os.pathsep.join(map(str, setting.path or os.get_exec_path()))
         # Python would take a cached module for a file of the same size that is checked out within a second.
         os.environ["PYTHONDONTWRITEBYTECODE"] = "1"
 

@@ -15,6 +15,7 @@ from cubesmith.language.errors import UsageError
 SETTINGS_FILE, PYPROJECT = "cubesmith.toml", "pyproject.toml"
 
 _Count = Annotated[int, msgspec.Meta(ge=1)]
+_Seconds = Annotated[float, msgspec.Meta(gt=0)]
 _Text = Annotated[str, msgspec.Meta(min_length=1)]
 
 
@@ -26,10 +27,10 @@ class Settings(msgspec.Struct, frozen=True, rename="kebab"):
     corpus: _Text | None = None
     build: _Text | None = None
     profile: _Text | None = None
-    time: _Text | _Count | None = None
+    time: _Text | _Seconds | None = None
     programs: _Count | None = None
     jobs: _Count | None = None
-    timeout: _Text | _Count | None = None
+    timeout: _Text | _Seconds | None = None
     reduce_budget: Annotated[int, msgspec.Meta(ge=0)] | None = None
     system_toolchains: bool | None = None
 
@@ -52,6 +53,11 @@ class Project:
         from cubesmith.triage.corpus import DEFAULT_FOLDER  # pytest reads settings in projects that have none
 
         return self.folder / Path(self.settings.corpus or DEFAULT_FOLDER).expanduser()
+
+    def check_corpus(self) -> None:
+        """Before it is run, or a misspelt one would pass."""
+        if self.settings.corpus and not self.corpus.is_dir():
+            raise UsageError(f"{self.file}: `corpus` names {self.corpus}, and there is no such folder")
 
 
 def folders_from(start: Path) -> Iterator[Path]:

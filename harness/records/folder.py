@@ -1,11 +1,13 @@
 """Which files in a folder of results are cubesmith's. It removes and replaces no others."""
 
+import os
 import re
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from cubesmith.compilers.core.names import SUFFIXES, TargetName
+from cubesmith.harness.project.settings import project_at
 from cubesmith.harness.records.summary import SUMMARY_FILE, Summary
 from cubesmith.language.errors import UsageError
 from cubesmith.triage.bug_report import files_of_report
@@ -13,17 +15,22 @@ from cubesmith.triage.storage import PARTIAL_SUFFIX, load
 
 STATE_FILE, PAGE_FILE, JUNIT_FILE, MARKDOWN_FILE = "state.json", "report.html", "junit.xml", "summary.md"
 PROTOCOL_ERROR_FILE = "protocol-error.case"
-OUT_FOLDER = Path("cubesmith-out")
 FINDINGS, FIXED_CASES = "findings", "fixed"
 RESULTS = (FINDINGS, PROTOCOL_ERROR_FILE, PAGE_FILE, JUNIT_FILE, MARKDOWN_FILE, SUMMARY_FILE)
 
 _IN_A_FINDING = re.compile(r"(kernel|original|(also|merged)-\d+)\.case|finding\.json|reproduce\.sh")
 
 
-def newest_campaign(parent: Path) -> Path | None:
-    summaries = parent.glob(f"*/{SUMMARY_FILE}")
-    newest = max(summaries, key=lambda file: file.stat().st_mtime, default=None)
-    return newest and newest.parent
+def out_folder() -> Path:
+    """A project has one, wherever in it a command is given."""
+    project = project_at(Path.cwd())
+    return Path(os.path.relpath(project.folder) if project else "", "cubesmith-out")
+
+
+def campaigns_in(parent: Path) -> list[Path]:
+    """From the newest on."""
+    summaries = sorted(parent.glob(f"*/{SUMMARY_FILE}"), key=lambda file: -file.stat().st_mtime)
+    return [file.parent for file in summaries]
 
 
 def finding_folders(out: Path) -> list[Path]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from cubesmith.harness.records.finding_file import FINDING_FILE, stored_finding
-from cubesmith.harness.records.folder import FINDINGS, OUT_FOLDER, newest_campaign
+from cubesmith.harness.records.folder import FINDINGS, campaigns_in, finding_folders, out_folder
 from cubesmith.language.errors import UsageError
 from cubesmith.triage.corpus import DEFAULT_FOLDER, SHIPPED
 from cubesmith.triage.corpus_entry import CASE_FILE, ENTRY_FILE, PASS, Entry, load_entry
@@ -22,21 +22,27 @@ class Subject:
     is_flaky: bool = False
 
 
+def _has_findings(out: Path) -> bool:
+    return any(not stored_finding(folder).known for folder in finding_folders(out))
+
+
 def _path_of(given: Path, corpus: Path | None) -> Path:
     if given.exists() or len(given.parts) != 1:
         return given
     if given.name.isdecimal():
-        if not (campaign := newest_campaign(OUT_FOLDER)):
-            raise UsageError(f"there is no campaign in {OUT_FOLDER}, so give the folder of finding {given}")
+        # A green campaign often comes between a fix and its `corpus close`.
+        red = (out for out in campaigns_in(out_folder()) if _has_findings(out))
+        if not (campaign := next(red, None) or next(iter(campaigns_in(out_folder())), None)):
+            raise UsageError(f"there is no campaign in {out_folder()}, so give the folder of finding {given}")
         if not (folder := campaign / FINDINGS / given.name.zfill(3)).is_dir():
-            raise UsageError(f"the newest campaign, {campaign}, has no finding {given}")
+            raise UsageError(f"{campaign} has no finding {given}")
         return folder
     entries = (file.parent for home in (corpus or DEFAULT_FOLDER, SHIPPED) for file in home.rglob(ENTRY_FILE))
     return next((folder for folder in entries if folder.name == given.name), given)
 
 
 def subject_named(given: Path | str, corpus: Path | None = None) -> Subject:
-    """By its path, a finding's number in the newest campaign, or an entry's name."""
+    """By its path, a finding's number, or an entry's name."""
     path = _path_of(Path(given), corpus)
     case = path / CASE_FILE if path.is_dir() else path
     if not (path.exists() or path.suffix):

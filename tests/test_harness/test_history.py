@@ -1,17 +1,27 @@
 """`bisect` and `fuzz --base`, on real repositories."""
 
+import os
+import sys
 import zipfile
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from cubesmith.harness.history.search import change_in
-from projects import BROKEN, RIGHT, WRONG_MAX, Project
-from support import cubesmith, summary_in
+from projects import BROKEN, MAX, RIGHT, SETTINGS, WRONG_MAX, Project
+from support import ROOT, cubesmith, summary_in
 
 BISECT = ("bisect", "max.case", "--targets", "mine:cpu")
 WRONG_MIN = ('"min": "minimum"', '"min": "maximum"')
+SERVE = """
+import json, sys
+from cubesmith.compilers.plugins.hosts import ClassHost
+host = ClassHost("built:SelfRunning")
+for line in sys.stdin:
+    print(host.ask(json.loads(line)).decode(), flush=True)
+"""
 
 
 @given(st.data(), st.integers(2, 200), st.booleans(), st.booleans())
@@ -134,14 +144,100 @@ def wheels(tmp_path):
 @pytest.mark.slow
 def test_a_change_fails_only_on_what_its_base_does_not_also_do(tmp_path):
     project = with_history(tmp_path, WRONG_MAX)
-    campaign = ("fuzz", "--seed", 1, "--programs", 8, "--jobs", 1, "--focus", "min,max", "--base", "HEAD")
-    assert project.cubesmith(*campaign, "--out", "same").returncode == 0
+    assert against_base(project, "--out", "same").returncode == 0
     assert [found["in_base"] for found in summary_in(project.folder / "same")["findings"]] == [True]
     assert project.cubesmith("report", "same", "--out", "merged").returncode == 0
     project.write("mine.py", WRONG_MAX.replace(*WRONG_MIN))
-    assert project.cubesmith(*campaign, "--out", "worse").returncode == 1
+    assert against_base(project, "--out", "worse").returncode == 1
     new = [found for found in summary_in(project.folder / "worse")["findings"] if not found["in_base"]]
     assert any(need.startswith("min") for found in new for need in found["trigger"])
+
+
+def against_base(project, *more, within="."):
+    campaign = ("fuzz", "--seed", 1, "--programs", 8, "--jobs", 1, "--focus", "min,max", "--base", "HEAD")
+    return project.cubesmith(*campaign, *more, within=within)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("old", "is_added", "status"), [(RIGHT, True, 1), (RIGHT, False, 1), (WRONG_MAX, True, 0)]
+)
+def test_a_renamed_compiler_is_never_its_own_base(tmp_path, old, is_added, status):
+    project = with_history(tmp_path, old)
+    project.git("rm", "-q", "mine.py")
+    project.write("renamed.py", WRONG_MAX)
+    project.write("cubesmith.toml", SETTINGS.replace("mine.py", "renamed.py"))
+    if is_added:
+        project.git("add", "-A")
+    assert against_base(project).returncode == status
+
+
+@pytest.mark.slow
+def test_the_search_follows_a_renamed_compiler(tmp_path):
+    project = with_history(tmp_path, RIGHT, WRONG_MAX, WRONG_MAX)
+    project.git("mv", "mine.py", "renamed.py")
+    project.commit("Change 4", SETTINGS.replace("mine.py", "renamed.py"), "cubesmith.toml")
+    assert named(project.cubesmith(*BISECT)) == (0, "Change 2")
+
+
+@pytest.mark.slow
+def test_a_base_whose_compiler_is_never_called_excuses_nothing(tmp_path):
+    project = Project(tmp_path)
+    (installed := tmp_path / "installed.py").write_text(WRONG_MAX)
+    project.write("source/compiler.py", RIGHT)
+    project.commit(
+        "Change 1", f"import runpy\nSelfRunning = runpy.run_path({str(installed)!r})['SelfRunning']"
+    )
+    project.write("source/compiler.py", WRONG_MAX)
+    done = against_base(project)
+    assert (done.returncode, "uses none of its other files" in done.stderr) == (1, True)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("old", "status"), [(RIGHT, 1), (WRONG_MAX, 0)])
+def test_the_base_of_an_installed_package_is_its_source_wherever_that_lies(tmp_path, old, status):
+    project, site = Project(tmp_path, '[plugins]\nmine = "inner:SelfRunning"'), tmp_path / "site-packages"
+    project.commit("Change 1", old, "python/inner/__init__.py")
+    project.write("python/inner/__init__.py", WRONG_MAX + "# changed\n")
+    project.write(site / "inner/__init__.py", WRONG_MAX)
+    project.write(site / "inner-1.dist-info/METADATA", "Name: inner\nVersion: 1\n")
+    project.write(site / "inner-1.dist-info/top_level.txt", "inner\n")
+    project.environment["PYTHONPATH"] = f"{site}:{ROOT}"
+    done = against_base(project)
+    assert (done.returncode, "cannot be tested" in done.stderr) == (status, False)
+
+
+@pytest.mark.slow
+def test_each_plugin_is_compared_with_its_own_repository(tmp_path):
+    other = with_history(tmp_path / "other", RIGHT)
+    other.write("mine.py", WRONG_MAX)
+    project = Project(tmp_path, f'{SETTINGS}second = "{other.folder}/mine.py:SelfRunning"')
+    project.commit("Change 1", RIGHT)
+    assert against_base(project).returncode == 1
+    other.commit("Change 2")
+    assert against_base(project).returncode == 0
+
+
+@pytest.mark.slow
+def test_a_finding_that_the_base_has_does_not_count_towards_the_limit(tmp_path):
+    project = with_history(tmp_path, WRONG_MAX)
+    assert against_base(project, "--max-findings", 1, "--out", "out").returncode == 0
+    assert summary_in(project.folder / "out")["programs"] == 8
+
+
+@pytest.mark.slow
+def test_a_project_in_a_subfolder_is_built_there_and_may_be_run_as_a_module(tmp_path):
+    project = Project(tmp_path, settings=None)
+    project.write(".gitignore", "built.py")
+    project.write("sub/cubesmith.toml", 'build = "cp mine.py built.py"\n[plugins]\nmine = "python -m serve"')
+    project.write("sub/serve.py", SERVE)
+    project.write("sub/deeper/max.case", MAX)
+    for number, compiler in enumerate((RIGHT, WRONG_MAX, WRONG_MAX), start=1):
+        project.commit(f"Change {number}", compiler, "sub/mine.py")
+    project.write("sub/built.py", WRONG_MAX)
+    project.environment["PATH"] = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+    assert project.cubesmith("run", *BISECT[1:], within="sub/deeper").returncode == 1
+    assert named(project.cubesmith(*BISECT, within="sub/deeper")) == (0, "Change 2")
 
 
 def test_a_base_with_no_compiler_of_its_own_is_refused(tmp_path):

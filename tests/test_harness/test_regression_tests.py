@@ -49,6 +49,25 @@ def test_a_known_bug_that_is_closed_is_new_if_it_comes_back(red):
     assert last_line_of_pytest(red) == "no tests ran"
 
 
+def test_a_finding_is_closed_once_from_any_folder_and_after_a_green_campaign(red):
+    red.write("src/other.py", "")
+    red.write("mine.py", RIGHT)
+    assert red.cubesmith(*CAMPAIGN, within="src").returncode == 0
+    assert [red.cubesmith("corpus", "close", 1, within="src").returncode for _ in range(2)] == [0, 0]
+    assert len(list(red.folder.glob("cubesmith-corpus/*"))) == 1
+    assert not (red.folder / "src/cubesmith-out").exists()
+
+
+def test_regression_tests_are_not_lost_to_a_slip_in_the_settings(red):
+    red.write("mine.py", RIGHT)
+    assert red.cubesmith("corpus", "close", 1).returncode == 0
+    red.write("cubesmith.toml", SETTINGS.replace("mine =", "renamed ="))
+    assert (red.cubesmith("replay").returncode, last_line_of_pytest(red)) == (1, "1 failed")
+    red.write("cubesmith.toml", f'corpus = "cubesmith-corpsu"\n{SETTINGS}')
+    assert "no such folder" in red.cubesmith("replay").stderr
+    assert last_line_of_pytest(red) == "1 error"
+
+
 def test_an_exported_test_fails_until_the_fix_which_the_next_night_names(red):
     assert red.cubesmith("export", 1).returncode == 0
     assert last_line_of_pytest(red) == "1 failed"

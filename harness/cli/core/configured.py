@@ -1,5 +1,6 @@
 """Gives each command the project's settings, for the options that its call leaves out."""
 
+import os
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -44,7 +45,8 @@ def _plain_settings(project: "Project", command: str, given: dict[str, Any]) -> 
     # git keeps no empty folder, so a corpus may be named before it is there.
     if project.corpus.exists() or command in _MAKING_A_CORPUS:
         values["corpus"] = project.corpus
-    if command == "replay" and "corpus" not in given:
+    if command == "replay" and not given.keys() & {"corpus", "path"}:
+        project.check_corpus()
         values["path"] = values.get("corpus")
     if command == "fuzz":
         values["jobs"] = settings.jobs
@@ -63,7 +65,9 @@ def _what_is_tested(project: "Project", given: dict[str, Any]) -> dict[str, Any]
     if "targets" not in given and (names - theirs.keys() or given.keys() & {"inject", "without"}):
         return {}
     if theirs and project.folder != Path.cwd():
-        sys.path.append(str(project.folder))  # so that a plug-in's module is found as it is from there
+        # So that a plug-in's module is found as it is from there, also by `python -m`.
+        sys.path.append(str(project.folder))
+        os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [os.getenv("PYTHONPATH"), sys.path[-1]]))
     found: dict[str, Any] = {"plugins": [*ours, *(own for name, own in theirs.items() if name not in names)]}
     has_own = "finding" in given and subject_named(given["finding"], project.corpus).failing
     if (targets := project.settings.target_names) and not ("targets" in given or has_own):

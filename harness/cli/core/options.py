@@ -21,7 +21,7 @@ Finding = Annotated[
     Path,
     typer.Argument(
         metavar="FINDING",
-        help="A finding's folder or its number in the newest campaign, a corpus entry, or a case file.",
+        help="A finding's folder or its number in the last red campaign, a corpus entry, or a case file.",
         show_default=False,
     ),
 ]
