@@ -8,10 +8,10 @@ from cubesmith.compilers.core.trial import Trial
 from cubesmith.compilers.judge import Judge
 from cubesmith.compilers.selection import plugin_options
 from cubesmith.harness.campaign.plan import Plan
-from cubesmith.harness.project.paths import ProjectPaths
 from cubesmith.harness.records import commands
 from cubesmith.harness.records.finding_file import StoredFinding, write_finding
 from cubesmith.harness.records.folder import FINDINGS, finding_folders, remove_finding, remove_partial_files
+from cubesmith.harness.records.plugin_paths import ProjectPaths
 from cubesmith.harness.records.summary import FindingRecord, file_of
 from cubesmith.harness.version import VERSION
 from cubesmith.language.problem import AnyCase

@@ -26,8 +26,8 @@ def init(
     from cubesmith.compilers.catalog import DRIVERS, compiler_names, find_compiler, given_plugins
     from cubesmith.compilers.selection import check_names
     from cubesmith.harness.project import starting
-    from cubesmith.harness.project.paths import relative
     from cubesmith.harness.project.settings import SETTINGS_FILE, folders_from, project_at
+    from cubesmith.harness.records.plugin_paths import relative
     from cubesmith.triage.storage import write_atomically
 
     here = Path.cwd()

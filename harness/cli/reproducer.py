@@ -85,7 +85,7 @@ def export(
     from cubesmith.compilers.exporting.forms import FORMS, usual_form
     from cubesmith.compilers.exporting.request import Request
     from cubesmith.compilers.selection import plugin_options
-    from cubesmith.harness.project.paths import ProjectPaths, relative
+    from cubesmith.harness.records.plugin_paths import ProjectPaths, relative
     from cubesmith.harness.records.subject import subject_named
     from cubesmith.oracles.valid_case import load_valid_case
     from cubesmith.runtimes.core.artifact import Failure, Unsupported

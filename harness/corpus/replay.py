@@ -10,8 +10,8 @@ from cubesmith.compilers.core.names import TargetName
 from cubesmith.compilers.core.trial import Trial
 from cubesmith.compilers.judge import Judge, Verdict, Verdicts
 from cubesmith.compilers.selection import choose_targets
-from cubesmith.harness.project.paths import plugins_of
 from cubesmith.harness.project.settings import Project
+from cubesmith.harness.records.plugin_paths import plugins_of
 from cubesmith.harness.text import seconds_in
 from cubesmith.language.errors import UsageError
 from cubesmith.oracles.valid_case import load_valid_case

@@ -176,7 +176,7 @@ def test_an_invalid_case_gets_one_message_and_status_2(command, tmp_path):
         (["fuzz", "--programs", "0"], "--programs"),
         (["fuzz", "--shard", "0/4"], "I from 1 to N"),
         (["fuzz", "--shard", "3/4", "--programs", "2"], "counts all shards"),
-        (["fuzz", "--since", "yesterday"], "has no summary.json"),
+        (["fuzz", "--since", __file__], "has no summary.json"),
         (["report", "."], "holds no campaign"),
         (["bench", "--jobs", "many"], "--jobs takes numbers"),
         (["corpus", "add", shipped("negate-as-not"), "--name", "../up", "--cause", "x"], "an entry's name"),

@@ -2,8 +2,8 @@ import tomllib
 
 import pytest
 
-from cubesmith.harness.project.paths import absolute, relative
 from cubesmith.harness.project.settings import project_at
+from cubesmith.harness.records.plugin_paths import absolute, relative
 from cubesmith.language.errors import UsageError
 from projects import RIGHT, SETTINGS, Project
 from support import summary_in

@@ -18,8 +18,8 @@ _AS_THEY_ARE = ("build", "profile", "reduce_budget", "system_toolchains")
 
 class Configured(TyperCommand):
     def invoke(self, ctx: Any) -> Any:
-        from cubesmith.harness.project.paths import as_given_here
         from cubesmith.harness.project.settings import project_at
+        from cubesmith.harness.records.plugin_paths import as_given_here
 
         if ctx.params.get("plugins"):
             ctx.params["plugins"] = list(map(as_given_here, ctx.params["plugins"]))
@@ -57,7 +57,7 @@ def _plain_settings(project: "Project", command: str, given: dict[str, Any]) -> 
 
 def _what_is_tested(project: "Project", given: dict[str, Any]) -> dict[str, Any]:
     """A call that is about another compiler gets neither the project's targets nor its plug-ins."""
-    from cubesmith.harness.project.paths import plugins_of
+    from cubesmith.harness.records.plugin_paths import plugins_of
     from cubesmith.harness.records.subject import subject_named
 
     ours, theirs = given.get("plugins", []), plugins_of(project)
