@@ -57,7 +57,8 @@ def test_campaigns_that_start_together_get_a_folder_each(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     folders = [fresh_folder("noon-7") for _ in range(3)]
     assert [folder.name for folder in folders] == ["noon-7", "noon-7.2", "noon-7.3"]
-    assert sorted(tmp_path.glob("cubesmith-out/noon*")) == [folder.resolve() for folder in folders]
+    out = tmp_path / "cubesmith-out"
+    assert sorted(out.iterdir()) == [out / ".gitignore", *(folder.resolve() for folder in folders)]
 
 
 @pytest.fixture(scope="module")
