@@ -272,6 +272,7 @@ def test_half_a_surrogate_pair_becomes_text(changed):
         ("tiny=no_such_module:Compiler", "No module named"),
         ("tiny=no-such-program", "no-such-program: No such file"),
         ("tiny=sh -c 'echo why >&2; exit 1'", "does not describe itself: it exited with status 1\nwhy"),
+        ("tiny=sh\N{NO-BREAK SPACE}-c 'exit 7'", "it exited with status 7"),
         (f"tiny={EXAMPLE}:Tiny", "has no class Tiny"),
         ("tiny=a 'b", "cannot be read"),
     ],
