@@ -26,6 +26,7 @@ COMMAND = [sys.executable, "-m", "cubesmith"]
 ENVIRONMENT = {
     **os.environ,
     "PYTHONPATH": os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")])),
+    "PYTEST_ADDOPTS": "",  # some tests read what a project's own pytest prints
 }
 
 
