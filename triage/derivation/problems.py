@@ -30,7 +30,7 @@ _NEEDED = (
 def shape_of(problem: Problem, bench: Bench) -> tuple[str, ...]:
     tags = tags_of_whole(problem)
     needed = [tag for name in _NEEDED if (tag := f"reduce:{name}") in tags]
-    narrowed = (_failing(variants, bench) for variants in _choices(problem))
+    narrowed = (_failing(problem, variants, bench) for variants in _choices(problem))
     return "reduce-problem", *filter(None, narrowed), *needed
 
 
@@ -57,9 +57,10 @@ def _retyped(problem: Problem, scalar: Scalar) -> Problem:
     return replace(problem, scalar=scalar, values=values)
 
 
-def _failing(variants: Mapping[str, Problem], bench: Bench) -> str:
+def _failing(problem: Problem, variants: Mapping[str, Problem], bench: Bench) -> str:
     """A selector for those that are not seen to pass, or nothing if none is."""
-    runs = bench.run_those_made(list(map(_valid, variants.values())))
+    # The problem itself is not run again, since a race may pass this time.
+    runs = bench.run_those_made([None if own == problem else _valid(own) for own in variants.values()])
     tags = [tag for tag, run in zip(variants, runs, strict=True) if not run.is_cured]
     return "|".join(tags) if len(tags) < len(variants) else ""
 
