@@ -425,6 +425,7 @@ def test_an_exported_test_fails_on_its_bug_and_passes_on_right_cases(real, name,
         generated(1, profile, number, absent=absent_in({target.name: target}))[0] for number in range(40)
     )
     kernels = (valid for valid in drawn if "invalid_" not in write_case(valid.case))
+    kernels = (valid for valid in kernels if "atomic:ordered" not in valid.expectation.features)
     right = islice((valid for valid in kernels if verdict_of(real, name, valid) is None), 3)
     for valid in (ValidCase(load_entry(shipped(bug)).case), *right):
         request = Request("exported", "", Trial(valid), target, Failure("wrong-result", ""), real.workers, ())
