@@ -11,6 +11,7 @@ from packaging.version import Version
 
 from cubesmith.compilers.core.names import TargetName
 from cubesmith.compilers.judge import Judge
+from cubesmith.harness.corpus.message_sites import tied_to_sites
 from cubesmith.harness.corpus.replay import outcome_of
 from cubesmith.language.errors import UsageError
 from cubesmith.oracles.valid_case import ValidCase
@@ -82,7 +83,7 @@ def entry_for(
     if symptom.stage not in (BACK_END, target.compiler):
         raise UsageError(f"the case goes wrong in the stage `{stage}`, before any toolchain sees it")
     toolchain = at_fault or found.versions
-    return replace(
+    entry = replace(
         entry,
         origin=TOOLCHAIN,
         expected=expected,
@@ -94,6 +95,11 @@ def entry_for(
         rule=_rule_for(examiner, evidence, target),
         messages={str(t): _as_one_text(seen.detail) for t, seen in evidence.symptoms.items() if seen.detail},
     )
+    with suppress(ValueError):  # a condition that was seen in another case may not fit this one's types
+        tied = tied_to_sites(entry, examiner, target)
+        check_rule_against(tied.rule or Rule(), valid)
+        return tied
+    return entry
 
 
 def _rule_for(examiner: Examiner, evidence: Evidence, target: TargetName) -> Rule:
@@ -125,5 +131,7 @@ def rule_in_words(entry: Entry) -> Iterator[str]:
             f", which gives {site.gives}" * bool(site.gives),
         )
         yield f"  the site: {site.at}{when}{gives}"
+    if entry.messages and not rule.only_at_sites:
+        yield "  nothing else, since no few sites account for it: another bug with these words is hidden"
     if rule.shape or not (rule.sites or entry.messages):
         yield f"  a reduced case that has: {'; '.join(rule.shape) or 'no operation or construct to blame'}"
