@@ -37,8 +37,9 @@ def execute(block: Any, names: Any) -> None:
         else:
             place, new = node["place"], node["value"]
             updated = place | {"kind": "operation", "name": node["operator"], "operands": [place, new]}
-            at = 4 * sum(int(value(step["index"], names)) for step in place["path"])
-            names[place["root"]][at : at + 4] = value(updated if node["operator"] else new, names).tobytes()
+            at = sum(int(value(step["index"], names)) for step in place["path"])
+            cells = np.frombuffer(names[place["root"]], TYPES[place["type"]])
+            cells[at] = value(updated if node["operator"] else new, names)
 
 
 class SelfRunning:

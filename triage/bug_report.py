@@ -3,7 +3,10 @@
 import os
 import re
 import shlex
-from collections.abc import Iterator
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 
 from cubesmith.compilers.core.target import Reproducer, Target
@@ -80,6 +83,25 @@ def write_report(
     for name, text in (files | {REPORT_FILE: "\n\n".join(paragraphs) + "\n"}).items():
         write_atomically(folder / name, text)
     return [folder / name for name in files]
+
+
+@contextmanager
+def earlier_report_kept(folder: Path, notify: Callable[[str], None]) -> Iterator[None]:
+    """A report may have been edited, or be of another campaign's finding with the same number."""
+    if not (earlier := {file.relative_to(folder): file.read_bytes() for file in files_of_report(folder)}):
+        yield
+        return
+    kept = next(path for number in count(1) if not (path := folder / f"earlier-{number}").exists())
+    for name, data in earlier.items():
+        (kept / name).parent.mkdir(parents=True, exist_ok=True)
+        (kept / name).write_bytes(data)
+    try:
+        yield
+    finally:
+        if all((folder / name).read_bytes() == data for name, data in earlier.items()):
+            shutil.rmtree(kept)
+        else:
+            notify(f"The report that was there is now in {kept}")
 
 
 def files_of_report(folder: Path) -> list[Path]:

@@ -143,6 +143,13 @@ class Ledger:
         finding.rule, finding.needs = derived.rule, derived.needs
         finding.cured_by, finding.reduced = self.examiner.cures(witness.case, target), True
 
+    def replace_case(self, finding: Finding, witness: Evidence, target: TargetName) -> None:
+        """The former one is kept beside it."""
+        former, finding.case, finding.target = finding.case, witness.case, target
+        self.describe(finding, witness)
+        self._keep_beside(finding, former)
+        self.archive.save(finding)
+
     def merge(self, earlier: Finding, later: Finding, grounds: str, *, is_wider: bool) -> None:
         """With `is_wider`, the later one's case and rule stand for both from now on."""
         self.withdraw(later)

@@ -10,7 +10,13 @@ from cubesmith.compilers.selection import plugin_options
 from cubesmith.harness.campaign.plan import Plan
 from cubesmith.harness.records import commands
 from cubesmith.harness.records.finding_file import StoredFinding, write_finding
-from cubesmith.harness.records.folder import FINDINGS, finding_folders, remove_finding, remove_partial_files
+from cubesmith.harness.records.folder import (
+    FINDINGS,
+    PROGRAMS,
+    finding_folders,
+    remove_finding,
+    remove_partial_files,
+)
 from cubesmith.harness.records.plugin_paths import ProjectPaths
 from cubesmith.harness.records.summary import FindingRecord, file_of
 from cubesmith.harness.version import VERSION
@@ -105,6 +111,9 @@ class FolderArchive:
     def save_beside(self, finding: Finding, name: str, case: AnyCase) -> None:
         write_atomically(self.case_path(finding).with_stem(name), write_case(case))
 
+    def save_program(self, finding: Finding, number: int, case: AnyCase) -> None:
+        write_atomically(self.case_path(finding).parent / PROGRAMS / f"{number}.case", write_case(case))
+
     def save(self, finding: Finding) -> None:
         write_atomically(self.case_path(finding), write_case(finding.case))
         if finding.reduced or finding.flaky:  # compiling again at every step of a reduction would slow it
@@ -116,7 +125,8 @@ class FolderArchive:
     def _save_record(self, finding: Finding) -> None:
         path, plan = self.case_path(finding), self.plan
         toolchains = {str(name): plan.targets[name].versions for name in finding.targets}
-        script = commands.script_for(record := self.record(finding), self.options(finding))
+        record, marker = self.record(finding), self._paths.marker_from(path.parent)
+        script = commands.script_for(record, self.options(finding), marker)
         write_finding(
             path.parent,
             record,

@@ -10,6 +10,7 @@ from functools import partial
 from cubesmith.guidance.guide import Guide, Result
 from cubesmith.harness.campaign import tally
 from cubesmith.harness.campaign.archive import FolderArchive
+from cubesmith.harness.campaign.comparison import Comparison
 from cubesmith.harness.campaign.coverage import Reached
 from cubesmith.harness.campaign.earlier import rechecked
 from cubesmith.harness.campaign.errands import Errands
@@ -69,18 +70,12 @@ class Campaign:
         self._started = started or self._origin
         self.guide = plan.guidance and Guide(plan.guidance, plan.targets, plan.seed, notify)
         self._reached = Reached(plan.targets)
-        self._run_on_base: set[str] = set()
+        self._comparison = plan.base and Comparison(plan.base, self.grouping, self.archive, notify)
 
     def _is_full(self) -> bool:
-        base, limit, new = self.plan.base, self.plan.max_findings, self.grouping.ledger.new
-        if not (base and limit):
-            return self.grouping.is_full
-        in_base = self.archive.in_base
-        if sum(finding.id not in in_base for finding in new) >= limit:
-            untried = [self.archive.record(finding) for finding in new if finding.id not in self._run_on_base]
-            self._run_on_base.update(finding.id for finding in untried)
-            in_base |= base.having(untried, self.plan.out, self.notify)
-        return sum(finding.id not in in_base for finding in new) >= limit
+        if self._comparison and self.plan.max_findings:
+            return self._comparison.has_new(self.plan.max_findings)
+        return self.grouping.is_full
 
     def wall_seconds(self) -> float:
         """Over all its runs."""
@@ -219,6 +214,8 @@ class Campaign:
             flaky = pending.flaky.restored() if pending.flaky else None
             claims = [claim.restored() for claim in pending.claims]
             self.grouping.add(pending.program, Screened(pending.unexplained.restored(), claims, flaky))
+            if self._comparison:
+                self._comparison.keep(pending.program, pending.unexplained.restored().case)
 
         self._triage(pending.program, group)
         self.state.pending = None
@@ -239,9 +236,8 @@ class Campaign:
         summary = self.state.summary
         if self.plan.earlier is not None:
             summary.earlier = rechecked(self.plan.earlier, self.examiner)
-        if self.plan.base:
-            new = map(self.archive.record, self.grouping.ledger.new)
-            self.archive.in_base = self.plan.base.having(new, self.plan.out, self.notify)
+        if self._comparison:
+            self._comparison.finish()
         summary.parts[0].finished = True
         self._checkpoint()
 

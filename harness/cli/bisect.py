@@ -65,7 +65,7 @@ def bisect(
         raise UsageError(f"{finding} comes from the seeded fault {subject.faults[0]}, which has no history")
 
     def run(setting: Setting) -> Seen:
-        return probe.seen(setting, target, [text], FLAKY_TRIES if subject.is_flaky else 1)[0]
+        return probe.seen(setting, target, text, FLAKY_TRIES if subject.is_flaky else 1)
 
     own = [option for option in plugins if option.partition("=")[0] == target.partition(":")[0]]
     repository = Repository.holding(own[0], build, carry or ()) if own and not package else None
@@ -90,7 +90,8 @@ def bisect(
             raise UsageError(f"--old {old} is no older than {new or 'the newest'}")
         note(f"Running {subject.case} on {target}")
         if repository and not new and not search.at_end(row[-1]) and run(Setting(own)).symptom:
-            say("HEAD passes and your working tree fails, so the cause is in what you have not committed.")
+            cause = "in what you have not committed" + ", or in an outdated build" * bool(build)
+            say(f"HEAD passes and your working tree fails, so the cause is {cause}.")
             return
         change = search.change(row, has_first=bool(old))
         if change and repository:

@@ -125,7 +125,8 @@ def fuzz(
         raise UsageError(
             f"shard {part} has none of {counted(programs, 'program')}: --programs counts all shards"
         )
-    against = base_named(base, plugins or (), build, Probe(limit, not system_toolchains)) if base else None
+    probe = Probe(limit, not system_toolchains)
+    against = base_named(base, plugins or (), build, probe, note) if base else None
     seed = seed_in(out) if seed is None and out else seed
     seed = fresh_seed() if seed is None else seed
     chosen = choose_targets(

@@ -31,10 +31,11 @@ def reproducer(
     """Write a bug report and a standalone script for each target that a case fails on."""
     from cubesmith.compilers.catalog import DRIVERS
     from cubesmith.compilers.core.trial import Trial
+    from cubesmith.harness.project.settings import project_at
     from cubesmith.harness.records.subject import subject_named
     from cubesmith.oracles.valid_case import load_valid_case
     from cubesmith.runtimes.core.artifact import Failure
-    from cubesmith.triage.bug_report import write_report
+    from cubesmith.triage.bug_report import earlier_report_kept, write_report
     from cubesmith.triage.corpus_entry import CASE_FILE
 
     subject = subject_named(finding, corpus)
@@ -45,6 +46,8 @@ def reproducer(
     compilers = {name.partition(":")[0] for name in subject.failing}
     if not (targets or plugins) and compilers <= DRIVERS.keys():
         targets = ",".join(sorted(compilers)) or None
+    elif not (targets or entry) and subject.failing and project_at(Path.cwd()):
+        targets = ",".join(subject.failing)
     written = 0
     with options.judge_for(targets, timeout, system_toolchains, plugins, faults) as judge:
         for name, verdict in judge.judge([trial])[0].items():
@@ -55,7 +58,9 @@ def reproducer(
             if target.compiler.is_sabotaged:
                 title = f"Not a toolchain's bug: the seeded fault {', '.join(faults)} is in this source"
             folder = out / f"{name.compiler}-{name.runtime}"
-            if paths := write_report(folder, trial, target, verdict, judge.workers, VERSION, title):
+            with earlier_report_kept(folder, note):
+                paths = write_report(folder, trial, target, verdict, judge.workers, VERSION, title)
+            if paths:
                 say(f"{name}: {verdict.kind}: {paths[0]}")
                 written += 1
             else:

@@ -108,7 +108,7 @@ class CaseTest(pytest.Item):
         if result.status == KNOWN:
             pytest.xfail(remarks)
         if result.status == SKIPPED:
-            pytest.skip("none of the project's targets here takes it")
+            pytest.skip(remarks or "none of the project's targets here takes it")
         if result.status == FIXED:
             self.warn(pytest.PytestWarning(remarks))
 

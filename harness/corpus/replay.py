@@ -1,7 +1,7 @@
 """Runs corpus entries and plain cases again, and compares what happens with what is expected."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,7 +25,7 @@ from cubesmith.triage.known_bug import KnownBug
 from cubesmith.triage.screening import known_causes
 
 SKIPPED, OK, KNOWN, FIXED, FAILED = "skipped", "ok", "known", "fixed", "FAILED"
-_BY_WEIGHT = (OK, KNOWN, FIXED, FAILED)
+_BY_WEIGHT = (SKIPPED, OK, KNOWN, FIXED, FAILED)
 _AS_EXPECTED = (OK, "")
 UNEXPLAINED = "the entry's rule does not explain all of this failure, so a campaign may call it new"
 
@@ -52,8 +52,11 @@ def plain_cases_in(path: Path) -> list[Path]:
     return [file for file in files if file == path or not file.with_name(ENTRY_FILE).exists()]
 
 
-def _verdicts(judge: Judge, trial: Trial, targets: Iterable[TargetName] | None = None) -> Verdicts:
-    (verdicts,) = judge.judge([trial], targets)
+def _verdicts(judge: Judge, trial: Trial) -> Verdicts:
+    return _supported(judge.judge([trial])[0])
+
+
+def _supported(verdicts: Verdicts) -> Verdicts:
     return {target: verdict for target, verdict in verdicts.items() if not isinstance(verdict, Unsupported)}
 
 
@@ -89,7 +92,10 @@ class Replayer:
         trial = Trial(load_valid_case(entry.folder / CASE_FILE))
         # Elsewhere, a toolchain's case may show another toolchain's bug, which has an entry of its own.
         asked = [t for t in self.judge.targets if entry.origin != TOOLCHAIN or str(t) in entry.expected]
-        verdicts = _verdicts(self.judge, trial, asked)
+        (every,) = self.judge.judge([trial], asked)
+        verdicts = _supported(every)
+        if not verdicts and entry.origin == TOOLCHAIN and not entry.is_open:
+            return Replayed(entry.name, [(SKIPPED, f"{t}: unsupported: {why}") for t, why in every.items()])
         listed = [t for t in verdicts if str(t) in entry.expected and not self._is_elsewhere(entry, t)]
         # Compiling alone says nothing of a wrong result.
         telling = [

@@ -3,9 +3,10 @@
 import math
 import os
 import sys
-from collections.abc import Mapping, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from cubesmith.compilers.judge import Judge
@@ -49,21 +50,32 @@ class Probe:
     timeout: float
     may_fetch: bool
 
-    def seen(self, setting: Setting, target: str, cases: Sequence[str], tries: int = 1) -> list[Seen]:
-        """Each case is run until it fails. Raises UsageError if the target does not work there."""
-        worker = Worker(f"{__name__}:_Inside", setting, self)
+    @contextmanager
+    def opened(self, setting: Setting, target: str, tries: int = 1) -> Iterator[Callable[[str], Seen]]:
+        """Gives what runs a case until it fails. That raises UsageError if the target does not work there."""
+        worker = Worker(f"{__name__}:_Inside", setting, self, target)
+
+        def seen(case: str) -> Seen:
+            result: Seen | UsageError = worker.call("seen", case, tries, timeout=math.inf)
+            if isinstance(result, UsageError):
+                raise result
+            return result
+
         try:
-            result: list[Seen] | UsageError = worker.call("seen", target, cases, tries, timeout=math.inf)
+            yield seen
+            if worker.has_served:
+                worker.call("close", timeout=math.inf)
         finally:
             worker.stop()
-        if isinstance(result, UsageError):
-            raise result
-        return result
+
+    def seen(self, setting: Setting, target: str, case: str, tries: int = 1) -> Seen:
+        with self.opened(setting, target, tries) as seen:
+            return seen(case)
 
 
 class _Inside:
-    def __init__(self, setting: Setting, probe: Probe) -> None:
-        self._setting, self._probe = setting, probe
+    def __init__(self, setting: Setting, probe: Probe, target: str) -> None:
+        self._setting, self._probe, self._target = setting, probe, target
         paths = list(map(str, setting.python_path))
         os.chdir(setting.folder)
         sys.path[:0] = paths
@@ -72,17 +84,22 @@ class _Inside:
         # Python would take a cached module for a file of the same size that is checked out within a second.
         os.environ["PYTHONDONTWRITEBYTECODE"] = "1"
 
-    def seen(self, target: str, cases: Sequence[str], tries: int) -> list[Seen] | UsageError:
+    @cached_property
+    def _judge(self) -> Judge:
+        probe, plugins = self._probe, self._setting.plugins
+        return Judge(choose_targets([self._target], probe.may_fetch, lambda _: None, plugins), probe.timeout)
+
+    def seen(self, case: str, tries: int) -> Seen | UsageError:
         try:
-            targets = choose_targets([target], self._probe.may_fetch, lambda _: None, self._setting.plugins)
-            (name, found), *_ = targets.items()
-            with closing(Judge(targets, self._probe.timeout)) as judge:
-                results = []
-                for text in cases:
-                    for _ in range(tries):
-                        if (evidence := Examiner(judge).examine(validated(read_case(text)), [name])).symptoms:
-                            break
-                    results.append(Seen(evidence.verdicts[name], evidence.symptoms.get(name), found.versions))
-                return results
+            (name, found), *_ = self._judge.targets.items()
+            for _ in range(tries):
+                if (evidence := Examiner(self._judge).examine(validated(read_case(case)), [name])).symptoms:
+                    break
         except UsageError as error:
+            self.close()
             return UsageError(str(error))
+        return Seen(evidence.verdicts[name], evidence.symptoms.get(name), found.versions)
+
+    def close(self) -> None:
+        if judge := vars(self).pop("_judge", None):
+            judge.close()

@@ -68,7 +68,8 @@ class Scratch:
         for path in filter(Path.is_file, map(self._moved, made)):
             path.unlink()  # or a build that makes nothing would leave another commit's
         if repository.build:
-            self._build(repository.build)
+            home = self._moved(repository.home)
+            run_build(repository.build, home if home.is_dir() else self.folder)
         todays = [*(path for path in missing if path not in former), *repository.carried]
         self._own = [path for path in repository.named if not any(map(path.is_relative_to, todays))]
         self._python_files = repository.python_files(commit)
@@ -131,21 +132,21 @@ class Scratch:
             [self._placed(Path(folder) / "_").parent for folder in os.get_exec_path()],
         )
 
-    def _build(self, command: str) -> None:
-        home = self._moved(self.repository.home)
-        done = subprocess.run(
-            command,
-            shell=True,
-            cwd=home if home.is_dir() else self.folder,
-            env=outside_any_repository(),
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            errors="replace",
-        )
-        if done.returncode:
-            raise UsageError("\n".join([f"`{command}` fails", *done.stdout.splitlines()[-_LAST_LINES:]]))
+
+def run_build(command: str, folder: Path) -> None:
+    done = subprocess.run(
+        command,
+        shell=True,
+        cwd=folder,
+        env=outside_any_repository(),
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        errors="replace",
+    )
+    if done.returncode:
+        raise UsageError("\n".join([f"`{command}` fails", *done.stdout.splitlines()[-_LAST_LINES:]]))
 
 
 def _copy(source: Path, copy: Path) -> None:

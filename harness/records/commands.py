@@ -54,11 +54,16 @@ def for_any_machine(command: str, path: str, finding: FindingRecord) -> str:
     return f"{NAME} {command} {shlex.quote(path)} {options_of(finding)}".strip()
 
 
-def script_for(finding: FindingRecord, local_options: Sequence[str] | None = None) -> str:
+def script_for(
+    finding: FindingRecord, local_options: Sequence[str] | None = None, marker: tuple[str, Path] | None = None
+) -> str:
     """For `reproduce.sh`. Where the campaign ran, it needs no cubesmith on the PATH."""
     anywhere = f'cd "$(dirname "$0")" || exit 2\n{for_any_machine("run", CASE_FILE, finding)}'
     if local_options is None:
         return anywhere
     here = f'{joined(this_program())} run "$(dirname "$0")/{CASE_FILE}" {joined(local_options)}'
     is_here = f"[ -e {joined([sys.executable])} ] && [ -d {joined([str(Path.cwd())])} ]"
+    if marker and "--plugin" in local_options:  # a copy of the project is to run its own compiler
+        above, ours = f'"$(dirname "$0")"/{joined([marker[0]])}', joined([str(marker[1])])
+        is_here += f" && {{ [ ! -e {above} ] || [ {above} -ef {ours} ]; }}"
     return f"if {is_here}; then exec {here}; fi\n{anywhere}"

@@ -15,7 +15,7 @@ from cubesmith.triage.storage import PARTIAL_SUFFIX, load
 
 STATE_FILE, PAGE_FILE, JUNIT_FILE, MARKDOWN_FILE = "state.json", "report.html", "junit.xml", "summary.md"
 PROTOCOL_ERROR_FILE = "protocol-error.case"
-FINDINGS, FIXED_CASES = "findings", "fixed"
+FINDINGS, FIXED_CASES, PROGRAMS = "findings", "fixed", "programs"
 RESULTS = (FINDINGS, PROTOCOL_ERROR_FILE, PAGE_FILE, JUNIT_FILE, MARKDOWN_FILE, SUMMARY_FILE)
 
 _IN_A_FINDING = re.compile(r"(kernel|original|(also|merged)-\d+)\.case|finding\.json|reproduce\.sh")
@@ -37,12 +37,17 @@ def finding_folders(out: Path) -> list[Path]:
     return [folder for folder in (out / FINDINGS).glob("*") if folder.name.isdigit() and folder.is_dir()]
 
 
+def programs_of_finding(folder: Path) -> list[Path]:
+    files = (file for file in (folder / PROGRAMS).glob("*.case") if file.stem.isdecimal())
+    return sorted(files, key=lambda file: int(file.stem))
+
+
 def files_of_finding(folder: Path, targets: Iterable[str]) -> list[Path]:
     """Of a campaign with these targets. Links are left out, as they may lead anywhere."""
     names = (TargetName(target.partition(":")[0], "") for target in targets)
     sources = {name.source_file(stage) for name in names for stage in SUFFIXES}
     files = [file for file in folder.iterdir() if file.name in sources or _IN_A_FINDING.fullmatch(file.name)]
-    files += files_of_report(folder / "report")
+    files += [*programs_of_finding(folder), *files_of_report(folder / "report")]
     return [
         file for file in files if file.resolve() == folder.parent.resolve() / file.relative_to(folder.parent)
     ]

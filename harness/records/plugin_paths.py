@@ -1,5 +1,6 @@
 """The paths in a `--plugin`, as they are on this machine and as they are in any copy of the project."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -53,6 +54,13 @@ class ProjectPaths:
     def here() -> "ProjectPaths":
         project = project_at(here := Path.cwd())
         return ProjectPaths(top_of(here) or here, frozenset(plugins_of(project).values() if project else ()))
+
+    def marker_from(self, folder: Path) -> tuple[str, Path] | None:
+        """What marks the top of the project that holds this folder: the way there, and its whole path."""
+        marker = project.file if (project := project_at(self.top)) else self.top / ".git"
+        if not (marker.exists() and folder.resolve().is_relative_to(self.top)):
+            return None
+        return os.path.relpath(marker, folder.resolve()), marker.absolute()
 
     def for_any_copy(self, options: list[str], folder: Path) -> list[str]:
         """Those that a command in that folder needs, wherever the project is copied to."""

@@ -1,13 +1,16 @@
 """What a command is given to work on: a case file, a finding or a corpus entry."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from cubesmith.harness.records.finding_file import FINDING_FILE, stored_finding
 from cubesmith.harness.records.folder import FINDINGS, campaigns_in, finding_folders, out_folder
+from cubesmith.harness.records.summary import SUMMARY_FILE, Summary
 from cubesmith.language.errors import UsageError
 from cubesmith.triage.corpus import DEFAULT_FOLDER, SHIPPED
 from cubesmith.triage.corpus_entry import CASE_FILE, ENTRY_FILE, PASS, Entry, load_entry
+from cubesmith.triage.storage import load
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +26,8 @@ class Subject:
 
 
 def _has_findings(out: Path) -> bool:
+    with suppress(UsageError):  # a damaged summary leaves the findings' own files
+        return bool(load(out / SUMMARY_FILE, Summary).new)
     return any(not stored_finding(folder).known for folder in finding_folders(out))
 
 

@@ -153,6 +153,36 @@ def test_a_change_fails_only_on_what_its_base_does_not_also_do(tmp_path):
     assert any(need.startswith("min") for found in new for need in found["trigger"])
 
 
+@pytest.mark.slow
+def test_a_change_that_widens_a_bug_is_shown_by_a_case_that_the_base_passes(tmp_path):
+    for_floats = 'CALLS.get("min" if (name, node["type"]) == ("max", "f32") else name, name)'
+    project = with_history(tmp_path, RIGHT, RIGHT.replace("CALLS.get(name, name)", for_floats))
+    project.commit("Change 3", WRONG_MAX)
+    campaign = ("--seed", 1, "--programs", 8, "--jobs", 1, "--focus", "max", "--base", "HEAD~1")
+    done = project.cubesmith("fuzz", *campaign)
+    assert (done.returncode, "but passes a case of it" in done.stderr) == (1, True)
+    assert named(project.cubesmith("bisect", 1)) == (0, "Change 3")
+
+
+@pytest.mark.slow
+def test_a_number_is_not_that_of_a_finding_which_the_base_excused(tmp_path):
+    project = with_history(tmp_path, WRONG_MAX)
+    campaign = ("fuzz", "--seed", 1, "--programs", 4, "--jobs", 1, "--focus", "max", "--out")
+    assert project.cubesmith(*campaign, "cubesmith-out/red").returncode == 1
+    assert project.cubesmith(*campaign, "cubesmith-out/green", "--base", "HEAD").returncode == 0
+    assert "cubesmith-out/red/" in project.cubesmith("bisect", 1).stderr
+
+
+@pytest.mark.slow
+def test_the_change_is_built_like_its_base(tmp_path):
+    project = Project(tmp_path, 'build = "cp mine.py built.py"\n[plugins]\nmine = "built.py:SelfRunning"')
+    project.write(".gitignore", "built.py")
+    project.commit("Change 1", RIGHT)
+    project.write("built.py", RIGHT)
+    project.write("mine.py", WRONG_MAX)
+    assert against_base(project).returncode == 1
+
+
 def against_base(project, *more, within="."):
     campaign = ("fuzz", "--seed", 1, "--programs", 8, "--jobs", 1, "--focus", "min,max", "--base", "HEAD")
     return project.cubesmith(*campaign, *more, within=within)

@@ -133,3 +133,44 @@ def test_the_hint_of_check_plugin_works_as_printed(tmp_path):
     project.commit("Wrong", WRONG_MAX)
     hint = project.cubesmith("check-plugin", "--plugin", "mine=mine.py:SelfRunning", "--programs", 6).stdout
     assert "1 new finding" in on_another_machine(tmp_path, hint.splitlines()[-1], tmp_path).stdout
+
+
+def asserting_on(*operations):
+    check = f'    assert name not in {operations!r}, "cannot lower this operation"\n'
+    return RIGHT.replace('    if kind == "operation":\n', check + '    if kind == "operation":\n')
+
+
+def test_a_known_crash_hides_no_other_with_the_same_words(tmp_path):
+    known = ("bit_not", "max")
+    project, campaign = Project(tmp_path), ("fuzz", "--seed", 1, "--programs", 20, "--jobs", 1)
+    project.commit("Known", asserting_on(*known))
+    assert project.cubesmith(*campaign, "--max-findings", 1).returncode == 1
+    assert project.cubesmith("corpus", "add", 1, "--name", "known", "--cause", "A check.").returncode == 0
+    assert project.cubesmith(*campaign).returncode == 0
+    project.commit("New", asserting_on(*known, "multiply"))
+    done = project.cubesmith(*campaign, "--max-findings", 1)
+    assert (done.returncode, " * " in done.stdout or " *= " in done.stdout) == (1, True)
+
+
+def test_a_copy_of_the_project_reproduces_with_its_own_compiler(red, tmp_path):
+    copy = shutil.copytree(red.folder, tmp_path / "a copy")
+    (copy / "mine.py").write_text(RIGHT)
+    (script,) = (found.relative_to(copy) for found in copy.glob("cubesmith-out/*/findings/001/reproduce.sh"))
+    command = f"sh {script}"
+    assert [on_another_machine(top, command, tmp_path).returncode for top in (red.folder, copy)] == [1, 0]
+
+
+def test_an_edited_report_outlives_the_next_reproducer(red):
+    assert red.cubesmith("reproducer", 1).returncode == red.cubesmith("reproducer", 1).returncode == 0
+    (report,) = (red.folder / "cubesmith-reproducers").rglob("report.md")
+    report.write_text(edited := (fresh := report.read_text()) + "My own note.\n")
+    assert "earlier-1" in red.cubesmith("reproducer", 1).stderr
+    assert (report.read_text(), (report.parent / "earlier-1/report.md").read_text()) == (fresh, edited)
+
+
+def test_a_regression_test_that_cannot_run_says_why(red):
+    red.write("mine.py", RIGHT)
+    assert red.cubesmith("corpus", "close", 1).returncode == 0
+    refusal = '        return {"status": "unsupported", "message": "no time today"}\n        launches = []\n'
+    red.write("mine.py", RIGHT.replace("        launches = []\n", refusal))
+    assert "mine:cpu: unsupported: mine says: no time today" in red.cubesmith("replay").stdout

@@ -31,7 +31,9 @@ OneTarget = Annotated[
 ]
 Build = Annotated[
     str | None,
-    typer.Option(metavar="COMMAND", help="Builds your compiler, at the top of a checkout of another commit."),
+    typer.Option(
+        metavar="COMMAND", help="Builds your compiler in a checkout. `fuzz --base` runs it in yours too."
+    ),
 ]
 Targets = Annotated[
     str | None,
