@@ -150,6 +150,7 @@ def hostile(runs, tmp_path_factory):
         "message": HOSTILE,
         "stage": HOSTILE,
         "command": HOSTILE,
+        "options": HOSTILE,
         "trigger": [HOSTILE],
         "differences": [],
     }
@@ -195,16 +196,15 @@ def opened(browser, folder, width):
 @pytest.mark.parametrize("width", [360, 1400])
 def test_the_page_opens_on_its_verdict_and_fits_its_window(browser, runs, width):
     page, finding = opened(browser, runs / "whole", width), summary_in(runs / "whole")["findings"][0]
-    assert page.inner_text("h1") == "2 new findings"
+    assert page.inner_text("h1") == "2 new findings: builtin:cuda-host"
     assert page.locator(".tiles").bounding_box()["y"] < 300
     kernel, source = (page.locator("#finding-001 pre.code").nth(n) for n in range(2))
     assert "@kernel" in kernel.inner_text()
     assert "__global__" in source.inner_text()
     assert (source.bounding_box()["x"] > kernel.bounding_box()["x"]) == (width > 1000)
     text = page.inner_text("#finding-001")
-    assert all(
-        part in text for part in (finding["stage"], finding["command"], finding["differences"][0]["actual"])
-    )
+    command = "cubesmith run findings/001/kernel.case " + finding["options"]
+    assert all(part in text for part in (finding["stage"], command, finding["differences"][0]["actual"]))
     page.evaluate("document.querySelectorAll('details').forEach(part => part.open = true)")
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     assert page.locator("#features tr", has_text="argmax").first.inner_text().split()[-1] == "never"
