@@ -27,6 +27,7 @@ from cubesmith.runtimes.core.client import PATIENT, Haste
 from cubesmith.runtimes.core.defaults import TIMEOUT_SECONDS
 from cubesmith.runtimes.core.limits import check_limits
 
+FLAKY_TRIES = 10  # passes in a row, before a failure that comes and goes counts as gone
 _MOST_DIFFERENCES = 16
 
 # None is a pass.
@@ -106,10 +107,21 @@ class Judge:
                     found[name] = [self._verdict(*pair, name) for pair in zip(finish(), trials, strict=True)]
         return [{name: found[name][at] for name in wanted} for at in range(len(trials))]
 
-    def flaky_crashes(self, trial: Trial) -> Verdicts:
+    def until_failure(self, trial: Trial, names: Iterable[TargetName], tries: int) -> Verdicts:
+        """Each target's first verdict that is no pass, if one comes within so many tries."""
+        (verdicts,) = self.judge([trial], names)
+        for _ in range(tries - 1):
+            passing = [name for name, verdict in verdicts.items() if verdict is None]
+            again = Trial(trial.valid)  # a trial remembers what a plug-in answered
+            verdicts |= self.judge([again], passing)[0] | self.flaky_crashes(again, passing)
+            trial.outputs |= again.outputs
+        return verdicts
+
+    def flaky_crashes(self, trial: Trial, names: Iterable[TargetName] | None = None) -> Verdicts:
         """Where a plug-in died by itself over a trial that has been judged, and answered the second try."""
         crashes: Verdicts = {}
-        for name in (name for name in self.targets if isinstance(self.target(name).compiler, Plugin)):
+        asked = self.targets if names is None else names
+        for name in (name for name in asked if isinstance(self.target(name).compiler, Plugin)):
             with suppress(InvalidCase):
                 build = self.build(trial, name)
                 assert isinstance(build, PluginBuild)

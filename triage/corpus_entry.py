@@ -92,6 +92,10 @@ class Entry:
     def name(self) -> str:
         return self.folder.name
 
+    @property
+    def is_flaky(self) -> bool:
+        return self.rule is not None and self.rule.flaky
+
     @cached_property
     def case(self) -> AnyCase:
         return load_valid_case(self.folder / CASE_FILE).case
@@ -226,7 +230,7 @@ def load_entry(folder: Path) -> Entry:
         case _InToolchain(versions, is_open, upstream, trigger, messages, rule, also_in):
             try:
                 if rule is not msgspec.UNSET:
-                    check_rule(rule, has_message=bool(messages))
+                    check_rule(rule, may_be_empty=bool(messages) or not is_open)
             except ValueError as error:
                 raise UsageError(f"{folder / ENTRY_FILE}: in its rule, {error}") from None
             return replace(

@@ -45,7 +45,7 @@ def bisect(
 ) -> None:
     """Find the commit or the release that made a case fail. If it passes now, find the one that fixed it."""
     from cubesmith.compilers.catalog import package_behind
-    from cubesmith.harness.history.base import FLAKY_TRIES
+    from cubesmith.compilers.judge import FLAKY_TRIES
     from cubesmith.harness.history.bisection import Bisection
     from cubesmith.harness.history.commits import Repository
     from cubesmith.harness.history.probe import Probe, Seen, Setting

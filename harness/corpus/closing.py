@@ -5,18 +5,19 @@ import shutil
 from pathlib import Path
 
 from cubesmith.compilers.core.trial import Trial
-from cubesmith.compilers.judge import Judge, Verdicts, failures
+from cubesmith.compilers.judge import FLAKY_TRIES, Judge, Verdicts, failures
 from cubesmith.harness.records.subject import Subject
 from cubesmith.language.errors import UsageError
 from cubesmith.language.text.writer import write_case
 from cubesmith.oracles.valid_case import ValidCase
 from cubesmith.triage.corpus_entry import CASE_FILE, ENTRY_FILE, PASS, TOOLCHAIN, Entry
+from cubesmith.triage.rules.rule import Rule
 from cubesmith.triage.storage import store
 
 
 def verdicts_before_closing(subject: Subject, valid: ValidCase, judge: Judge) -> Verdicts:
     """Raises UsageError if there is no failure, and no pass that says anything either."""
-    (verdicts,) = judge.judge([Trial(valid)])
+    verdicts = judge.until_failure(Trial(valid), judge.targets, FLAKY_TRIES if subject.is_flaky else 1)
     telling = [
         name
         for name, verdict in verdicts.items()
@@ -52,4 +53,5 @@ def new_closed_entry(
 ) -> None:
     kind = next(iter(subject.failing.values()), "regression")
     expected = dict.fromkeys(passing, PASS) | subject.failing
-    Entry(folder, kind, cause, TOOLCHAIN, expected, is_open=False).save(write_case(valid.case))
+    rule = Rule(flaky=True) if subject.is_flaky else None
+    Entry(folder, kind, cause, TOOLCHAIN, expected, is_open=False, rule=rule).save(write_case(valid.case))

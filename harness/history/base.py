@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from cubesmith.compilers.catalog import DRIVERS, OUR_COMPILERS
+from cubesmith.compilers.judge import FLAKY_TRIES
 from cubesmith.harness.history.commits import Repository
 from cubesmith.harness.history.probe import Probe, Seen, Setting
 from cubesmith.harness.history.scratch import Scratch, run_build, scratch_of
@@ -13,8 +14,6 @@ from cubesmith.harness.records.folder import programs_of_finding
 from cubesmith.harness.records.summary import FindingRecord
 from cubesmith.language.errors import UsageError
 from cubesmith.runtimes.discovery.fetch import Notify
-
-FLAKY_TRIES = 10
 
 # Told of a case that the base passes, of a finding whose reduced case it fails. It gets the finding's number,
 # the target, that case, and what tells whether the base passes another.

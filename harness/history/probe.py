@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from cubesmith.compilers.core.trial import Trial
 from cubesmith.compilers.judge import Judge
 from cubesmith.compilers.selection import choose_targets
 from cubesmith.language.errors import UsageError
@@ -92,9 +93,9 @@ class _Inside:
     def seen(self, case: str, tries: int) -> Seen | UsageError:
         try:
             (name, found), *_ = self._judge.targets.items()
-            for _ in range(tries):
-                if (evidence := Examiner(self._judge).examine(validated(read_case(case)), [name])).symptoms:
-                    break
+            trial = Trial(validated(read_case(case)))
+            verdicts = self._judge.until_failure(trial, [name], tries)
+            evidence = Examiner(self._judge).evidence_from(trial, verdicts)
         except UsageError as error:
             self.close()
             return UsageError(str(error))

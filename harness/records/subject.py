@@ -55,7 +55,9 @@ def subject_named(given: Path | str, corpus: Path | None = None) -> Subject:
     if case.name == CASE_FILE and case.with_name(ENTRY_FILE).is_file():
         entry = load_entry(case.parent)
         failing = {target: kind for target, kind in entry.expected.items() if kind != PASS}
-        return Subject(case, failing, entry.faults, entry, cause=entry.cause, name=entry.name)
+        return Subject(
+            case, failing, entry.faults, entry, cause=entry.cause, name=entry.name, is_flaky=entry.is_flaky
+        )
     if not case.with_name(FINDING_FILE).is_file():
         return Subject(case, name=case.absolute().parent.name if case.name == CASE_FILE else case.stem)
     found = stored_finding(case.parent)

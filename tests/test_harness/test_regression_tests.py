@@ -58,6 +58,36 @@ def test_a_finding_is_closed_once_from_any_folder_and_after_a_green_campaign(red
     assert not (red.folder / "src/cubesmith-out").exists()
 
 
+def every_third(trouble):
+    """A compiler that is right on the first two cases that each of its processes gets."""
+    counting = "        self.seen = getattr(self, 'seen', 0) + 1\n        CALLS['max'] = 'maximum'\n"
+    start = "        launches = []\n"
+    return RIGHT.replace(start, f"{counting}        if self.seen % 3 == 0: {trouble}\n{start}")
+
+
+def test_a_known_race_that_passes_once_is_not_fixed(red):
+    assert red.cubesmith("corpus", "add", 1, "--name", "max", "--cause", "A race.").returncode == 0
+    entry = red.folder / "cubesmith-corpus/max/entry.json"
+    fields = json.loads(entry.read_text())
+    fields["origin"]["rule"]["flaky"] = True
+    entry.write_text(json.dumps(fields))
+    red.write("mine.py", every_third("CALLS['max'] = 'minimum'"))
+    assert last_line_of_pytest(red) == "1 xfailed"
+    assert red.cubesmith("corpus", "close", "max").returncode == 1
+
+
+def test_a_flaky_crash_is_closed_only_when_it_is_gone_and_fails_its_test_if_it_comes_back(tmp_path):
+    project, dying = Project(tmp_path), every_third("__import__('os').abort()")
+    project.commit("Dies", dying)
+    assert "crash (flaky)" in project.cubesmith(*CAMPAIGN, "--programs", 7).stdout
+    assert project.cubesmith("corpus", "close", 1).returncode == 1
+    project.write("mine.py", RIGHT)
+    assert project.cubesmith("corpus", "close", 1).returncode == 0
+    assert last_line_of_pytest(project) == "1 passed"
+    project.write("mine.py", dying)
+    assert last_line_of_pytest(project) == "1 failed"
+
+
 def test_regression_tests_are_not_lost_to_a_slip_in_the_settings(red):
     red.write("mine.py", RIGHT)
     assert red.cubesmith("corpus", "close", 1).returncode == 0

@@ -28,9 +28,9 @@ def _expressions(site: Site) -> dict[str, str]:
     return {key: text for key, text in texts.items() if text}
 
 
-def check_rule(rule: Rule, *, has_message: bool = True) -> None:
+def check_rule(rule: Rule, *, may_be_empty: bool = True) -> None:
     """Raises ValueError."""
-    if not has_message and not (rule.only_at_sites and (rule.sites or rule.shape or rule.unless)):
+    if not may_be_empty and not (rule.only_at_sites and (rule.sites or rule.shape or rule.unless)):
         raise ValueError("nothing tells this bug from another: with no message, it needs sites or a shape")
     if rule.avoid and not rule.avoided:
         raise ValueError("`avoid` is true, and there are no sites; give it a list of the sites to avoid")
