@@ -228,6 +228,16 @@ def test_the_cpu_runtime_gets_no_barrier(real):
 
 
 @pytest.mark.rust
+def test_each_constant_that_is_not_finite_is_known_by_the_words_of_naga_and_of_tint():
+    with closing(Judge(choose_targets(["cubecl:wgpu", "cubecl:dawn"], True, print))) as judge:
+        known = known_bugs(None, judge.targets)
+        for constant in ("sqrt(-1.0)", "log(0.0)", "exp(200.0)"):
+            trial = Trial(valid_case_of(f"unused: Mut[f32] = {constant}"))
+            _, causes = known_causes(Examiner(judge), trial, judge.judge([trial])[0], known)
+            assert causes == dict.fromkeys(judge.targets, ("cubecl-infinite-constant",))
+
+
+@pytest.mark.rust
 def test_a_lost_device_costs_no_later_case(real):
     invalid = ValidCase(load_entry(shipped("cubecl-spirv-undefined-phi-operand")).case)
     assert "spirv-val refuses" in verdict_of(real, "cubecl:native-spirv", invalid).message
