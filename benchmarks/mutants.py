@@ -4,10 +4,12 @@ Cosmic Ray supplies the mutations of Python. It leaves strings alone, and the em
 so small changes to the CUDA and WGSL inside strings are added here.
 """
 
+import ast
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from cosmic_ray import plugins
@@ -55,6 +57,15 @@ def _template_mutations(source: str) -> Iterator[tuple[int, int, Mutate]]:
                 yield node.start_pos[0], node.start_pos[1] + found.start(), partial(str, mutated)
 
 
+def _is_python(source: str) -> bool:
+    """A mutant that cannot be imported would count as killed, with no program to thank."""
+    try:
+        ast.parse(source)
+    except SyntaxError:
+        return False
+    return True
+
+
 def sample(count: int, seed: int) -> list[tuple[str, str]]:
     """Files and their mutated text. Places are drawn first, so one with many operators counts once."""
     places: defaultdict[Place, list[Mutate]] = defaultdict(list)
@@ -63,4 +74,5 @@ def sample(count: int, seed: int) -> list[tuple[str, str]]:
         for line, column, mutate in (*_python_mutations(source), *_template_mutations(source)):
             places[name, line, column].append(mutate)
     choices = SeededChoices(str(seed))
-    return [(place[0], choices.pick(places[place])()) for place in choices.shuffled(sorted(places))[:count]]
+    drawn = ((place[0], choices.pick(places[place])()) for place in choices.shuffled(sorted(places)))
+    return list(islice(((name, text) for name, text in drawn if _is_python(text)), count))
