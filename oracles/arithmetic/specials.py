@@ -63,7 +63,8 @@ def _replaced(where: Mask, x: Floats, value: Floats | float, error: float = 0.0)
 
 
 def _is_unsigned(x: Floats) -> Mask:
-    unsigned: Mask = (x[..., ERROR] == _EITHER_SIGN) & (x[..., ROUNDINGS] == 0)
+    """The smallest f64 has the same error, since it may be flushed."""
+    unsigned: Mask = (x[..., VALUE] == 0) & (x[..., ERROR] == _EITHER_SIGN) & (x[..., ROUNDINGS] == 0)
     return unsigned
 
 

@@ -122,6 +122,37 @@ def test_what_cannot_go_with_the_setting_is_named(body, output, cause):
         case_of(body, f"out: Output[{output}]", "out=[0]", SPECIAL)
 
 
+@pytest.mark.parametrize("scalar", ["f16", "f32", "f64"])
+@pytest.mark.parametrize(
+    ("expression", "function"),
+    [
+        ("a + b", np.add),
+        ("a - b", np.subtract),
+        ("a * b", np.multiply),
+        ("a / b", np.divide),
+        ("min(a, b) + b", lambda a, b: np.minimum(a, b) + b),
+        ("max(a, b) + b", lambda a, b: np.maximum(a, b) + b),
+        ("abs(a) + -b", lambda a, b: abs(a) - b),
+        ("sqrt(a) + ceil(b)", lambda a, b: np.sqrt(a) + np.ceil(b)),
+        ("sign(a) + floor(b)", lambda a, b: np.sign(a) + np.floor(b)),
+    ],
+)
+def test_the_bounds_hold_ieees_result_at_the_ends_of_the_range(scalar, expression, function):
+    limits = np.finfo(f"float{scalar[1:]}")
+    sizes = [0, limits.smallest_subnormal, 2 * limits.smallest_subnormal, limits.tiny, 1, limits.max]
+    numbers = np.array(sizes, limits.dtype)
+    a, b = (grid.ravel() for grid in np.meshgrid(*[np.concatenate([numbers, -numbers])] * 2))
+    expected = output_of(
+        f"a: {scalar} = left[UNIT_POS]\nb: {scalar} = right[UNIT_POS]\nout[UNIT_POS] = {expression}",
+        f"left: Input[{scalar}], right: Input[{scalar}], out: Output[{scalar}]",
+        f"left={a.tolist()}, right={b.tolist()}, out=unwritten({a.size})",
+        f"cube_dim=({a.size}, 1, 1), {SPECIAL}",
+    )
+    with np.errstate(all="ignore"):
+        assert first_mismatch(expected, function(a, b).tobytes()) is None
+    assert first_mismatch(expected, np.full_like(a, 7).tobytes())
+
+
 @pytest.mark.parametrize("scalar", ["f16", "bf16", "f32", "f64"])
 @pytest.mark.parametrize("compiler", ["builtin", "direct"])
 def test_cuda_agrees_on_every_pair_of_special_values(runtime, compiler, scalar):
