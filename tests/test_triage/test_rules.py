@@ -5,13 +5,14 @@ import re
 import pytest
 
 from cubesmith.language.operations import ATOMICS, SIGNATURES
+from cubesmith.triage.corpus_entry import load_entry
 from cubesmith.triage.respelling.catalog import RESPELLINGS
 from cubesmith.triage.respelling.checking import check_rule
 from cubesmith.triage.rules.rule import Rule, Site
 from cubesmith.triage.rules.survey import Survey
 from cubesmith.triage.rules.triggers import narrowed, rule_of_trigger
 from cubesmith.triage.rules.vocabulary import DYNAMIC, KINDS, POSITIONS
-from support import ROOT, case_of, program
+from support import ROOT, case_of, program, shipped
 
 BUMP = "def bump(r: Ref[i32]) -> i32:\n    r += 1\n    return 5\n"
 
@@ -132,3 +133,12 @@ def test_a_tensors_layout_is_constant_since_a_compiler_may_build_it_in():
         body, "out: Output[u32], t: Input[Tensor[u32]]", "out=[0], t=tensor([1], shape=(1,), strides=(1,))"
     )
     assert len(Survey(case, 32).select("query|len constant")) == 3
+
+
+@pytest.mark.parametrize(
+    "name", ["naga-64-bit-trailing-zeros", "naga-long-64-bit-shift", "naga-bitcast-to-halves-converts"]
+)
+def test_a_bug_that_the_built_in_compiler_works_around_hides_no_fault_in_how_it_does_so(name):
+    entry = load_entry(shipped(name))
+    survey = Survey(entry.case, 32)
+    assert [survey.meets(entry.rule.through(compiler)) for compiler in ("direct", "builtin")] == [True, False]
