@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from cubesmith.generators.cooperation import sharing, tickets
-from cubesmith.generators.core.choices import Choices, SeededChoices
+from cubesmith.generators.core.choices import Choices, SeededChoices, Table
 from cubesmith.generators.core.draft import Draft
 from cubesmith.generators.core.focus import profile_for
 from cubesmith.generators.core.profiles import INJECTIVE, LONG_LOOP, REDUCE, Profile
@@ -76,7 +76,8 @@ def draw_kernel(choices: Choices, profile: Profile, statements: int) -> Drawn:
 
     It nearly always keeps within the profile's features. Where it cannot, it may raise DeadEnd or CaseError.
     """
-    profile = choices.pick(profile.mix) if profile.mix else profile
+    if profile.mix:
+        profile = choices.weighted(Table((own, own.share) for own in profile.mix))
     if profile.name == REDUCE:
         problem = draw_problem(choices, profile.absent)
         # A plug-in takes every address type, and `direct` needs its target to have it.

@@ -20,8 +20,8 @@ from cubesmith.language.problem import (
 from cubesmith.language.types import INTEGER_RANGE, LINE_SIZES, Number, Scalar
 from cubesmith.oracles.arithmetic.float_formats import FORMATS
 
-# Nothing, one, primes, and the sizes of planes and cubes with their neighbours.
-_SIZES: tuple[int, ...] = (1, 0) * 4 + (2, 3, 4, 5, 7, 13, 17, 24, 47, 97, 521)
+# One, primes, and the sizes of planes and cubes with their neighbours.
+_SIZES: tuple[int, ...] = (1, 1, 1, 2, 3, 4, 5, 7, 13, 17, 24, 47, 97, 521)
 _SIZES += tuple(size + step for size in (8, 32, 64, 128, 256) for step in (-1, 0, 1))
 _CUBES = (1, 2, 3, 4, 7, 8, 9, 12, 16, 31, 32, 33, 48, 64, 96, 128, 256)
 _MAX_ELEMENTS = 3000
@@ -37,12 +37,15 @@ def draw_problem(choices: Choices, absent: Features) -> Problem:
 
 def _draw_problem(choices: Choices, absent: Features, instructions: list[str]) -> Problem:
     routines = [routine for routine in ROUTINES if routine != "plane" or "planes" not in absent]
+    has_empty_axis = choices.chance(0.14)
+    if has_empty_axis and choices.chance(0.85):  # the others are only refused
+        instructions = ["sum", "prod"]
     instruction, routine = choices.pick(instructions), choices.pick(routines)
     is_optional = choices.chance(0.3)
     present = [scalar for scalar in WIDE_INSTRUCTIONS[instruction] if str(scalar) not in absent]
     scalar = choices.pick([scalar for scalar in present if scalar.is_optional == is_optional] or present)
-    vectors = choices.pick([size for size in _SIZES if size <= _MAX_VECTORS[routine]])
-    length = choices.pick([size for size in _SIZES if size * vectors <= _MAX_ELEMENTS])
+    vectors = 0 if choices.chance(0.05) else choices.pick([n for n in _SIZES if n <= _MAX_VECTORS[routine]])
+    length = 0 if has_empty_axis else choices.pick([n for n in _SIZES if n * vectors <= _MAX_ELEMENTS])
     if vectors:
         kept = [size for size in factored(choices, vectors) if size > 1 or choices.chance(0.2)]
     else:

@@ -9,6 +9,7 @@ from cubesmith.generators.gradients import loop_sums, tapes
 from cubesmith.generators.statements import (
     aggregates,
     assignments,
+    boundaries,
     constants,
     control_flow,
     functions,
@@ -31,6 +32,8 @@ STATEMENTS: dict[str, Callable[[Draft], object]] = {
     "store": assignments.store_expression,
     "constants": constants.store_constants,
     "declare-constant": constants.declare_constant,
+    "boundaries": boundaries.operations_at_boundaries,
+    "boundary-casts": boundaries.casts_at_boundaries,
     "declare-array": aggregates.declare_array,
     "declare-struct": aggregates.declare_struct,
     "field-write": aggregates.field_write,

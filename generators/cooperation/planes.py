@@ -1,6 +1,7 @@
 """Operations across a plane. They stand only where it is known which units take part."""
 
 from cubesmith.generators.cooperation.uniform_values import require_uniform, uniform_value
+from cubesmith.generators.core.choices import Table
 from cubesmith.generators.core.draft import DeadEnd, Draft
 from cubesmith.generators.core.samples import Sample
 from cubesmith.generators.expressions.conditions import draw_condition
@@ -101,14 +102,19 @@ def _can_be_split(expression: s.Expression) -> bool:
 
 def declare_fold_of_a_local(draft: Draft) -> s.Expression:
     """Returns the fold, which means something else wherever fewer units take part."""
-    local, signature = draft.pick(lambda v: v.type in draft.swarm.types), SIGNATURES[draft.draw("plane")]
-    if (
-        signature.form is not Form.PLANE
-        or scalar_of(local.type) not in signature.scalars
-        or signature.name in _ON_ONE_BOOL
-    ):
+    local = draft.pick(lambda v: v.type in draft.swarm.types and draft.sample(v.place).varies(draft.active))
+    folds = Table(
+        (name, weight)
+        for name, weight in draft.swarm.weights["plane"].items()
+        if SIGNATURES[name].form is Form.PLANE and name not in _ON_ONE_BOOL
+        if scalar_of(local.type) in SIGNATURES[name].scalars
+    )
+    if not folds:
         raise DeadEnd
-    draft.declare(fold := draft.apply(signature.name, draft.sample(local.place)), mutable=False)
+    fold = draft.apply(draft.choices.weighted(folds), draft.sample(local.place))
+    if not fold.is_tight(draft.active):
+        raise DeadEnd
+    draft.declare(fold, mutable=False)
     return fold.expression
 
 

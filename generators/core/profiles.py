@@ -33,22 +33,23 @@ LONG_LOOP = "gradient-long-loop"  # its cases are gradients of one loop of up to
 FAMILY_RATES = {
     SHARED_MEMORY: 0.06,
     ATOMICS: 0.06,
-    PLANES: 0.12,
+    PLANES: 0.16,
     TENSORS: 0.0,
     TAPES: 0.02,
     MORE_TYPES: 0.12,
     PACKED_BYTES: 0.12,
     STRUCTS: 0.27,
-    MORE_FUNCTIONS: 0.2,
+    MORE_FUNCTIONS: 0.24,
     NARROW_TYPES: 0.05,
-    MATRICES: 0.08,
-    LONG_LOOPS: 0.04,
+    MATRICES: 0.11,
+    LONG_LOOPS: 0.045,
     AGGREGATE_MEMORY: 0.1,
     ORDERED_ATOMICS: 0.4,  # of the cases with atomics
-    SPLIT_PLANES: 0.25,  # of those with planes
-    SPECIAL_FLOATS: 0.04,
+    SPLIT_PLANES: 0.35,  # of those with planes
+    SPECIAL_FLOATS: 0.07,
 }
 _GRADIENT_FAMILIES = dict.fromkeys(FAMILY_RATES, 0.0) | {MORE_FUNCTIONS: 0.2}
+_WITHOUT_DERIVATIVES = "constants declare-constant boundaries boundary-casts"  # kinds of statement
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +61,7 @@ class Profile:
     expression_depth: int = 3
     families: Mapping[str, float] = field(default_factory=dict)  # in the place of FAMILY_RATES
     size: float = 1.2  # scales the number of statements
+    share: int = 4  # of a mix. A profile whose features no other one has gets more
     is_gradient: bool = False
     active_scalar: Scalar = F32  # of a gradient's first input and output
     mix: tuple["Profile", ...] = ()  # if any, each case follows one of these instead
@@ -134,7 +136,7 @@ _FOCUSED = (
     Profile(
         "arithmetic",
         {
-            "statement": _times(3, "declare store compound constants"),
+            "statement": _times(3, "declare store compound constants boundaries"),
             "scalar": _times(2, "f32"),
             "leaf": _times(2, "literal"),
         },
@@ -159,13 +161,16 @@ _FOCUSED = (
     ),
     Profile(
         "types",
-        {"statement": _times(2, "declare store compound constants"), "operation": _times(2, "cast bitcast")},
+        {
+            "statement": _times(2, "declare store compound constants boundaries"),
+            "operation": _times(2, "cast bitcast"),
+        },
         families={MORE_TYPES: 1.0},
     ),
     Profile(
         "narrow-types",
         {
-            "statement": _times(2, "declare store compound constants reinterpret"),
+            "statement": _times(2, "declare store compound constants reinterpret boundaries boundary-casts"),
             "operation": _times(2, "cast bitcast"),
             "scalar": _times(3, "i8 u8 i16 u16 bf16"),
         },
@@ -173,10 +178,10 @@ _FOCUSED = (
     ),
     Profile(
         "layout",
-        {"statement": _times(2, "record-load record-store record-borrow"), "shape": _times(2, "2 3 4")},
+        {"statement": _times(2, "record-load record-store record-borrow record-atomic"), "shape": _times(2, "2 3 4")},
         block_depth=2,
         expression_depth=2,
-        families={AGGREGATE_MEMORY: 1.0, MATRICES: 0.4, SHARED_MEMORY: 0.5, ATOMICS: 0.6, MORE_TYPES: 0.25},
+        families={AGGREGATE_MEMORY: 1.0, MATRICES: 0.4, SHARED_MEMORY: 0.5, ATOMICS: 0.8, MORE_TYPES: 0.25},
         size=0.7,
     ),
     Profile(
@@ -213,14 +218,20 @@ _FOCUSED = (
         expression_depth=2,
         families={TENSORS: 1.0, SHARED_MEMORY: 0.0, PLANES: 0.0, MORE_TYPES: 0.2},
         size=0.2,
+        share=7,
         needs=("return",),
     ),
-    Profile(REDUCE, needs=("reduce-problems",)),
-    Profile(INJECTIVE, is_gradient=True, needs=("gradients", "loops", "buffer-out-of-bounds", DYNAMIC_LOOPS)),
+    Profile(REDUCE, share=8, needs=("reduce-problems",)),
+    Profile(
+        INJECTIVE,
+        share=7,
+        is_gradient=True,
+        needs=("gradients", "loops", "buffer-out-of-bounds", DYNAMIC_LOOPS),
+    ),
     Profile(
         "gradient",
         {
-            "statement": _times(0, "constants declare-constant")
+            "statement": _times(0, _WITHOUT_DERIVATIVES)
             | _times(2, "compound loop-carried")
             | _times(4, "jump")
             | _times(12, "counted-gather")
@@ -233,6 +244,7 @@ _FOCUSED = (
         expression_depth=2,
         families=_GRADIENT_FAMILIES,
         size=0.35,
+        share=5,
         is_gradient=True,
         needs=("gradients",),
     ),
@@ -245,7 +257,7 @@ _FOCUSED = (
 def _gradient_like(name: str, families: Mapping[str, float] = {}, *needs: str) -> Profile:
     """Keeps the other profile's statements and nesting, and makes most of its values active."""
     like = next((profile for profile in _FOCUSED if profile.name == name), Profile(name))
-    statements = {**like.boosts.get("statement", {}), **_times(0, "constants declare-constant")}
+    statements = {**like.boosts.get("statement", {}), **_times(0, _WITHOUT_DERIVATIVES)}
     active = F64 if name == "f64" else F32
     return replace(
         like,

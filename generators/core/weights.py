@@ -14,7 +14,7 @@ STATEMENTS = {
     "element-write": 5, "call": 3, "if": 6, "for": 4, "while": 2, "switch": 2, "jump": 4,
     "copy-then-write": 3, "rotate": 1, "short-lives": 2, "branch-assigned": 2, "loop-carried": 2,
     "scatter": 3, "reload": 2, "counted-gather": 2, "call-beside-read": 4, "constants": 6,
-    "declare-constant": 7,
+    "declare-constant": 7, "boundaries": 4, "boundary-casts": 14,
     "barrier": 2, "publish": 6, "peek": 4, "exchange": 8, "tree": 2, "scan": 2,
     "uniform-if": 3, "uniform-loop": 4, "uniform-jump": 3, "collective-call": 2,
     "atomic": 16, "own-atomic": 6, "plane": 32, "packed": 10,
@@ -23,7 +23,7 @@ STATEMENTS = {
     "record-atomic": 40,
     "reinterpret": 8, "plane-if": 16, "plane-loop": 10, "plane-split": 40, "ticket": 14, "special": 70,
     "declare-struct": 8, "field-write": 14, "whole-copy": 7, "whole-call": 3,
-    "push": 8, "pop": 8, "push-run": 12, "pop-run": 8, "oscillate": 5, "hold": 8,
+    "push": 8, "pop": 8, "push-run": 12, "pop-run": 8, "oscillate": 5, "hold": 12,
 }
 
 EXPRESSIONS = {"leaf": 14, "operation": 60, "conditional": 3, "short-circuit": 25, "call": 3, "repeat": 5}
@@ -74,9 +74,9 @@ NEEDS_POSITIVE = (
 )
 PLANE_OPERATIONS = {
     "plane_sum": 4, "plane_prod": 2, "plane_min": 2, "plane_max": 2, "plane_all": 2, "plane_any": 2,
-    "plane_inclusive_sum": 2, "plane_exclusive_sum": 2, "plane_inclusive_prod": 1, "plane_exclusive_prod": 1,
-    "plane_broadcast": 2, "plane_shuffle": 2, "plane_shuffle_xor": 2, "plane_shuffle_up": 2,
-    "plane_shuffle_down": 2, "plane_ballot": 2, "plane_and": 3, "plane_or": 3, "plane_xor": 2,
+    "plane_inclusive_sum": 2, "plane_exclusive_sum": 2, "plane_inclusive_prod": 2, "plane_exclusive_prod": 2,
+    "plane_broadcast": 2, "plane_shuffle": 2, "plane_shuffle_xor": 3, "plane_shuffle_up": 3,
+    "plane_shuffle_down": 3, "plane_ballot": 2, "plane_and": 3, "plane_or": 3, "plane_xor": 2,
     "plane_first": 2, "plane_elect": 3, "plane_quad_broadcast": 3, **dict.fromkeys(QUAD_SWAPS, 3),
 }
 
@@ -117,7 +117,10 @@ ESSENTIAL = {
     ("statement", "push-run"),
     ("statement", "packed"),
     ("statement", "function"),
-    *(("statement", name) for name in ("ticket", "plane-split", "special")),
+    *(
+        ("statement", name)
+        for name in ("ticket", "plane-split", "special", "boundary-casts", "counted-gather")
+    ),
     *(("statement", name) for name in ("matrix", "long-loop", "record-load", "record-store")),
     ("statement", "declare-struct"),
     ("plane", "plane_sum"),
@@ -151,8 +154,8 @@ FAMILIES = {
     LONG_LOOPS: {"long-loop"},
     AGGREGATE_MEMORY: {name for name in STATEMENTS if name.startswith("record-")},
     STRUCTS: {"declare-struct", "field-write"},
-    MORE_TYPES: {*_MORE_TYPES, "reinterpret"},
-    NARROW_TYPES: {*map(str, NARROW), "reinterpret"},
+    MORE_TYPES: {*_MORE_TYPES, "reinterpret", "boundary-casts"},
+    NARROW_TYPES: {*map(str, NARROW), "reinterpret", "boundary-casts"},
 }
 
 # A family needs any one of its features. One that is not listed is itself a feature.

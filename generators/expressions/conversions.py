@@ -7,6 +7,8 @@ from cubesmith.generators.core.samples import Sample
 from cubesmith.language import syntax as s
 from cubesmith.language.types import BOOL, U32, U64, Array, Line, Scalar, Struct, Type, scalar_of, with_scalar
 
+_FLOAT_WEIGHTS = (1.0, -1.0, 2.0, -2.0, 0.5, -0.5, 0.25, -0.25)  # a product with one is exact
+
 
 def _may_not_wrap(draft: Draft, scalar: Scalar) -> bool:
     return scalar.is_signed_integer and "signed-overflow" in draft.swarm.absent
@@ -30,6 +32,14 @@ def checksums(draft: Draft, place: s.Place) -> list[Sample]:
     return list(totals.values())
 
 
+def _lane_weights(draft: Draft, line: Line) -> Sample:
+    """Mostly all different, so that lanes in the wrong order change the sum."""
+    if line.size == 1 or draft.choices.chance(0.2):
+        return draft.apply("fill", draft.literal(line.element), to=line)
+    weights = draft.choices.shuffled(_FLOAT_WEIGHTS if line.element.is_float else range(1, 16, 2))
+    return draft.apply("compose", *(draft.constant(line.element, w) for w in weights[: line.size]), to=line)
+
+
 def convert(draft: Draft, value: Sample, target: Type) -> Sample:
     """Converts a scalar or a line to any value type."""
     if isinstance(target, Struct):
@@ -41,17 +51,17 @@ def convert(draft: Draft, value: Sample, target: Type) -> Sample:
         value = draft.apply("cast", value, to=with_scalar(value.type, scalar))
     if value.type == target:
         return value
-    if isinstance(value.type, Line):
+    if isinstance(line := value.type, Line):
         folds = {"any", "all"} if scalar is BOOL else {"dot"}
         if draft.swarm.absent & folds or _may_not_wrap(draft, scalar):
-            lanes = [draft.apply("lane", value, draft.constant(U32, at)) for at in range(value.type.size)]
+            lanes = [draft.apply("lane", value, draft.constant(U32, at)) for at in range(line.size)]
             # Each lane repeats the whole expression, so only a plain place gets them all.
             lanes = lanes if isinstance(value.expression, s.Place) else [draft.choices.pick(lanes)]
             value = reduce(partial(draft.apply, mixing_operation(draft, scalar)), lanes)
         elif scalar is BOOL:
             value = draft.apply(draft.choices.pick(("any", "all")), value)
         else:
-            value = draft.apply("dot", value, draft.apply("fill", draft.literal(scalar), to=value.type))
+            value = draft.apply("dot", value, _lane_weights(draft, line))
     return value if isinstance(target, Scalar) else draft.apply("fill", value, to=target)
 
 

@@ -1,6 +1,7 @@
-"""Kernels that do little but index one input, through maps that are injective or very nearly so."""
+"""Kernels that do little but index their inputs, through maps that are injective or very nearly so."""
 
 import math
+import re
 from dataclasses import dataclass, replace
 
 from cubesmith.generators.core.choices import Choices, Table
@@ -13,6 +14,7 @@ from cubesmith.language.types import F32, U32, VOID, Buffer, Line, Type, element
 from cubesmith.oracles.injectivity import touches
 
 INPUT = "a"
+_OWN_NAMES = re.compile(rf"\b({INPUT}|i|j|k|at|walker)\b")  # of the statements that read one input
 
 # fmt: off
 _POSITIONS = Table({
@@ -20,7 +22,7 @@ _POSITIONS = Table({
 }.items())
 _AFFINE_STEPS = Table({
     "same": 10, "plus": 4, "minus": 2, "reversed": 2, "times": 4, "shifted": 1, "offset": 3, "signed": 1,
-    "huge": 3, "zero": 2,
+    "huge": 6, "zero": 4,
 }.items())
 _OTHER_STEPS = (
     "({i} / {k})", "({i} % {k})", "({i} % 1024)", "({i} >> 1)", "({i} & {k})", "({i} ^ {k})", "({i} | 1)",
@@ -32,7 +34,7 @@ _OTHER_STEPS = (
 
 @dataclass(frozen=True, slots=True)
 class IndexSet:
-    """A case whose input holds zeros. Its indices are affine if no other step went into any of them."""
+    """A case whose inputs hold zeros. Its indices are affine if no other step went into any of them."""
 
     case: Case
     is_affine: bool
@@ -129,10 +131,11 @@ class _Writer:
                 return [self.step(i), self.step(choices.pick((i, self.position())))]
         return [self.step(i)]
 
-    def body(self, element: Type) -> str:
+    def reads(self, suffix: str) -> str:
+        """The statements that add one input's elements to `total`. Its name and theirs get the suffix."""
         choices, lines = self.choices, self.lines
+        lines.clear()
         i = self.index_variable() if choices.chance(0.8) else self.position()
-        lines.append(f"total: Mut[{element}] = {element}(0.0)")
         near_units = str(self.units + choices.between(-1, 2))
         stride = choices.pick(("CUBE_COUNT * CUBE_DIM", "CUBE_DIM * CUBE_COUNT", "CUBE_DIM", near_units))
         stop, indent = choices.pick((f"len({INPUT})", "count", str(2 * self.units + 3))), "    "
@@ -162,7 +165,7 @@ class _Writer:
         for index in self.accesses(i):
             term = f"{INPUT}[{index}]"
             lines.append(f"{indent}total += {term} * {choices.pick((term, '2.0', '-1.0', '3.0'))}")
-        return "\n".join([*lines, "out[ABSOLUTE_POS] = total"])
+        return _OWN_NAMES.sub(rf"\g<1>{suffix}", "\n".join(lines))
 
 
 def _shaped(choices: Choices, launch: Launch, per_cube: int, cubes: int) -> Launch:
@@ -171,11 +174,13 @@ def _shaped(choices: Choices, launch: Launch, per_cube: int, cubes: int) -> Laun
     return replace(launch, cube_dim=dim, cube_count=count)
 
 
-def draw_index_set(choices: Choices, *, has_lines: bool = True) -> IndexSet:
+def draw_index_set(choices: Choices, *, has_lines: bool = True, inputs: int = 1) -> IndexSet:
+    suffixes = ["", *map(str, range(1, inputs))]
+    names = [INPUT + suffix for suffix in suffixes]
     per_cube, cubes = choices.pick((2, 3, 4, 6, 8, 12)), choices.pick((1, 2, 3, 4))
     units, element = per_cube * cubes, Line(F32, 2) if choices.chance(0.15) and has_lines else F32
     types: dict[str, Type] = {
-        INPUT: Buffer(element, writable=False),
+        **dict.fromkeys(names, Buffer(element, writable=False)),
         "table": Buffer(U32, writable=False),
         "offset": U32,
         "count": U32,
@@ -183,12 +188,17 @@ def draw_index_set(choices: Choices, *, has_lines: bool = True) -> IndexSet:
     }
     writer = _Writer(choices, units)
     parameters = tuple(map(s.Parameter, types, types.values()))
-    kernel = s.Function("main", parameters, VOID, read_block(writer.body(element), types))
+    body = [
+        f"total: Mut[{element}] = {element}(0.0)",
+        *map(writer.reads, suffixes),
+        "out[ABSOLUTE_POS] = total",
+    ]
+    kernel = s.Function("main", parameters, VOID, read_block("\n".join(body), types))
     is_permutation = choices.chance(0.5)
     table = choices.shuffled(range(units)) if is_permutation else [choices.below(units) for _ in range(units)]
     length = choices.between(2, 3) * units + 5
     arguments: dict[str, Argument] = {
-        INPUT: Contents(length, (0.0,) * (length * scalar_count(element))),
+        **dict.fromkeys(names, Contents(length, (0.0,) * (length * scalar_count(element)))),
         "table": Contents(units, tuple(table)),
         "offset": choices.below(6),
         "count": choices.between(units, 3 * units),
@@ -200,28 +210,30 @@ def draw_index_set(choices: Choices, *, has_lines: bool = True) -> IndexSet:
 
 def draw_injective_case(choices: Choices, *, has_lines: bool = True) -> Case:
     """Sometimes adds a launch of another shape, for which the first one's proof need not hold."""
-    case = draw_index_set(choices, has_lines=has_lines).case
+    inputs = choices.pick((1, 2, 3, 4, 4))
+    case = draw_index_set(choices, has_lines=has_lines, inputs=inputs).case
+    names = [parameter.name for parameter in case.kernel.parameters[:inputs]]
     (launch,), element = case.launches, element_of(case.kernel.parameters[0].type)
     length = launch.contents(INPUT).length
-    values = draw_data(choices, F32, length * scalar_count(element))
-    contents = Contents(length, tuple(value if 2**-8 < abs(value) < 2**8 else 1.5 for value in values))
-    launches = [replace(launch, arguments={**launch.arguments, INPUT: contents}, seeds=draw_seeds(choices))]
+    is_whole = choices.chance(0.4)  # a compiler that gives integers adjoints can then get it in integers
+    contents = {
+        name: Contents(length, _draw_values(choices, length * scalar_count(element), is_whole))
+        for name in names
+    }
+    seeds = tuple(float(math.ceil(seed)) if is_whole else seed for seed in draw_seeds(choices))
+    launches = [replace(launch, arguments={**launch.arguments, **contents}, seeds=seeds)]
     if choices.chance(0.4):
         per_cube, cubes = math.prod(launch.cube_dim), math.prod(launch.cube_count)
         launches.append(_shaped(choices, launches[0], per_cube, cubes))
     for at, drawn in enumerate(launches):
-        if (touches(case, drawn, INPUT)[:, 0] < length).all() and choices.chance(0.5):
+        if choices.chance(0.5) and all((touches(case, drawn, name)[:, 0] < length).all() for name in names):
             launches[at] = replace(drawn, checked=False)
-    if choices.chance(0.4):  # a compiler that gives integers adjoints can then get it in integers
-        launches = [_in_whole_numbers(drawn) for drawn in launches]
     return replace(case, launches=tuple(launches))
 
 
-def _in_whole_numbers(launch: Launch) -> Launch:
-    contents = launch.contents(INPUT)
-    whole = replace(contents, scalars=tuple(float(math.ceil(x) % 19 - 9) for x in contents.scalars or ()))
-    seeds = tuple(float(math.ceil(seed)) for seed in launch.seeds)
-    return replace(launch, arguments={**launch.arguments, INPUT: whole}, seeds=seeds)
+def _draw_values(choices: Choices, count: int, is_whole: bool) -> tuple[float, ...]:
+    values = (value if 2**-8 < abs(value) < 2**8 else 1.5 for value in draw_data(choices, F32, count))
+    return tuple(float(math.ceil(value) % 19 - 9) if is_whole else value for value in values)
 
 
 def draw_seeds(choices: Choices) -> tuple[float, ...]:

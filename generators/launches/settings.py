@@ -145,7 +145,7 @@ _OF_ANY_KERNEL: list[tuple[Variation, int]] = [
 ]
 _OF_TENSORS: list[tuple[Variation, int]] = [
     (Variations.name, 1),
-    (Variations.cube_axis, 3),
+    (Variations.cube_axis, 7),
     (Variations.read_layout, 3),
     (Variations.mapping, 4),
     (Variations.shapes, 6),

@@ -66,7 +66,7 @@ def with_new_tensors(choices: Choices, tensors: list[Variable], launch: Launch, 
         if not tensor.writable and choices.chance(0.5):
             last_axes = shape[choices.below(len(shape)) :]
             tensor_shape = tuple(1 if choices.chance(0.3) else size for size in last_axes)
-        gaps = not tensor.writable and choices.chance(0.4)
+        gaps = not tensor.writable and choices.chance(0.55)
         contents[tensor.name] = tensor_contents(choices, tensor, tensor_shape, length, gaps=gaps)
     return replace(launch, arguments={**launch.arguments, **contents})
 

@@ -67,11 +67,11 @@ def branch(draft: Draft, each: Filler | None = None) -> None:
     draft.emit(s.If(condition.expression, then, otherwise))
 
 
-def guarded_jump(draft: Draft) -> None:
+def guarded_jump(draft: Draft, condition: Sample | None = None) -> None:
     block = draft.block
     if not (block.can_break or (block.can_return and (block.calls or draft.choices.chance(0.3)))):
         raise DeadEnd
-    condition = draw_condition(draft)
+    condition = condition or draw_condition(draft)
     if condition.numbers(draft.active).mean() > 0.5:
         condition = draft.apply("not", condition)
     if not (body := _branch(draft, condition.values, jump_rate=1)):

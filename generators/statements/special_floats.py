@@ -117,5 +117,5 @@ def _keep(held: list[Sample], draft: Draft) -> None:
 def special_statement(draft: Draft) -> None:
     type_ = element_of(draft.interpreter.memories[SPECIALS].type)
     held = [_held(draft, type_) for _ in range(draft.choices.between(1, 2))]
-    for _ in range(draft.choices.between(5, 12)):
+    for _ in range(draft.choices.between(8, 18)):
         draft.attempt(partial(_keep, held))
