@@ -27,7 +27,7 @@ from cubesmith.runtimes.core.client import PATIENT, Haste
 from cubesmith.runtimes.core.defaults import TIMEOUT_SECONDS
 from cubesmith.runtimes.core.limits import check_limits
 
-FLAKY_TRIES = 10  # passes in a row, before a failure that comes and goes counts as gone
+_FLAKY_TRIES = 10  # passes in a row, before a failure that comes and goes counts as gone
 _MOST_DIFFERENCES = 16
 
 # None is a pass.
@@ -107,10 +107,12 @@ class Judge:
                     found[name] = [self._verdict(*pair, name) for pair in zip(finish(), trials, strict=True)]
         return [{name: found[name][at] for name in wanted} for at in range(len(trials))]
 
-    def until_failure(self, trial: Trial, names: Iterable[TargetName], tries: int) -> Verdicts:
-        """Each target's first verdict that is no pass, if one comes within so many tries."""
-        (verdicts,) = self.judge([trial], names)
-        for _ in range(tries - 1):
+    def until_failure(self, trial: Trial, names: Iterable[TargetName], *, is_flaky: bool) -> Verdicts:
+        """Each target's first verdict that is no pass. A failure that comes and goes gets several tries."""
+        if not is_flaky:
+            return self.judge([trial], names)[0]
+        verdicts: Verdicts = dict.fromkeys(names)
+        for _ in range(_FLAKY_TRIES):
             passing = [name for name, verdict in verdicts.items() if verdict is None]
             again = Trial(trial.valid)  # a trial remembers what a plug-in answered
             verdicts |= self.judge([again], passing)[0] | self.flaky_crashes(again, passing)

@@ -178,7 +178,10 @@ _FOCUSED = (
     ),
     Profile(
         "layout",
-        {"statement": _times(2, "record-load record-store record-borrow record-atomic"), "shape": _times(2, "2 3 4")},
+        {
+            "statement": _times(2, "record-load record-store record-borrow record-atomic"),
+            "shape": _times(2, "2 3 4"),
+        },
         block_depth=2,
         expression_depth=2,
         families={AGGREGATE_MEMORY: 1.0, MATRICES: 0.4, SHARED_MEMORY: 0.5, ATOMICS: 0.8, MORE_TYPES: 0.25},

@@ -45,7 +45,6 @@ def bisect(
 ) -> None:
     """Find the commit or the release that made a case fail. If it passes now, find the one that fixed it."""
     from cubesmith.compilers.catalog import package_behind
-    from cubesmith.compilers.judge import FLAKY_TRIES
     from cubesmith.harness.history.bisection import Bisection
     from cubesmith.harness.history.commits import Repository
     from cubesmith.harness.history.probe import Probe, Seen, Setting
@@ -65,7 +64,7 @@ def bisect(
         raise UsageError(f"{finding} comes from the seeded fault {subject.faults[0]}, which has no history")
 
     def run(setting: Setting) -> Seen:
-        return probe.seen(setting, target, text, FLAKY_TRIES if subject.is_flaky else 1)
+        return probe.seen(setting, target, text, subject.is_flaky)
 
     own = [option for option in plugins if option.partition("=")[0] == target.partition(":")[0]]
     repository = Repository.holding(own[0], build, carry or ()) if own and not package else None

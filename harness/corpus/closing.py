@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 from cubesmith.compilers.core.trial import Trial
-from cubesmith.compilers.judge import FLAKY_TRIES, Judge, Verdicts, failures
+from cubesmith.compilers.judge import Judge, Verdicts, failures
 from cubesmith.harness.records.subject import Subject
 from cubesmith.language.errors import UsageError
 from cubesmith.language.text.writer import write_case
@@ -17,7 +17,7 @@ from cubesmith.triage.storage import store
 
 def verdicts_before_closing(subject: Subject, valid: ValidCase, judge: Judge) -> Verdicts:
     """Raises UsageError if there is no failure, and no pass that says anything either."""
-    verdicts = judge.until_failure(Trial(valid), judge.targets, FLAKY_TRIES if subject.is_flaky else 1)
+    verdicts = judge.until_failure(Trial(valid), judge.targets, is_flaky=subject.is_flaky)
     telling = [
         name
         for name, verdict in verdicts.items()

@@ -8,7 +8,7 @@ from pathlib import Path
 from cubesmith.compilers.catalog import compiler_names
 from cubesmith.compilers.core.names import TargetName
 from cubesmith.compilers.core.trial import Trial
-from cubesmith.compilers.judge import FLAKY_TRIES, Judge, Verdict, Verdicts
+from cubesmith.compilers.judge import Judge, Verdict, Verdicts
 from cubesmith.compilers.selection import choose_targets
 from cubesmith.harness.project.settings import Project
 from cubesmith.harness.records.plugin_paths import plugins_of
@@ -92,7 +92,7 @@ class Replayer:
         trial = Trial(load_valid_case(entry.folder / CASE_FILE))
         # Elsewhere, a toolchain's case may show another toolchain's bug, which has an entry of its own.
         asked = [t for t in self.judge.targets if entry.origin != TOOLCHAIN or str(t) in entry.expected]
-        every = self.judge.until_failure(trial, asked, FLAKY_TRIES if entry.is_flaky else 1)
+        every = self.judge.until_failure(trial, asked, is_flaky=entry.is_flaky)
         verdicts = _supported(every)
         if not verdicts and entry.origin == TOOLCHAIN and not entry.is_open:
             return Replayed(entry.name, [(SKIPPED, f"{t}: unsupported: {why}") for t, why in every.items()])

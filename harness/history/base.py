@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 
 from cubesmith.compilers.catalog import DRIVERS, OUR_COMPILERS
-from cubesmith.compilers.judge import FLAKY_TRIES
 from cubesmith.harness.history.commits import Repository
 from cubesmith.harness.history.probe import Probe, Seen, Setting
 from cubesmith.harness.history.scratch import Scratch, run_build, scratch_of
@@ -71,11 +70,11 @@ class _Then:
 
     def has(self, finding: FindingRecord, out: Path, target: str) -> bool:
         """A reduction may slip from a new bug into an old one, and a change may widen an old one."""
-        reduced, tries = out / finding.case, FLAKY_TRIES if finding.flaky else 1
+        reduced, is_flaky = out / finding.case, finding.flaky
         beside = sorted(set(reduced.parent.glob("*.case")) - {reduced})
         with (
-            self.probe.opened(Setting([self.scratch.repository.plugin]), target, tries) as today,
-            self.probe.opened(self.setting, target, tries) as then,
+            self.probe.opened(Setting([self.scratch.repository.plugin]), target, is_flaky) as today,
+            self.probe.opened(self.setting, target, is_flaky) as then,
         ):
 
             def passes(case: str) -> bool:
@@ -97,11 +96,11 @@ class _Then:
                 if passes(case) and today(case).is_like(shared[1]):
                     self.on_widened(finding.id, target, case, passes)
                     return False
-        self._check_that_it_ran(*shared, target, tries)
+        self._check_that_it_ran(*shared, target, is_flaky)
         return True
 
-    def _check_that_it_ran(self, case: str, now: Seen, target: str, tries: int) -> None:
-        run = partial(self.probe.seen, target=target, case=case, tries=tries)
+    def _check_that_it_ran(self, case: str, now: Seen, target: str, is_flaky: bool) -> None:
+        run = partial(self.probe.seen, target=target, case=case, is_flaky=is_flaky)
         if doubt := self.scratch.why_it_tells_nothing(now, run, self.changed):
             raise UsageError(doubt)
 

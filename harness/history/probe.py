@@ -52,12 +52,14 @@ class Probe:
     may_fetch: bool
 
     @contextmanager
-    def opened(self, setting: Setting, target: str, tries: int = 1) -> Iterator[Callable[[str], Seen]]:
+    def opened(
+        self, setting: Setting, target: str, is_flaky: bool = False
+    ) -> Iterator[Callable[[str], Seen]]:
         """Gives what runs a case until it fails. That raises UsageError if the target does not work there."""
         worker = Worker(f"{__name__}:_Inside", setting, self, target)
 
         def seen(case: str) -> Seen:
-            result: Seen | UsageError = worker.call("seen", case, tries, timeout=math.inf)
+            result: Seen | UsageError = worker.call("seen", case, is_flaky, timeout=math.inf)
             if isinstance(result, UsageError):
                 raise result
             return result
@@ -69,8 +71,8 @@ class Probe:
         finally:
             worker.stop()
 
-    def seen(self, setting: Setting, target: str, case: str, tries: int = 1) -> Seen:
-        with self.opened(setting, target, tries) as seen:
+    def seen(self, setting: Setting, target: str, case: str, is_flaky: bool = False) -> Seen:
+        with self.opened(setting, target, is_flaky) as seen:
             return seen(case)
 
 
@@ -90,11 +92,11 @@ class _Inside:
         probe, plugins = self._probe, self._setting.plugins
         return Judge(choose_targets([self._target], probe.may_fetch, lambda _: None, plugins), probe.timeout)
 
-    def seen(self, case: str, tries: int) -> Seen | UsageError:
+    def seen(self, case: str, is_flaky: bool) -> Seen | UsageError:
         try:
             (name, found), *_ = self._judge.targets.items()
             trial = Trial(validated(read_case(case)))
-            verdicts = self._judge.until_failure(trial, [name], tries)
+            verdicts = self._judge.until_failure(trial, [name], is_flaky=is_flaky)
             evidence = Examiner(self._judge).evidence_from(trial, verdicts)
         except UsageError as error:
             self.close()

@@ -353,6 +353,16 @@ def test_a_death_that_does_not_repeat_counts_only_if_it_is_the_plugins_own(chang
         assert judge.workers.take_lost() == 1
 
 
+def test_a_death_in_the_first_of_a_flaky_cases_tries_is_a_failure(changed, tmp_path):
+    mark = str(tmp_path / "died")
+    dying = (
+        f"        import os\n        if not os.path.exists({mark!r}): os.mkdir({mark!r}); os.abort()\n{START}"
+    )
+    with closing(Judge(choose_targets(["tiny:cuda-host"], True, print, [changed(START, dying)]))) as judge:
+        verdicts = judge.until_failure(Trial(valid_case_of("out[0] = 1")), judge.targets, is_flaky=True)
+    assert [verdict.kind for verdict in verdicts.values()] == ["crash"]
+
+
 def test_a_plugin_that_dies_now_and_then_is_in_every_report(changed, tmp_path):
     plugin = changed(START, every_third("os.abort()"), as_class=True)
     done = cubesmith(

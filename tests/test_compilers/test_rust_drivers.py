@@ -19,7 +19,7 @@ from cubesmith.compilers.cubecl.releases import RELEASES
 from cubesmith.compilers.cubek.compiler import DRIVER as CUBEK
 from cubesmith.compilers.exporting.forms import FORMS
 from cubesmith.compilers.exporting.request import Request
-from cubesmith.compilers.judge import FLAKY_TRIES, Judge
+from cubesmith.compilers.judge import Judge
 from cubesmith.compilers.naga.compiler import DRIVER as NAGA
 from cubesmith.compilers.plugins.compiler import PluginBuild
 from cubesmith.compilers.rust import rustc
@@ -329,7 +329,7 @@ def test_the_rule_of_one_reduce_problem_fits_no_other_bug(real):
     wrong = [entry for entry in entries_in(SHIPPED / "cubek") if "wrong-result" in entry.expected.values()]
     for entry in wrong:
         trial = Trial(ValidCase(entry.case))
-        failing = examiner.evidence_from(trial, real.until_failure(trial, [target], FLAKY_TRIES))
+        failing = examiner.evidence_from(trial, real.until_failure(trial, [target], is_flaky=True))
         rule = examiner.derive(failing, target).rule
         fitting = [other for other in wrong if examiner.survey(other.case, target).has_shape(rule)]
         assert entry in fitting
