@@ -17,11 +17,11 @@ STATEMENTS = {
     "declare-constant": 7, "boundaries": 4, "boundary-casts": 14,
     "barrier": 2, "publish": 6, "peek": 4, "exchange": 8, "tree": 2, "scan": 2,
     "uniform-if": 3, "uniform-loop": 4, "uniform-jump": 3, "collective-call": 2,
-    "atomic": 16, "own-atomic": 6, "plane": 32, "packed": 10,
-    "function": 50, "matrix": 30, "long-loop": 40,
+    "atomic": 20, "own-atomic": 10, "plane": 56, "packed": 18,
+    "function": 60, "matrix": 30, "long-loop": 40,
     "record-load": 14, "record-store": 20, "record-read-back": 4, "record-borrow": 4, "record-exchange": 40,
     "record-atomic": 40,
-    "reinterpret": 8, "plane-if": 16, "plane-loop": 10, "plane-split": 40, "ticket": 14, "special": 70,
+    "reinterpret": 8, "plane-if": 24, "plane-loop": 14, "plane-split": 48, "ticket": 18, "special": 70,
     "declare-struct": 8, "field-write": 14, "whole-copy": 7, "whole-call": 3,
     "push": 8, "pop": 8, "push-run": 12, "pop-run": 8, "oscillate": 5, "hold": 12,
 }
@@ -38,7 +38,7 @@ FUNCTIONS = {
     "atanh": 1, "degrees": 1, "radians": 1, "fmod": 2, "smoothstep": 1, "ldexp": 1, "frexp_fraction": 1,
     "frexp_exponent": 1, "distance": 1, "normalize": 2, "reflect": 2, "refract": 2, "face_forward": 2,
     "log1p": 1, "expm1": 1, "reciprocal": 1, "hypot": 1, "inverse_hypot": 1, "powi": 1,
-    **dict.fromkeys(PACKED_FLOATS, 1),
+    **dict.fromkeys(PACKED_FLOATS, 1), "pack2_float": 2,
 }
 RARER_OPERATIONS = {"multiply_high": 3, "saturating_add": 3, "saturating_subtract": 3, "sum": 3}
 
@@ -77,7 +77,7 @@ PLANE_OPERATIONS = {
     "plane_inclusive_sum": 2, "plane_exclusive_sum": 2, "plane_inclusive_prod": 2, "plane_exclusive_prod": 2,
     "plane_broadcast": 2, "plane_shuffle": 2, "plane_shuffle_xor": 3, "plane_shuffle_up": 3,
     "plane_shuffle_down": 3, "plane_ballot": 2, "plane_and": 3, "plane_or": 3, "plane_xor": 2,
-    "plane_first": 2, "plane_elect": 3, "plane_quad_broadcast": 3, **dict.fromkeys(QUAD_SWAPS, 3),
+    "plane_first": 2, "plane_elect": 4, "plane_quad_broadcast": 4, **dict.fromkeys(QUAD_SWAPS, 3),
 }
 
 INDICES = {"literal": 8, "remainder": 5, "mask": 3, "min": 2, "signed": 2, "unguarded": 8, "stray": 4}

@@ -40,7 +40,7 @@ def _application(draft: Draft, signature: Signature) -> Sample:
 
 def declare_function(draft: Draft) -> None:
     weights = draft.swarm.weights["operation"]
-    if not (table := Table((name, min(weights[name], 1)) for name in FUNCTIONS)):
+    if not (table := Table((name, usual) for name, usual in FUNCTIONS.items() if weights[name])):
         raise DeadEnd
     value = _application(draft, SIGNATURES[draft.choices.weighted(table)])
     if value.type not in draft.swarm.types:

@@ -16,7 +16,7 @@ from cubesmith.harness.campaign.slots import LocalSlot, Slot
 
 _LARGEST_BATCH = 32
 # Past 8 programs, a batch grows only while it stays short: a stopped campaign does it again.
-_USUAL_BATCH, _BATCH_SECONDS = 8, 10.0
+_USUAL_BATCH, _BATCH_SECONDS = 8, 20.0
 _AHEAD = 8  # batches for each slot, so that one slow batch or one reduction idles none
 
 _Claimed = tuple[range, Future[Batch]]
