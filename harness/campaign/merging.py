@@ -242,7 +242,7 @@ class _Group:
             first,
             id=number,
             case=case,
-            count=sum(record.count for record in records) or first.count,
+            count=sum(record.count for record in records) or len(first.programs),
             first_program=min(record.first_program for record in same_seed),
             last_program=max(record.last_program or 0 for record in same_seed),
             programs=sorted({program for record in same_seed for program in record.programs})[

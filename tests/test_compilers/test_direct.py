@@ -14,6 +14,7 @@ from cubesmith.compilers.judge import compared, failures
 from cubesmith.compilers.printing.printer import Printer
 from cubesmith.generators.programs import generated
 from cubesmith.language.errors import CaseError
+from cubesmith.language.features import NOT_IN_LANGUAGE
 from cubesmith.language.spellings import DIRECT_SPELLINGS, EVERYWHERE
 from cubesmith.language.syntax import Operation
 from cubesmith.language.text.reader import read_case
@@ -51,7 +52,7 @@ def assert_agree(judge, trials):
         assert verdicts[HOST] is None, (verdicts, write_case(trial.case))
         if isinstance(verdicts[TINT], Unsupported):
             assert verdicts[TINT].reason.endswith(
-                ("64", "storage buffers", *map(str, NARROW), "f64-functions")
+                ("64", "storage buffers", *map(str, NARROW), *NOT_IN_LANGUAGE["wgsl"])
             )
         elif failures(verdicts):
             screened = screen(Examiner(judge), trial, verdicts, known)

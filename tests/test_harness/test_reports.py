@@ -24,9 +24,9 @@ from support import ENVIRONMENT, ROOT, cubesmith, summary_in
 
 pytestmark = pytest.mark.slow
 
-SOUND = ("fuzz", "--targets", "cuda-host", "--profile", "control-flow", "--jobs", 1, "--seed", 1)
-# No operation here is lowered to a negation or a signed shift, which would be a third finding.
-FAULTY = (*SOUND, "--inject", "negate-as-not", "--inject", "logical-right-shift", "--programs", 26)
+SOUND = ("fuzz", "--targets", "cuda-host", "--profile", "control-flow", "--jobs", 1, "--seed", 8)
+# These programs have no `face_forward`, which is lowered to a negation and would be a third finding.
+FAULTY = (*SOUND, "--inject", "negate-as-not", "--inject", "floored-remainder-truncates", "--programs", 26)
 HOSTILE = '</pre><script>alert(1)</script><img src=x onerror="alert(2)">]]>&amp;'
 HOSTILE += "\x1b[2J\ufffe\n```\n# **a** | [b](c)"
 
@@ -54,7 +54,7 @@ def test_shards_split_the_programs_and_merge_into_the_whole(runs, tmp_path):
     assert cubesmith("report", runs / "shards", "--out", tmp_path).returncode == 1
     assert outcome_in(tmp_path) | {"findings": 0} == outcome_in(runs / "whole") | {"findings": 0}
     merged = summary_in(tmp_path)
-    assert causes(merged) == causes(summary_in(runs / "whole")) == ["negate", "shift_right"]
+    assert causes(merged) == causes(summary_in(runs / "whole")) == ["floor_mod", "negate"]
     assert sum(f["count"] for f in merged["findings"]) == sum(
         f["count"] for s in shards for f in s["findings"]
     )
@@ -86,6 +86,17 @@ def test_no_program_is_counted_twice(runs, tmp_path):
         sorted(f["count"] for f in summary_in(folder)["findings"]) for folder in (tmp_path, runs / "whole")
     ]
     assert (summary_in(tmp_path)["programs"], counts[0]) == (26, counts[1])
+
+
+def test_a_finding_that_only_a_repeated_run_has_keeps_its_programs(runs, tmp_path):
+    summary = summary_in(shutil.copytree(runs / "whole", tmp_path / "runs/a"))
+    (tmp_path / "runs/a/summary.json").write_text(json.dumps(summary | {"findings": []}))
+    shutil.copytree(runs / "whole", tmp_path / "runs/b")
+    cubesmith("report", tmp_path / "runs", "--out", tmp_path / "report")
+    counts = [
+        sorted(f["count"] for f in own["findings"]) for own in (summary, summary_in(tmp_path / "report"))
+    ]
+    assert counts[0] == counts[1] != []
 
 
 def test_an_earlier_report_among_its_campaigns_adds_nothing(runs, tmp_path):
@@ -127,7 +138,7 @@ def half_fixed(runs, tmp_path_factory):
 
 def test_only_a_case_that_passes_now_is_fixed(runs, half_fixed, tmp_path):
     def statuses(folder):
-        return {">>" in old["case_text"]: old["status"] for old in summary_in(folder)["earlier"]}
+        return {"floor_mod" in old["case_text"]: old["status"] for old in summary_in(folder)["earlier"]}
 
     assert statuses(half_fixed) == {True: "fixed", False: "still-fails"}
     cubesmith(*SOUND, "--programs", 1, "--since", half_fixed, "--out", tmp_path / "next")

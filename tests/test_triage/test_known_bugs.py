@@ -10,6 +10,7 @@ from cubesmith.compilers.builtin.emitters.cuda import CudaEmitter
 from cubesmith.compilers.builtin.stack import Stack
 from cubesmith.compilers.core.names import parse_target
 from cubesmith.compilers.core.trial import Trial
+from cubesmith.compilers.faults.catalog import stack_with
 from cubesmith.language.text.writer import write_case
 from cubesmith.runtimes.core.artifact import Failure, Unsupported
 from cubesmith.triage.audit import Auditor, Tally
@@ -94,6 +95,16 @@ def test_a_rule_is_derived_with_its_wrong_value_beside_a_second_bug(judge):
 def test_a_rule_has_only_a_condition_if_the_wrong_value_has_no_formula(judge):
     rule = derived_from(judge, with_max("a < 0 ? (int)((unsigned)a * 77777u + 5u)"), program("max(a, b)"))
     assert rule == Rule((Site("max i32", "a < 0"),))
+
+
+def test_a_rule_keeps_to_an_operation_whose_respelling_meets_the_bug_too(judge):
+    def case(name, operands):
+        settings = "a=[(1.0, 2.0)], out=unwritten(1)"
+        return valid_case_of(f"out[0] = {name}({operands})", "a: Input[f32x2], out: Output[f32x2]", settings)
+
+    own, other = case("face_forward", "a[0], a[0], a[0]"), case("normalize", "a[0]")
+    rule = derived_from(judge, stack_with(["negate-as-not"]), own)
+    assert [Survey(valid.case, 32).has_shape(rule) for valid in (own, other)] == [True, False]
 
 
 def test_a_predicted_failure_is_counted_and_not_reduced(triage, known):

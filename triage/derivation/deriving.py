@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from msgspec import structs
 
@@ -70,6 +71,14 @@ class Derived:
     needs: list[str]  # for a reader
 
 
+class _Operations(NamedTuple):
+    """Those of a case that its bug may need."""
+
+    needed: list[str]  # the rarer first
+    incurable: list[str]  # needed too, but their other form meets the bug as well, so they can be no site
+    unknown: list[str]  # nothing could be learnt of them
+
+
 def derive(valid: ValidCase, bench: Bench, *, has_message: bool) -> Derived:
     """With a message that names the cause, the sites are only a way past the bug."""
     derived = _Deriver(valid, bench).derived(has_message)
@@ -124,20 +133,20 @@ class _Deriver:
         runs = zip(made, self.bench.run([valid for _, valid in made]), strict=True)
         return [(other, run.fails) for (other, _), run in runs if run.fails or run.is_cured]
 
-    def needed_operations(self) -> tuple[list[str], list[str]]:
-        """Those that the bug is seen to need, the rarer first; and those of which nothing could be learnt."""
+    def operations(self) -> _Operations:
         present = [name for name in (*ATOMICS, *reversed(SIGNATURES)) if self.survey.select(name)]
         present = [name for name in present if name not in ("fill", "compose")][:_MOST_OPERATIONS]
-        needed, unknown = [], []
+        found = _Operations([], [], [])
         for name, is_cured in self.cures(present).items():
-            if is_cured is False:
+            if is_cured is False and name in CORE_OPERATIONS:
                 continue
             tried = [fails for _, fails in self.substituted(self.survey.select(name)[0], _MOST_SUBSTITUTES)]
             if not tried and is_cured is None:
-                unknown.append(name)
+                found.unknown.append(name)
             elif 4 * sum(tried) <= len(tried):  # a few may meet a second bug
-                needed.append(name)
-        return sorted(needed, key=lambda name: name in CORE_OPERATIONS), unknown
+                (found.incurable if is_cured is False else found.needed).append(name)
+        found.needed.sort(key=lambda name: name in CORE_OPERATIONS)
+        return found
 
     def site_at(self, selector: str) -> Site:
         if selector == "position":
@@ -169,9 +178,9 @@ class _Deriver:
         return replace(derived, rule=structs.replace(derived.rule, needs_context=True))
 
     def in_context(self, spellings: list[str]) -> Derived:
-        needed, unknown = self.needed_operations()
-        needs = spellings + [_named(self.survey.select(name)[0]) for name in needed]
-        shape = (*spellings, *needed[1:], *self.shape())
+        needed, incurable, unknown = self.operations()
+        needs = spellings + [_named(self.survey.select(name)[0]) for name in (*needed, *incurable)]
+        shape = (*spellings, *needed[1:], *incurable, *self.shape())
         if needed:
             return Derived(Rule((self.site_at(needed[0]),), shape), needs)
         if spellings:
@@ -179,9 +188,11 @@ class _Deriver:
         cures, unless = self.cures(_CONSTRUCTS), list[str]()
         for selector in _CONSTRUCTS:
             if cures.get(selector) and selector != "operation":
-                return Derived(Rule((site := self.site_at(selector),), shape, tuple(unless)), [site.at])
+                return Derived(
+                    Rule((site := self.site_at(selector),), shape, tuple(unless)), [site.at, *needs]
+                )
             unless += [selector] * (cures.get(selector, False) is False)
         if unknown:
-            needs = [_named(self.survey.select(name)[0]) for name in unknown]
+            needs += [_named(self.survey.select(name)[0]) for name in unknown]
             return Derived(Rule((self.site_at(unknown[0]),), (*unknown[1:], *shape)), needs)
-        return Derived(Rule((), (*shape, *filter(self.survey.select, _SEVERAL)), tuple(unless)), [])
+        return Derived(Rule((), (*shape, *filter(self.survey.select, _SEVERAL)), tuple(unless)), needs)
