@@ -2,14 +2,24 @@
 
 import re
 import textwrap
+from dataclasses import replace
 
 from cubesmith.compilers.exporting.request import Exported, Request
 from cubesmith.compilers.exporting.rust_checks import assertions
 from cubesmith.language.errors import UsageError
 from cubesmith.language.problem import Problem
+from cubesmith.oracles.interpreter.outputs import ExpectedOutput
 
 _PRINTED = re.compile(r'^    println!\("(?:(\w+) = )?\{:\?\}", \w+::from_bytes\(&(.*)\)\);$', re.MULTILINE)
 _OWN_RUNTIMES = {"cuda": "native-cuda", "hip": "native-cuda", "spirv": "native-spirv"}
+
+
+def _without_padding(output: ExpectedOutput) -> ExpectedOutput:
+    """cubek's results, which its program prints with no name, are not padded to whole lines."""
+    written = output.written
+    return replace(
+        output, values=output.values[written], radius=output.radius[written], written=written[written]
+    )
 
 
 def cargo_test(request: Request) -> Exported:
@@ -28,7 +38,8 @@ def cargo_test(request: Request) -> Exported:
     def checked(line: re.Match[str]) -> str:
         outputs = next(pending)
         name = line[1] or next(iter(outputs))
-        return textwrap.indent(f"let bytes = {line[2]};\n{assertions(name, outputs[name])}", "    ")
+        output = outputs[name] if line[1] else _without_padding(outputs[name])
+        return textwrap.indent(f"let bytes = {line[2]};\n{assertions(name, output)}", "    ")
 
     needs, _, rest = _PRINTED.sub(checked, program).partition("\n")
     return Exported(

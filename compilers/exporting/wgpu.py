@@ -23,7 +23,12 @@ _TYPES = {
 }
 
 
-def _raw(text: str) -> str:
+def _string(text: str) -> str:
+    """Rust refuses or changes some characters in a raw string, such as a carriage return."""
+    if not text.replace("\n", "").isprintable():
+        escaped = text.replace("\\", "\\\\").replace('"', '\\"')
+        escaped = "".join(c if c.isprintable() or c == "\n" else f"\\u{{{ord(c):x}}}" for c in escaped)
+        return f'"{escaped}"'
     marks = "#" * (1 + max(map(len, re.findall(r'(?<=")#*', text)), default=-1))
     return f'r{marks}"\n{text}"{marks}'
 
@@ -82,7 +87,8 @@ def gpu_test(request: Request) -> Exported:
         body=textwrap.indent("\n".join(steps), "    "),
     )
     shaders = [
-        f"const SHADER_{at}: &str = {_raw(own.source)};\n" for at, own in enumerate(artifact.modules, start=1)
+        f"const SHADER_{at}: &str = {_string(own.source)};\n"
+        for at, own in enumerate(artifact.modules, start=1)
     ]
     if artifact.violation:
         text = text.replace("use wgpu::util::DeviceExt;\n", "")

@@ -414,6 +414,18 @@ pub fn main() {
 """
 
 
+# Results whose rows are padded, and a shader with a carriage return.
+AWKWARD = {
+    "cubek:native-wgpu": [
+        "format = 1\nreduce(sum, u32, shape=(1, 2, 3), axis=0, values=[1, 2, 3, 4, 5, 6], input_line=4, "
+        "output_line=1, routine=unit)\n"
+    ],
+    "naga:spirv": [
+        case_text("out[0] = 1\nout[1] = 2", arguments="out=unwritten(2)") + "spell(odd_blankspace=9)\n"
+    ],
+}
+
+
 def as_a_program(test):
     """wgpu's harness is not published, so a device of our own stands in for it."""
     if harness := re.search(r"use wgpu_test::.*\.features\((.*?)\)\n.*&ctx\.queue\)\);", test, re.DOTALL):
@@ -439,9 +451,10 @@ def test_an_exported_test_fails_on_its_bug_and_passes_on_right_cases(real, name,
     kernels = (valid for valid in drawn if "invalid_" not in write_case(valid.case))
     kernels = (valid for valid in kernels if "atomic:ordered" not in valid.expectation.features)
     right = islice((valid for valid in kernels if verdict_of(real, name, valid) is None), 3)
+    right = [*right, *(ValidCase(read_case(text)) for text in AWKWARD.get(name, ()))]
     for valid in (ValidCase(load_entry(shipped(bug)).case), *right):
         request = Request("exported", "", Trial(valid), target, Failure("wrong-result", ""), real.workers, ())
         programs.append(as_a_program(FORMS[form](request).text))
     environment = dict(real.target(parse_target("cubecl:native-wgpu")).compiler.source.environment)
     wrong, *others = rustc.outputs_of(programs, project_of(DRIVERS[driver]), environment, 60)
-    assert (", byte " in wrong.message, others) == (True, ["", "", ""]), wrong.message
+    assert (", byte " in wrong.message, others) == (True, [""] * len(right)), wrong.message
