@@ -1,11 +1,9 @@
 """The real CubeCL, cubek and naga. The tests marked `rust` or `cubecl010` build their drivers."""
 
-import re
 import subprocess
 import sys
 import tomllib
 from contextlib import closing
-from itertools import islice
 from pathlib import Path
 
 import pytest
@@ -15,24 +13,17 @@ from cubesmith.compilers.core.compiler import Executed
 from cubesmith.compilers.core.names import parse_target
 from cubesmith.compilers.core.trial import Trial
 from cubesmith.compilers.cubecl.macro import _lines
-from cubesmith.compilers.cubecl.releases import RELEASES
 from cubesmith.compilers.cubek.compiler import DRIVER as CUBEK
-from cubesmith.compilers.exporting.forms import FORMS
-from cubesmith.compilers.exporting.request import Request
 from cubesmith.compilers.judge import Judge
 from cubesmith.compilers.naga.compiler import DRIVER as NAGA
 from cubesmith.compilers.plugins.compiler import PluginBuild
 from cubesmith.compilers.rust import rustc
 from cubesmith.compilers.rust.building import NO_CARGO
-from cubesmith.compilers.rust.cargo import Project
-from cubesmith.compilers.rust.llvm import found_llvm
-from cubesmith.compilers.selection import absent_in, choose_targets
-from cubesmith.generators.programs import generated
+from cubesmith.compilers.selection import choose_targets
 from cubesmith.harness.campaign.archive import FolderArchive
 from cubesmith.harness.campaign.plan import Plan
 from cubesmith.harness.corpus.replay import KNOWN, OK, SKIPPED, UNEXPLAINED, Replayer
 from cubesmith.language.text.reader import read_case
-from cubesmith.language.text.writer import write_case
 from cubesmith.oracles.valid_case import ValidCase, validated
 from cubesmith.runtimes.core.artifact import Failure, Unsupported
 from cubesmith.triage.corpus import SHIPPED, entries_in, known_bugs
@@ -40,11 +31,11 @@ from cubesmith.triage.corpus_entry import load_entry
 from cubesmith.triage.examiner import Examiner
 from cubesmith.triage.grouping import Grouping
 from cubesmith.triage.screening import known_causes, screen
+from rust_drivers import DRIVERS, project_of, verdict_of
 from support import case_text, cubesmith, shipped, valid_case_of
 
 pytestmark = pytest.mark.slow
 
-DRIVERS = {release.name: release.driver for release in RELEASES} | {"cubek": CUBEK, "naga": NAGA}
 SUM = "out[ABSOLUTE_POS] = a[ABSOLUTE_POS] * 3 + k + i32(CUBE_DIM_Z)"
 
 
@@ -53,20 +44,6 @@ def marked(*names):
     return pytest.mark.parametrize(
         "name", [pytest.param(n, marks=m) for n, m in zip(names, marks, strict=True)]
     )
-
-
-@pytest.fixture(scope="module")
-def real():
-    with closing(Judge(choose_targets(["cubecl", "cubecl:macro", "cubek", "naga"], True, print))) as judge:
-        yield judge
-
-
-def project_of(driver):
-    return Project(driver.folder, found_llvm(True, print) if driver.may_link_llvm else None)
-
-
-def verdict_of(judge, target, valid):
-    return judge.judge([Trial(valid)], [parse_target(target)])[0][parse_target(target)]
 
 
 @pytest.mark.rust
@@ -398,63 +375,3 @@ def test_the_macro_must_keep_the_order_of_statements():
         "struct b;", "struct a;", kernel, "v9 = 1;"
     )
     assert source(kernel, "x = 1;", "__syncthreads();") != source(kernel, "__syncthreads();", "x = 1;")
-
-
-ON_A_DEVICE = """
-use cubecl_wgpu::wgpu;
-
-pub fn main() {
-    let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle());
-    let adapter = cubecl_core::future::block_on(instance.request_adapter(&Default::default())).unwrap();
-    let (required_features, required_limits) = (FEATURES, adapter.limits());
-    let wanted = wgpu::DeviceDescriptor { required_features, required_limits, ..Default::default() };
-    let (device, queue) = cubecl_core::future::block_on(adapter.request_device(&wanted)).unwrap();
-    check(&device, &queue);
-}
-"""
-
-
-# Results whose rows are padded, and a shader with a carriage return.
-AWKWARD = {
-    "cubek:native-wgpu": [
-        "format = 1\nreduce(sum, u32, shape=(1, 2, 3), axis=0, values=[1, 2, 3, 4, 5, 6], input_line=4, "
-        "output_line=1, routine=unit)\n"
-    ],
-    "naga:spirv": [
-        case_text("out[0] = 1\nout[1] = 2", arguments="out=unwritten(2)") + "spell(odd_blankspace=9)\n"
-    ],
-}
-
-
-def as_a_program(test):
-    """wgpu's harness is not published, so a device of our own stands in for it."""
-    if harness := re.search(r"use wgpu_test::.*\.features\((.*?)\)\n.*&ctx\.queue\)\);", test, re.DOTALL):
-        return test.replace(harness[0], ON_A_DEVICE.replace("FEATURES", harness[1]))
-    return test.replace("#[test]\npub fn exported()", "pub fn main()")
-
-
-@pytest.mark.rust
-@pytest.mark.parametrize(
-    ("name", "form", "bug", "driver"),
-    [
-        ("naga:spirv", "gpu-test", "naga-zero-vector-as-one-lane", "cubecl"),
-        ("cubecl:native-wgpu", "cargo-test", "cubecl-constant-round", "cubecl"),
-        ("cubek:native-wgpu", "cargo-test", "cubek-lines-along-broadcast", "cubek"),
-    ],
-)
-def test_an_exported_test_fails_on_its_bug_and_passes_on_right_cases(real, name, form, bug, driver):
-    target, programs = real.target(parse_target(name)), []
-    profile = "reduce" if driver == "cubek" else "layout" if form == "gpu-test" else "types"
-    drawn = (
-        generated(1, profile, number, absent=absent_in({target.name: target}))[0] for number in range(40)
-    )
-    kernels = (valid for valid in drawn if "invalid_" not in write_case(valid.case))
-    kernels = (valid for valid in kernels if "atomic:ordered" not in valid.expectation.features)
-    right = islice((valid for valid in kernels if verdict_of(real, name, valid) is None), 3)
-    right = [*right, *(ValidCase(read_case(text)) for text in AWKWARD.get(name, ()))]
-    for valid in (ValidCase(load_entry(shipped(bug)).case), *right):
-        request = Request("exported", "", Trial(valid), target, Failure("wrong-result", ""), real.workers, ())
-        programs.append(as_a_program(FORMS[form](request).text))
-    environment = dict(real.target(parse_target("cubecl:native-wgpu")).compiler.source.environment)
-    wrong, *others = rustc.outputs_of(programs, project_of(DRIVERS[driver]), environment, 60)
-    assert (", byte " in wrong.message, others) == (True, [""] * len(right)), wrong.message
