@@ -40,6 +40,10 @@ class Tally:
     targets: set[str] = field(default_factory=set)  # on which a respelling has been audited
     last: dict[str, int] = field(default_factory=dict)  # the program that was last counted
 
+    def copy(self) -> "Tally":
+        claimed, checked = dict(self.claimed), dict(self.checked)
+        return Tally(claimed, checked, self.candidates, self.seconds, set(self.targets), dict(self.last))
+
     def add(self, program: int, grounds: str, *, is_checked: bool) -> None:
         """A program counts once for each kind of grounds, on however many targets it fails."""
         if self.last.get(grounds) != program:
@@ -55,21 +59,21 @@ class Tally:
 
 @dataclass(frozen=True, slots=True)
 class Auditor:
-    verdicts: Callable[[], int] = lambda: 0  # how many the campaign has given so far
+    verdicts: Callable[[int], int] = lambda _: 0  # how many the campaign has given, up to a program
     seconds: float = float("inf")  # that audits may take
     is_late: Callable[[], bool] = lambda: False  # whether the campaign's time is up
 
-    def can_afford_a_costly_one(self, every: Sequence[Tally], checked: int) -> bool:
+    def can_afford_a_costly_one(self, program: int, every: Sequence[Tally], checked: int) -> bool:
         """Such an audit takes minutes, so a short campaign has none."""
         has_time = sum(tally.seconds for tally in every) <= self.seconds / 2
-        return has_time and self.verdicts() >= _VERDICTS_FOR_A_COSTLY_AUDIT * 4**checked
+        return has_time and self.verdicts(program) >= _VERDICTS_FOR_A_COSTLY_AUDIT * 4**checked
 
     def is_due(self, program: int, claim: Claim, own: Tally, every: Sequence[Tally]) -> bool:
         """For the next claim. The gaps grow, so a rare bug is checked often and a frequent one seldom."""
         grounds, checked = claim.grounds, own.checked.get(claim.grounds, 0)
         count = 0 if own.last.get(grounds) == program else own.claimed.get(grounds, 0) + 1
         spent, seconds = sum(tally.candidates for tally in every), sum(tally.seconds for tally in every)
-        earned = _CANDIDATES_FOR_EACH_VERDICT * self.verdicts()
+        earned = _CANDIDATES_FOR_EACH_VERDICT * self.verdicts(program)
         if grounds == SHAPE:  # nothing but the audit stands between such a claim and a hidden bug
             return count >= 1.5**checked + checked
         if self.is_late():

@@ -62,6 +62,12 @@ class Finding:
         """No corpus entry can have such a name."""
         return self.known or f"/{self.id}"
 
+    def as_cause(self) -> "Finding":
+        """A copy with only what it takes to explain a failure, which later triage leaves alone."""
+        copy = Finding(self.id, self.target, self.failure, self.case, self.first_program)
+        copy.rule, copy.symptoms = self.rule, set(self.symptoms)
+        return copy
+
     @property
     def may_predict(self) -> bool:
         return any(site.gives for site in self.rule.sites)

@@ -2,19 +2,24 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from copy import deepcopy
 from dataclasses import dataclass, field
 
 from cubesmith.compilers.core.names import TargetName
-from cubesmith.language.problem import AnyCase
+from cubesmith.language.problem import AnyCase, Problem
 from cubesmith.triage.audit import USUAL_CANDIDATES, Tally
-from cubesmith.triage.explaining import Claim
+from cubesmith.triage.explaining import REDUCTION, Claim, Explanation
+from cubesmith.triage.finding import Finding
+from cubesmith.triage.known_bug import KnownBug
+from cubesmith.triage.presuming import presumed
 from cubesmith.triage.screening import Screened
+from cubesmith.triage.second_look import SecondLook
 from cubesmith.triage.symptoms import Symptom
+
+Waiting = tuple[int, Screened, SecondLook | None]  # a program, with its second look if it has had one
 
 
 @dataclass(frozen=True, slots=True)
-class Errand:
+class Reduction:
     program: int
     target: TargetName
     case: AnyCase
@@ -26,19 +31,46 @@ class Forecast:
 
     is_due: Callable[[int, Claim, Mapping[str, Tally]], bool] = lambda *_: False
     tallies: Mapping[str, Tally] = field(default_factory=dict)
-    studied: frozenset[Symptom] = frozenset()  # a finding will most likely explain another such failure
+    findings: tuple[Finding, ...] = ()  # those that have been studied
+    known: tuple[KnownBug, ...] = ()
+    is_near_the_end: bool = False  # one more finding would end the campaign
 
-    def errands(self, programs: Iterable[tuple[int, Screened]]) -> Iterator[Errand]:
-        tallies, studied = defaultdict(Tally, deepcopy(self.tallies)), set(self.studied)
-        for program, screened in programs:
-            for claim in screened.claims + [c for left in screened.left.values() for c in left.claims]:
-                is_due = self.is_due(program, claim, tallies)
-                tallies[claim.cause].add(program, claim.grounds, is_checked=is_due)
-                if is_due:
-                    tallies[claim.cause].add_audit(claim, USUAL_CANDIDATES, 0.0)
-                    yield Errand(program, claim.target, claim.case)
-            for target, left in screened.left.items():
-                symptom = left.rest and left.rest.symptoms.get(target)
-                if left.rest and symptom and (left.alike or symptom not in studied):
-                    studied |= set() if left.alike else {symptom}
-                    yield Errand(program, target, left.rest.case)
+    @property
+    def rules(self) -> list[object]:
+        """All that a second look takes from the findings."""
+        return [(finding.name, finding.rule, finding.symptoms) for finding in self.findings]
+
+    def reductions(self, programs: Iterable[Waiting]) -> Iterator[Reduction]:
+        tallies = defaultdict(Tally, {name: tally.copy() for name, tally in self.tallies.items()})
+        studied = {symptom for finding in self.findings for symptom in finding.symptoms}
+        begun = set[Symptom]()  # a finding will most likely explain another such failure
+        for program, screened, look in programs:
+            for target, explanation in _explanations(screened, look):
+                guess = presumed(explanation, target, self.findings, tallies, self.known)
+                yield from self._audits(program, [*explanation.claims, *filter(None, [guess])], tallies)
+                if guess or not (rest := explanation.rest):
+                    continue
+                symptom = rest.symptoms[target]
+                if explanation.alike:
+                    tallies[explanation.alike[0]].add(program, REDUCTION, is_checked=True)
+                elif symptom in begun or (symptom in studied and not look):
+                    continue
+                else:
+                    begun.add(symptom)
+                yield Reduction(program, target, rest.case)
+
+    def _audits(self, program: int, claims: list[Claim], tallies: Mapping[str, Tally]) -> Iterator[Reduction]:
+        for claim in claims:
+            is_due = self.is_due(program, claim, tallies)
+            tallies[claim.cause].add(program, claim.grounds, is_checked=is_due)
+            if is_due:
+                tallies[claim.cause].add_audit(claim, USUAL_CANDIDATES, 0.0)
+            if is_due and not isinstance(claim.case, Problem):  # whose audit is more than a plain reduction
+                yield Reduction(program, claim.target, claim.case)
+
+
+def _explanations(screened: Screened, look: SecondLook | None) -> Iterator[tuple[TargetName, Explanation]]:
+    for at, claim in enumerate(screened.claims):
+        yield claim.target, (look and look.claims.get(at)) or Explanation(None, [claim])
+    failures = look.failures if look else screened.left
+    yield from ((target, failures[target]) for target in screened.unexplained.symptoms if target in failures)

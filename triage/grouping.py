@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Mapping, Sequence
-from copy import deepcopy
 from dataclasses import dataclass, field
 
 from cubesmith.compilers.core.names import TargetName
@@ -18,16 +17,23 @@ from cubesmith.triage.audit import (
     reduced_steadily,
 )
 from cubesmith.triage.examiner import Evidence, Examiner, Reduced
-from cubesmith.triage.explaining import REDUCTION, RESPELLING, SHAPE, Cause, Claim, Explainer
+from cubesmith.triage.explaining import REDUCTION, RESPELLING, Cause, Claim, Explainer, Explanation
 from cubesmith.triage.finding import Finding
 from cubesmith.triage.forecast import Forecast
 from cubesmith.triage.known_bug import KnownBug
 from cubesmith.triage.ledger import Archive, Ledger
-from cubesmith.triage.screening import Screened, known_hang, known_races
-from cubesmith.triage.symptoms import MISCOMPILED, Symptom
+from cubesmith.triage.presuming import presumed
+from cubesmith.triage.screening import Screened, causes_for, known_races
+from cubesmith.triage.second_look import (
+    SecondLook,
+    distinct_targets,
+    explained,
+    is_gone,
+    may_hide_a_finding,
+    second_look,
+)
+from cubesmith.triage.symptoms import Symptom
 
-# After so many reductions have ended in one cause, a failure that has its shape is taken to be it.
-_TO_PRESUME_A_STAGE, _TO_PRESUME = 1, 6
 _MOST_FRESH_STARTS = 2
 # If a message varies with the case in a way that we do not foresee, each reduction meets further "bugs".
 _MOST_FINDINGS_OF_A_PROGRAM = 6
@@ -43,9 +49,7 @@ class _Program:
     findings: int = 0  # new ones, also if they were then merged
 
     def add(self, evidence: Evidence) -> None:
-        """Targets that share a symptom share the stage that has the bug."""
-        firsts = {symptom: target for target, symptom in reversed(evidence.symptoms.items())}
-        self.failures += [(evidence, target) for target in evidence.symptoms if target in firsts.values()]
+        self.failures += [(evidence, target) for target in distinct_targets(evidence)]
 
 
 class Grouping:
@@ -82,18 +86,47 @@ class Grouping:
                 self.ledger.recognize(finding, claims[0].cause)
 
     def forecast(self) -> Forecast:
-        studied = frozenset(symptom for finding in self.ledger.studied for symptom in finding.symptoms)
-        return Forecast(self._is_due, deepcopy(self.ledger.tallies), studied)
+        return Forecast(
+            self._is_due,
+            {name: tally.copy() for name, tally in self.ledger.tallies.items()},
+            tuple(finding.as_cause() for finding in self.ledger.studied),
+            tuple(self.known),
+            self.limit is not None and len(self.ledger.new) + 1 >= self.limit,
+        )
 
-    def count(self, program: int, claims: Sequence[Claim]) -> list[Claim]:
-        """Returns those that need a closer look, and leaves them uncounted."""
-        doubted = []
-        for claim in claims:
-            if self._needs_explaining_again(claim) or self._is_due(program, claim, self.ledger.tallies):
+    def second_look(self, screened: Screened) -> SecondLook:
+        if not (findings := self.ledger.studied):
+            return SecondLook()
+        # With a finding the campaign is red already, so a claim is not worth running past its time for.
+        is_late = self.auditor.is_late()
+        return second_look(self.examiner, screened, findings, self.known, doubts_claims=not is_late)
+
+    def count(self, program: int, screened: Screened, look: SecondLook) -> Screened:
+        """Counts each failure that needs no further experiment, and returns the rest."""
+        doubted, rest = [], screened.unexplained
+        for at, claim in enumerate(screened.claims):
+            explanation = look.claims.get(at)
+            if not (explanation or self._needs_explaining_again(claim)):
+                explanation = Explanation(None, [claim])
+            if not (explanation and self._count_if_plain(program, explanation, claim.target)):
                 doubted.append(claim)
-            else:
-                self.ledger.count(program, claim)
-        return doubted
+        for target, explanation in look.failures.items():
+            if self._count_if_plain(program, explanation, target):
+                symptom = rest.symptoms[target]
+                rest = rest.excusing(other for other, own in rest.symptoms.items() if own == symptom)
+        return Screened(rest, doubted, screened.flaky)
+
+    def _count_if_plain(self, program: int, explanation: Explanation, target: TargetName) -> bool:
+        guess, tallies = self._presumed(explanation, target), self.ledger.tallies
+        claims = [*explanation.claims, *filter(None, [guess])]
+        if (explanation.rest and not guess) or any(self._is_due(program, claim, tallies) for claim in claims):
+            return False
+        for claim in claims:
+            self.ledger.count(program, claim)
+        return True
+
+    def _presumed(self, explanation: Explanation, target: TargetName) -> Claim | None:
+        return presumed(explanation, target, self.ledger.studied, self.ledger.tallies, self.known)
 
     def add(self, number: int, screened: Screened) -> None:
         program = _Program(number)
@@ -117,14 +150,13 @@ class Grouping:
         self.ledger.count_flaky(program, evidence.excusing(claim.target for claim in claims))
 
     def _causes(self, target: TargetName) -> list[Cause]:
-        known = sorted(self.known, key=lambda bug: target.compiler not in bug.entry.compilers)
-        return [*self.ledger.studied, *known]
+        return causes_for(target, self.ledger.studied, self.known)
 
     def _is_due(self, program: int, claim: Claim, tallies: Mapping[str, Tally]) -> bool:
         own, every = tallies.get(claim.cause, Tally()), list(tallies.values())
         can_be = self.budget > 0 and not claim.is_hang and not self.is_full
         if claim.kills_a_worker and claim.grounds == RESPELLING and self._is_known_to_crash(claim):
-            can_be &= self.auditor.can_afford_a_costly_one(every, own.checked.get(RESPELLING, 0))
+            can_be &= self.auditor.can_afford_a_costly_one(program, every, own.checked.get(RESPELLING, 0))
         return can_be and self.auditor.is_due(program, claim, own, every)
 
     def _is_known_to_crash(self, claim: Claim) -> bool:
@@ -133,13 +165,8 @@ class Grouping:
         )
 
     def _needs_explaining_again(self, claim: Claim) -> bool:
-        """A job does not check that a known bug is still there, and it knows nothing of the findings."""
-        bug = next((bug for bug in self.known if bug.name == claim.cause), None)
-        if bug is None or bug.rule_on(self.examiner, claim.target) is None:
-            return True
-        # With a finding the campaign is red already, so this is not worth running past its time for.
         may_be_a_finding = bool(self.ledger.studied) and not self.auditor.is_late()
-        return claim.grounds == RESPELLING and not claim.is_hang and may_be_a_finding
+        return is_gone(self.examiner, claim, self.known) or (may_be_a_finding and may_hide_a_finding(claim))
 
     def _evidence_for(self, claim: Claim) -> Evidence:
         return self.examiner.in_full(claim.case, claim.target)
@@ -154,37 +181,18 @@ class Grouping:
             self.ledger.count(program.number, claim)
 
     def _explain(self, program: _Program, evidence: Evidence, target: TargetName) -> None:
-        explanation = Explainer(self.examiner, target, self._causes(target)).explain(evidence)
+        explanation = explained(self.examiner, evidence, target, self._causes(target))
         for claim in explanation.claims:
             self._take(program, claim)
         if (rest := explanation.rest) is None or self.is_full:
             return
-        if rest.case is not evidence.case and rest.failure(target).kind in ("crash", "timeout"):
-            rest = self.examiner.examine(self.examiner.valid(rest.case), [target])
-            if not rest.symptoms:  # the experiment had tried it only once
-                return
-        is_hang = rest.failure(target).kind == "timeout"
-        presumed = [
-            f.name
-            for f in self.ledger.findings
-            if self._may_presume(f, rest.symptoms[target], explanation.alike)
-        ]
-        if is_hang:
-            presumed += [f.name for f in self.ledger.studied if f.name in explanation.alike and f.hangs]
-            presumed += [claim.cause for claim in known_hang(explanation, target, self.known)]
-        if presumed:
-            self._take(program, Claim(presumed[0], target, SHAPE, rest.case, is_hang))
+        if guess := self._presumed(explanation, target):
+            self._take(program, guess)
         elif target not in program.scouted and (milder := self.examiner.as_wrong_result(rest, target)):
             program.scouted.add(target)
             program.failures[:0] = [(milder, target), (evidence, target)]  # its finding may explain this too
         elif (rest := self.examiner.confirmed(rest, target)).symptoms:
             self._study(program, rest, target, explanation.alike)
-
-    def _may_presume(self, finding: Finding, symptom: Symptom, alike: Sequence[str]) -> bool:
-        reductions = finding.tally.checked.get(REDUCTION, 0)
-        if symptom.kind == MISCOMPILED and symptom in finding.symptoms and not finding.is_on_an_operation:
-            return reductions >= _TO_PRESUME_A_STAGE + bool(finding.rule.sites) and not finding.flaky
-        return finding.name in alike and reductions >= _TO_PRESUME
 
     def _audit(self, program: _Program, evidence: Evidence, claim: Claim) -> None:
         started, target, causes = time.monotonic(), claim.target, self._causes(claim.target)

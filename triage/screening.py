@@ -11,7 +11,7 @@ from cubesmith.language.problem import Problem
 from cubesmith.runtimes.core.artifact import Unsupported
 from cubesmith.triage.audit import reduced_claims
 from cubesmith.triage.examiner import Evidence, Examiner
-from cubesmith.triage.explaining import RESPELLING, SHAPE, Claim, Explainer, Explanation
+from cubesmith.triage.explaining import RESPELLING, SHAPE, Cause, Claim, Explainer, Explanation
 from cubesmith.triage.known_bug import KnownBug
 from cubesmith.triage.reduction.reducer import DEFAULT_BUDGET
 
@@ -24,11 +24,13 @@ class Screened:
     left: dict[TargetName, Explanation] = field(default_factory=dict)  # how far each unexplained one got
 
 
-def explainer_for(examiner: Examiner, target: TargetName, known: Sequence[KnownBug]) -> Explainer:
+def causes_for(target: TargetName, findings: Sequence[Cause], known: Sequence[KnownBug]) -> list[Cause]:
     # Of two bugs with one site, the likelier is the one that this compiler's source is known to meet.
-    return Explainer(
-        examiner, target, sorted(known, key=lambda bug: target.compiler not in bug.entry.compilers)
-    )
+    return [*findings, *sorted(known, key=lambda bug: target.compiler not in bug.entry.compilers)]
+
+
+def explainer_for(examiner: Examiner, target: TargetName, known: Sequence[KnownBug]) -> Explainer:
+    return Explainer(examiner, target, causes_for(target, (), known))
 
 
 def known_hang(explanation: Explanation, target: TargetName, known: Sequence[KnownBug]) -> list[Claim]:

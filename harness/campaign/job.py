@@ -24,8 +24,10 @@ from cubesmith.oracles.valid_case import ValidCase
 from cubesmith.runtimes.core.client import Haste
 from cubesmith.triage.audit import reduced_steadily
 from cubesmith.triage.examiner import Evidence, Examiner, Reduced
-from cubesmith.triage.forecast import Errand
+from cubesmith.triage.finding import Finding
+from cubesmith.triage.forecast import Reduction
 from cubesmith.triage.screening import Screened, excused, screen
+from cubesmith.triage.second_look import SecondLook, second_look
 from cubesmith.triage.steering import Steering, is_steered
 from cubesmith.triage.symptoms import BACK_END, Symptom
 
@@ -82,6 +84,15 @@ class Tried:
     verdicts: Verdicts
 
 
+@dataclass(frozen=True, slots=True)
+class Look:
+    """Asks for a second look at a program's failures."""
+
+    program: int
+    screened: Screened
+    findings: tuple[Finding, ...]
+
+
 class Job:
     def __init__(self, plan: Plan, judge: Judge | None = None) -> None:
         self.plan = plan
@@ -106,8 +117,10 @@ class Job:
         finally:
             gc.collect()
 
-    def reduce(self, errand: Errand) -> tuple[Symptom, Reduced] | None:
+    def run_errand(self, errand: Reduction | Look) -> tuple[Symptom, Reduced] | SecondLook | None:
         try:
+            if isinstance(errand, Look):
+                return second_look(self.examiner, errand.screened, errand.findings, self.plan.known)
             evidence, target = self.examiner.in_full(errand.case, errand.target), errand.target
             if (symptom := evidence.symptoms.get(target)) is None:
                 return None

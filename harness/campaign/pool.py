@@ -10,14 +10,18 @@ from contextlib import ExitStack, closing
 from cubesmith.guidance.recipes import Recipes
 from cubesmith.harness.campaign.cores import available_cores
 from cubesmith.harness.campaign.errands import Begun, Errands
-from cubesmith.harness.campaign.job import Batch, Judged
+from cubesmith.harness.campaign.job import Batch
 from cubesmith.harness.campaign.plan import Plan
 from cubesmith.harness.campaign.slots import LocalSlot, Slot
 
 _LARGEST_BATCH = 32
 # Past 8 programs, a batch grows only while it stays short: a stopped campaign does it again.
 _USUAL_BATCH, _BATCH_SECONDS = 8, 20.0
-_AHEAD = 8  # batches for each slot, so that one slow batch or one reduction idles none
+# How far each slot may get ahead of triage, in batches. It goes far only while the failures are in hand,
+# since all that waits must still be triaged when the time is up.
+_AHEAD, _FAR_AHEAD = 8, 128
+_MOST_FAILURES_WAITING = _AHEAD * _LARGEST_BATCH
+_SECONDS_TO_LOOK_AGAIN = 0.5  # for errands, which may come due with no event
 
 _Claimed = tuple[range, Future[Batch]]
 
@@ -43,7 +47,6 @@ class Pool:
         self._left = self._all = programs
         self._deadline, self._recipes = deadline, recipes
         self._claimed: deque[_Claimed] = deque()
-        self._in_triage: Future[Batch] = Future()
         self._errands, self._changed, self._is_closed = errands, errands.changed, False
         self._resources = ExitStack()
         self._slots: list[Slot]
@@ -65,16 +68,22 @@ class Pool:
                 self._changed.wait_for(lambda: self._claimed or not self._left)
                 if not self._claimed:
                     return
-                programs, self._in_triage = self._claimed.popleft()
+                programs, result = self._claimed.popleft()
                 self._changed.notify_all()
-            yield programs, self._in_triage.result()
+            yield programs, result.result()
+
+    def _has_room(self) -> bool:
+        ahead, failures = (n / len(self._slots) for n in (len(self._claimed), self._errands.failures_waiting))
+        if ahead < _AHEAD:
+            return True
+        return ahead < _FAR_AHEAD and failures < _MOST_FAILURES_WAITING and self._errands.are_in_hand
 
     def _claim(self, last: int, seconds_each: float) -> _Claimed | None:
         seconds_left = self._deadline - time.monotonic()
         if self._left and seconds_left <= 0 and self._left != self._all:
             self._left = range(0)
             self._changed.notify_all()
-        if not self._left or len(self._claimed) >= _AHEAD * len(self._slots):
+        if not self._left or not self._has_room():
             return None
         size = batch_size(last, seconds_each, len(self._left), seconds_left, len(self._slots))
         self._claimed.append((self._left[:size], Future()))
@@ -82,22 +91,14 @@ class Pool:
         self._changed.notify_all()
         return self._claimed[-1]
 
-    def _waiting_for_triage(self) -> Iterator[Judged]:
-        for result in (self._in_triage, *(result for _, result in self._claimed)):
-            if result.done() and not result.exception():
-                yield from result.result().judged
-
     def _work_for(self, slot: Slot, last: int, seconds_each: float) -> _Claimed | Begun | None:
-        """Programs come first. Triage keeps a core of its own, so one job takes no errand."""
+        """Errands come first, or triage would fall ever further behind."""
         with self._changed:
-            self._changed.notify_all()  # its last batch may hold an errand for another job
             while not self._is_closed:
-                work: _Claimed | Begun | None = self._claim(last, seconds_each)
-                if work is None and isinstance(slot, LocalSlot):
-                    work = self._errands.begin(self._waiting_for_triage(), slot, len(self._slots) - 1)
-                if work:
+                errand = self._errands.begin(slot, len(self._slots)) if isinstance(slot, LocalSlot) else None
+                if work := errand or self._claim(last, seconds_each):
                     return work
-                self._changed.wait()
+                self._changed.wait(_SECONDS_TO_LOOK_AGAIN)
             return None
 
     def _feed(self, slot: Slot) -> None:
@@ -108,10 +109,12 @@ class Pool:
                 continue
             (programs, result), started = work, time.perf_counter()
             try:
-                result.set_result(slot.run(programs, self._recipes(programs)))
+                batch = slot.run(programs, self._recipes(programs))
             except BaseException as error:
                 result.set_exception(error)
                 return
+            self._errands.add(batch.judged)
+            result.set_result(batch)
             last, seconds_each = len(programs), (time.perf_counter() - started) / len(programs)
 
     def close(self) -> None:

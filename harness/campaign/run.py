@@ -6,6 +6,7 @@ import traceback
 from collections.abc import Callable, Generator
 from contextlib import closing, suppress
 from functools import partial
+from typing import TypeVar
 
 from cubesmith.guidance.guide import Guide, Result
 from cubesmith.harness.campaign import tally
@@ -31,10 +32,12 @@ from cubesmith.harness.records.summary import SUMMARY_FILE
 from cubesmith.language.errors import UsageError
 from cubesmith.triage.audit import SHARE_OF_TIME, Auditor
 from cubesmith.triage.examiner import Examiner
-from cubesmith.triage.explaining import Claim
 from cubesmith.triage.grouping import Grouping
 from cubesmith.triage.screening import Screened
+from cubesmith.triage.second_look import SecondLook
 from cubesmith.triage.storage import store
+
+Outcome = TypeVar("Outcome")
 
 
 class Campaign:
@@ -52,7 +55,7 @@ class Campaign:
         self.errands = Errands()
         seconds = plan.seconds or math.inf
         auditor = Auditor(
-            lambda: self.state.summary.programs * len(plan.targets),
+            lambda program: (program // plan.shard.count + 1) * len(plan.targets),
             SHARE_OF_TIME * seconds,
             lambda: self.wall_seconds() > seconds,
         )
@@ -187,23 +190,32 @@ class Campaign:
             self.state.summary.coverage = record
 
     def _take(self, judged: Judged) -> None:
-        summary, screened = self.state.summary, judged.screened
-        tally.add_program(summary, judged)
-        self._take_coverage(judged)
-        summary.parts[0].next_program = judged.program + self.plan.shard.count
-        if screened:
-            with self.errands.during(judged.program, screened, self.grouping.forecast()):
-                self.take_failures(judged.program, screened)
+        if not (screened := judged.screened):
+            self._count(judged)
+            return
+        with self.errands.during(judged.program, screened, self.grouping.forecast()):
+            # A run that is stopped in the second look has not counted the program, and will draw it again.
+            look = self._triage(
+                judged.program, lambda: self.errands.second_look() or self.grouping.second_look(screened)
+            )
+            self._count(judged)
+            self.take_failures(judged.program, screened, look or SecondLook())
 
-    def take_failures(self, program: int, screened: Screened) -> None:
-        doubted: list[Claim] = []
-        self._triage(program, lambda: doubted.extend(self.grouping.count(program, screened.claims)))
-        if screened.unexplained.symptoms or screened.flaky or doubted:
-            flaky = StoredEvidence.of(screened.flaky) if screened.flaky else None
-            claims = tuple(map(StoredClaim.of, doubted))
-            self.state.pending = Pending(program, StoredEvidence.of(screened.unexplained), flaky, claims)
+    def _count(self, judged: Judged) -> None:
+        tally.add_program(self.state.summary, judged)
+        self._take_coverage(judged)
+        self.state.summary.parts[0].next_program = judged.program + self.plan.shard.count
+
+    def take_failures(self, program: int, screened: Screened, look: SecondLook) -> None:
+        left = self._triage(program, lambda: self.grouping.count(program, screened, look)) or screened
+        if left.unexplained.symptoms or left.flaky or left.claims:
+            flaky = StoredEvidence.of(left.flaky) if left.flaky else None
+            claims = tuple(map(StoredClaim.of, left.claims))
+            self.state.pending = Pending(program, StoredEvidence.of(left.unexplained), flaky, claims)
             self._checkpoint()
             self._triage_pending()
+        elif self._comparison:
+            self._comparison.keep(program, screened.unexplained.case)
 
     def _triage_pending(self) -> None:
         """Always from its stored form, so that a run that was stopped here reduces the very same tree."""
@@ -221,16 +233,17 @@ class Campaign:
         self.state.pending = None
         self._checkpoint()
 
-    def _triage(self, program: int, step: Callable[[], None]) -> None:
-        started = time.perf_counter()
+    def _triage(self, program: int, step: Callable[[], Outcome]) -> Outcome | None:
+        started, outcome = time.perf_counter(), None
         try:
-            step()
+            outcome = step()
         except (OSError, UsageError):
             raise
         except Exception:  # the campaign then ends with a status that says so
             tally.add_error(self.state.summary, program, traceback.format_exc())
         seconds = time.perf_counter() - started + self.errands.take_seconds()
         tally.add_seconds(self.state.summary, {"reduce": seconds})
+        return outcome
 
     def _finish(self) -> None:
         summary = self.state.summary

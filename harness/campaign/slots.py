@@ -3,15 +3,13 @@
 from typing import Protocol
 
 from cubesmith.guidance.recipes import NO_RECIPES, Recipes
-from cubesmith.harness.campaign.job import Batch
+from cubesmith.harness.campaign.job import Batch, Look
 from cubesmith.harness.campaign.plan import Plan
 from cubesmith.language.errors import UsageError
 from cubesmith.runtimes.core.devices import GPU_TURN
 from cubesmith.runtimes.core.limits import check_limits
 from cubesmith.runtimes.workers.worker import Worker, WorkerLost, WorkerRaised
-from cubesmith.triage.examiner import Reduced
-from cubesmith.triage.forecast import Errand
-from cubesmith.triage.symptoms import Symptom
+from cubesmith.triage.forecast import Reduction
 
 _LEAST_JOB_TIMEOUT = 20.0
 _PROGRAMS_PER_JOB = 4000  # then it is replaced, with its caches and its temporary files
@@ -57,19 +55,16 @@ class LocalSlot:
             raise batch
         return batch
 
-    def reduce(self, errand: Errand) -> tuple[Symptom, Reduced] | None:
+    def run_errand(self, errand: Reduction | Look) -> object:
         """Whatever goes wrong is left for triage to meet again."""
         try:
-            result: tuple[Symptom, Reduced] | None = self._worker.call(
-                "reduce", errand, timeout=self._timeout
-            )
+            return self._worker.call("run_errand", errand, timeout=self._timeout)
         except (WorkerLost, WorkerRaised):
             self.close()
             return None
-        return result
 
     def give_up(self) -> None:
-        """Safe from another thread. `reduce` then returns soon."""
+        """Safe from another thread. `run_errand` then returns soon."""
         self._worker.interrupt()
 
     def interrupt(self) -> None:

@@ -16,6 +16,7 @@ from cubesmith.harness.campaign.run import Campaign
 from cubesmith.language.errors import UsageError
 from cubesmith.triage.corpus_entry import Entry
 from cubesmith.triage.screening import Screened
+from cubesmith.triage.second_look import SecondLook
 
 BLIND, GUIDED = "blind", "guided"
 # A technique by itself shares the programs with fresh ones alone.
@@ -60,7 +61,7 @@ class _Naming(Campaign):
         self.bugs: dict[str, float] = {}
         self.unnamed = 0
 
-    def take_failures(self, program: int, screened: Screened) -> None:
+    def take_failures(self, program: int, screened: Screened, look: SecondLook) -> None:
         entries = {bug.name: bug.entry for bug in self.plan.known}
         for entry in (entries[claim.cause] for claim in screened.claims):
             if not entry.not_a_bug:

@@ -1,16 +1,22 @@
-"""Idle jobs reduce ahead of triage, which must not show in the findings."""
+"""Jobs reduce and take second looks ahead of triage, which must not show in the findings."""
+
+from dataclasses import replace
 
 import pytest
 
 from cubesmith.compilers.core.names import parse_target
+from cubesmith.harness.campaign import pool
 from cubesmith.harness.campaign.plan import Plan
 from cubesmith.harness.campaign.run import Campaign
 from cubesmith.harness.campaign.slots import LocalSlot
+from cubesmith.runtimes.core.artifact import Failure
 from cubesmith.triage.audit import Auditor, Tally
 from cubesmith.triage.examiner import Evidence
 from cubesmith.triage.explaining import RESPELLING, Claim, Explanation
-from cubesmith.triage.forecast import Errand, Forecast
+from cubesmith.triage.finding import Finding
+from cubesmith.triage.forecast import Forecast, Reduction
 from cubesmith.triage.screening import Screened
+from cubesmith.triage.second_look import SecondLook
 from cubesmith.triage.symptoms import BACK_END, Symptom
 from support import case_of, wait_for
 
@@ -18,6 +24,8 @@ HOST = parse_target("cuda-host")
 CASE = case_of("out[0] = 1")
 WRONG = Symptom("wrong-result", BACK_END, target=HOST)
 PASSING = Evidence(CASE, {}, {})
+FAILING = Evidence(CASE, {HOST: Failure("wrong-result", "")}, {HOST: WRONG})
+FINDING = Finding("001", HOST, FAILING.failure(HOST), CASE, 0, symptoms={WRONG})
 
 
 def is_due(program, claim, tallies):
@@ -27,19 +35,28 @@ def is_due(program, claim, tallies):
 def test_a_forecast_goes_on_from_the_tallies_and_leaves_them_alone():
     audited = Tally({RESPELLING: 1}, {RESPELLING: 1}, targets={str(HOST)})
     forecast = Forecast(is_due, {"bug": audited})
-    programs = [(at, Screened(PASSING, [Claim("bug", HOST, RESPELLING, CASE)])) for at in range(2, 10)]
+    programs = [(at, Screened(PASSING, [Claim("bug", HOST, RESPELLING, CASE)]), None) for at in range(2, 10)]
     for _ in range(2):
-        assert [errand.program for errand in forecast.errands(programs)] == [2, 4, 8]
+        assert [errand.program for errand in forecast.reductions(programs)] == [2, 4, 8]
 
 
 @pytest.mark.parametrize(
-    ("studied", "alike", "reduced"), [([], [], [1]), ([WRONG], [], []), ([WRONG], ["bug"], [1, 2])]
+    ("findings", "alike", "has_look", "reduced"),
+    [
+        ((), [], False, [1]),
+        ((FINDING,), [], False, []),
+        ((FINDING,), [], True, [1]),
+        ((FINDING,), ["bug"], False, [1, 2, 3, 4, 5, 6]),
+    ],
 )
-def test_one_failure_of_a_symptom_is_foreseen_and_each_that_looks_like_a_known_bug(studied, alike, reduced):
-    failing = Evidence(CASE, {}, {HOST: WRONG})
-    screened = Screened(failing, left={HOST: Explanation(failing, alike=alike)})
-    errands = Forecast(studied=frozenset(studied)).errands([(1, screened), (2, screened)])
-    assert [errand.program for errand in errands] == reduced
+def test_one_failure_of_a_symptom_is_foreseen_and_those_like_a_known_bug_until_it_is_presumed(
+    findings, alike, has_look, reduced
+):
+    left = {HOST: Explanation(FAILING, alike=alike)}
+    waiting = [
+        (at, Screened(FAILING, left=left), SecondLook(left) if has_look else None) for at in range(1, 9)
+    ]
+    assert [errand.program for errand in Forecast(findings=findings).reductions(waiting)] == reduced
 
 
 def run(targets, out, jobs, faults, begun):
@@ -59,8 +76,10 @@ def run(targets, out, jobs, faults, begun):
 
 @pytest.fixture
 def begun(monkeypatch):
-    errands, reduce = [], LocalSlot.reduce
-    monkeypatch.setattr(LocalSlot, "reduce", lambda slot, one: errands.append(one) or reduce(slot, one))
+    errands, run_errand = [], LocalSlot.run_errand
+    monkeypatch.setattr(
+        LocalSlot, "run_errand", lambda slot, one: errands.append(one) or run_errand(slot, one)
+    )
     return errands
 
 
@@ -77,10 +96,48 @@ def test_a_job_reduces_to_the_same_case_as_triage(targets, tmp_path, begun):
 @pytest.mark.slow
 def test_an_errand_that_is_not_needed_leaves_no_trace(targets, tmp_path, begun, monkeypatch):
     def every_failure(_, programs):
-        return (Errand(at, HOST, screened.unexplained.case) for at, screened in programs)
+        return (Reduction(at, HOST, screened.unexplained.case) for at, screened, _ in programs)
 
-    monkeypatch.setattr(Forecast, "errands", every_failure)
+    monkeypatch.setattr(Forecast, "reductions", every_failure)
     summary, from_jobs = run(targets, tmp_path, 2, ("mutable-as-immutable",), begun)
     assert begun
     assert (summary.programs, len(summary.findings), from_jobs[0]) == (7, 1, False)
     assert (summary.lost_workers, summary.errors) == (0, [])
+
+
+@pytest.mark.slow
+def test_second_looks_by_jobs_give_the_same_tallies(targets, tmp_path):
+    def tallies(jobs):
+        plan = Plan(2, "arithmetic", {HOST: targets[HOST]}, tmp_path / str(jobs), 40, None, jobs, 30)
+        campaign, own = Campaign(replace(plan, faults=("logical-right-shift",))), []
+        second_look = campaign.grouping.second_look
+        campaign.grouping.second_look = lambda screened: own.append(screened) or second_look(screened)
+        campaign.run()
+        findings = campaign.grouping.ledger.findings
+        return [(f.programs, f.rule, f.tally.claimed, f.tally.checked) for f in findings], len(own)
+
+    (alone, in_triage), (helped, still_in_triage) = tallies(1), tallies(3)
+    assert alone == helped
+    assert still_in_triage < in_triage
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("max_findings", "goes_on"), [(None, True), (1, False)])
+def test_jobs_go_on_during_a_reduction_unless_it_may_be_the_last(
+    targets, tmp_path, monkeypatch, max_findings, goes_on
+):
+    drawn, run_batch = [], LocalSlot.run
+    monkeypatch.setattr(pool, "_AHEAD", 1)
+    monkeypatch.setattr(
+        LocalSlot, "run", lambda slot, own, *rest: drawn.extend(own) or run_batch(slot, own, *rest)
+    )
+    plan = Plan(1, "default", {HOST: targets[HOST]}, tmp_path, 20, None, 1, 30, ("undeclared-result",))
+    campaign, seen = Campaign(replace(plan, max_findings=max_findings)), []
+
+    def blocked(*_):
+        wait_for(lambda: 19 in drawn or not goes_on)
+        seen.append(19 in drawn)
+
+    campaign.grouping.ahead = blocked
+    campaign.run()
+    assert seen[0] == (19 in drawn) == goes_on

@@ -22,7 +22,8 @@ def triage(judge, tmp_path):
         grouping.examiner.reduce = lambda *arguments: reductions.append(arguments) or reduce(*arguments)
         for number, valid in enumerate(valid_cases):
             (verdicts,) = examiner.judge.judge([trial := Trial(valid)], [parse_target("cuda-host")])
-            grouping.add(number, screen(examiner, trial, verdicts, known))
+            screened = screen(examiner, trial, verdicts, known)
+            grouping.add(number, grouping.count(number, screened, grouping.second_look(screened)))
         return grouping.ledger.findings, len(reductions)
 
     return run

@@ -15,7 +15,7 @@ from cubesmith.language.text.writer import write_case
 from cubesmith.runtimes.core.artifact import Failure, Unsupported
 from cubesmith.triage.audit import Auditor, Tally
 from cubesmith.triage.corpus_entry import TOOLCHAIN, Entry
-from cubesmith.triage.examiner import Examiner
+from cubesmith.triage.examiner import Evidence, Examiner
 from cubesmith.triage.explaining import MESSAGE, PREDICTION, RESPELLING, SHAPE, Claim, Explainer
 from cubesmith.triage.finding import Finding
 from cubesmith.triage.grouping import Grouping
@@ -23,7 +23,8 @@ from cubesmith.triage.known_bug import KnownBug
 from cubesmith.triage.respelling.predicting import predictions
 from cubesmith.triage.rules.rule import Rule, Site
 from cubesmith.triage.rules.survey import Survey
-from cubesmith.triage.screening import known_causes, screen
+from cubesmith.triage.screening import Screened, known_causes, screen
+from cubesmith.triage.second_look import SecondLook
 from cubesmith.triage.symptoms import BACK_END, Symptom
 from support import program, valid_case_of, with_stack
 
@@ -218,7 +219,7 @@ def test_one_case_is_not_called_known_on_weak_grounds(judge, known):
 
 
 def audited(grounds, claims, verdicts, cost=100, is_late=False):
-    tally, auditor, at = Tally(), Auditor(lambda: verdicts, is_late=lambda: is_late), []
+    tally, auditor, at = Tally(), Auditor(lambda _: verdicts, is_late=lambda: is_late), []
     for number in range(1, claims + 1):
         is_due = auditor.is_due(number, Claim("bug", HOST, grounds, None), tally, [tally])
         tally.add(number, grounds, is_checked=is_due)
@@ -314,9 +315,10 @@ def test_a_hang_with_the_shape_of_a_known_one_is_settled_in_its_job(judge, known
 def test_only_a_long_campaign_audits_a_known_crash(judge, known, known_as, verdicts, is_audited):
     (bug,) = known(WIDE)
     bug = replace(bug, entry=replace(bug.entry, expected={str(HOST): known_as})).trusted()
-    grouping = Grouping(Examiner(judge), [bug], Mock(), 100, None, auditor=Auditor(lambda: verdicts))
+    grouping = Grouping(Examiner(judge), [bug], Mock(), 100, None, auditor=Auditor(lambda _: verdicts))
     claim = Claim("bug", HOST, RESPELLING, program("max(a, b)").case, kills_a_worker=True)
-    assert grouping.count(0, [claim]) == [claim] * is_audited
+    screened = Screened(Evidence(claim.case, {}, {}), [claim])
+    assert grouping.count(0, screened, SecondLook()).claims == [claim] * is_audited
 
 
 @pytest.mark.parametrize(
