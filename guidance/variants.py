@@ -12,7 +12,15 @@ from cubesmith.language import limits
 from cubesmith.language import syntax as s
 from cubesmith.language.case import Case, Contents
 from cubesmith.language.features import Features
-from cubesmith.language.traversal import is_collective, rewrite, statements, tapes_of, used_helpers, walk
+from cubesmith.language.traversal import (
+    is_collective,
+    rewrite,
+    statements,
+    tapes_of,
+    unshared,
+    used_helpers,
+    walk,
+)
 from cubesmith.language.types import Buffer, Scalar, is_minus_zero, is_value
 from cubesmith.oracles.interpreter.long_loops import LONG_LOOP
 from cubesmith.oracles.interpreter.outputs import Refusal
@@ -172,7 +180,7 @@ class _WithInputsAsLiterals(_Rewriter):
 
 
 def _some(case: Case, choices: Choices, kinds: tuple[type, ...]) -> tuple[Editor, list[Tagged]]:
-    case = rewrite(case, replace)  # so that no node stands in two places
+    case = unshared(case)
     nodes = [Tagged(node, set()) for node in walk(case) if isinstance(node, kinds) and choices.chance(0.5)]
     return Editor(case, Site("")), nodes
 

@@ -44,6 +44,10 @@ def field_names(node: Node) -> tuple[str, ...]:
 
 
 def children(node: Node) -> list[Node]:
+    if type(node) is Operation:
+        return list(node.operands)
+    if type(node) is Place:
+        return list(node.path)
     found: list[Node] = []
     for name in field_names(node):
         value = getattr(node, name)
@@ -69,6 +73,8 @@ def walk(root: Node) -> Iterator[Node]:
             pending.append(node.index)
         elif type(node) is Assign:
             pending += node.value, node.place
+        elif type(node) is Declare:
+            pending.append(node.value)
         elif type(node) is not Literal and type(node) is not Position:
             pending += children(node)[::-1]
 
@@ -167,6 +173,27 @@ def rewrite(node: AnyNode, change: Callable[[Any], Any], *, top_down: bool = Fal
                 changed[name] = tuple(chain.from_iterable(spliced))
     rebuilt = dataclasses.replace(node, **changed) if changed else node
     return rebuilt if top_down else change(rebuilt)
+
+
+def unshared(node: AnyNode) -> AnyNode:
+    """A copy in which no object stands in two places, so that its nodes can be told apart by identity."""
+    copy: Any
+    if isinstance(node, Operation):
+        copy = Operation(node.type, node.name, tuple(map(unshared, node.operands)))
+    elif isinstance(node, Place):
+        copy = Place(node.type, node.root, tuple(map(unshared, node.path)))
+    elif isinstance(node, Literal):
+        copy = Literal(node.type, node.value)
+    else:
+        parts: dict[str, Any] = {}
+        for name in field_names(node):
+            if isinstance(value := getattr(node, name), Node):
+                parts[name] = unshared(value)
+            elif isinstance(value, tuple) and value and isinstance(value[0], Node):
+                parts[name] = tuple(map(unshared, value))
+        copy = dataclasses.replace(node, **parts)
+    result: AnyNode = copy
+    return result
 
 
 def map_statement(

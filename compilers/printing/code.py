@@ -1,10 +1,12 @@
 """What the walk passes around: printed expressions, and paths into variables and buffers."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from typing import final
 
 from cubesmith.language.aggregates import is_atomic_cell
 from cubesmith.language.case import Contents
+from cubesmith.language.records import record
 from cubesmith.language.types import Buffer, Struct, Type, element_of, parts_of
 from cubesmith.oracles.arithmetic.values import Values
 from cubesmith.runtimes.core.artifact import Spacing
@@ -14,7 +16,8 @@ VALUE, FUNCTION, PRIVATE, STORAGE, WORKGROUP = "", "function", "private", "stora
 UNIFORM = "uniform"
 
 
-@dataclass(frozen=True, slots=True)
+@final
+@record
 class Code:
     """The text of an expression, with what its user must know about it."""
 
@@ -44,14 +47,13 @@ class Code:
 def derived(
     text: str, type_: Type, operands: list[Code], operator: str = "", value: Values | None = None
 ) -> Code:
+    has_effects = is_override = is_local = False
+    for operand in operands:
+        has_effects |= operand.has_effects
+        is_override |= operand.is_override
+        is_local |= operand.is_local
     return Code(
-        text,
-        type_,
-        operator,
-        has_effects=any(operand.has_effects for operand in operands),
-        value=value,
-        is_override=value is not None and any(operand.is_override for operand in operands),
-        is_local=any(operand.is_local for operand in operands),
+        text, type_, operator, False, has_effects, (), value, is_override and value is not None, is_local
     )
 
 
@@ -70,7 +72,7 @@ class Memory:
     read_as: Contents | None = None  # the output in whose layout `read` sees it
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Step:
     container: Type
     index: Code
@@ -88,7 +90,7 @@ class Step:
         return element_of(self.container)
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Access:
     """What a name or a place stands for."""
 
@@ -127,4 +129,4 @@ class Access:
         return self.space in (VALUE, FUNCTION, PRIVATE) or bool(self.memory and not self.memory.type.writable)
 
     def then(self, *steps: Step) -> "Access":
-        return replace(self, steps=(*self.steps, *steps))
+        return Access(self.root, self.space, self.memory, (*self.steps, *steps))

@@ -13,7 +13,6 @@ from cubesmith.language.aggregates import leaves_of
 from cubesmith.language.case import Contents, adjoint_name, buffers_of, referred
 from cubesmith.language.features import PLANES_APART
 from cubesmith.language.text.function_reader import read_block
-from cubesmith.language.traversal import uses_planes
 from cubesmith.language.types import (
     BOOL,
     U32,
@@ -70,7 +69,7 @@ def print_launch(p: Printer, writer: ModuleWriter) -> Artifact:
     results = (
         _bind_adjoints(p, writer, bound) if p.case.is_gradient else {name: bound[name] for name in outputs}
     )
-    report = _report_plane_size(p, writer) if uses_planes(p.case) else None
+    report = _report_plane_size(p, writer) if p.uses_planes else None
     statements.function_body(p, kernel, names)
     dispatch = Dispatch(
         0,

@@ -51,6 +51,8 @@ def in_order(
 
 
 def values_of(p: Printer, expressions: Sequence[s.Expression]) -> list[Code]:
+    if len(expressions) < 2 or not any(map(p.has_effects, expressions)):
+        return list(map(p.expression, expressions))
     return in_order(p, expressions, [p.expression] * len(expressions))
 
 

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from cubesmith.compilers.printing.code import Access, Code
@@ -14,7 +15,7 @@ from cubesmith.language import syntax as s
 from cubesmith.language.case import Case
 from cubesmith.language.features import F64_FUNCTIONS, is_f64_function
 from cubesmith.language.operations import PLANE_OPERATIONS, result_type
-from cubesmith.language.traversal import children
+from cubesmith.language.traversal import children, is_collective, uses_planes
 from cubesmith.language.types import Buffer, Scalar, Type, convert_literal
 from cubesmith.language.violations import PREFIX
 
@@ -51,6 +52,7 @@ class Printer:
         self.variable_bytes = self.shared_bytes = 0  # for a language that limits them
         self.violation: tuple[str, str] | None = None  # a rule that was broken on purpose, and by what text
         self._effects: dict[int, tuple[s.Node, bool]] = {}  # the node is kept so that its id is not reused
+        self._type_names: dict[Type, str] = {}
         self._counts: Counter[str] = Counter()
         self._memo: dict[Hashable, Any] = {}
 
@@ -67,16 +69,25 @@ class Printer:
         return self.hooks.numeral(self, scalar, convert_literal(scalar, value))
 
     def type_name(self, type_: Type) -> str:
-        def spell() -> str:
-            text = self.hooks.type_text(self, type_)
-            if not self.style.chooses("type_alias", type_):
-                return text
-            return self.define("Alias", lambda name: self.rows.alias.format(name=name, type=text))
+        if (name := self._type_names.get(type_)) is None:
+            name = text = self.hooks.type_text(self, type_)
+            if self.style.chooses("type_alias", type_):
+                name = self.define("Alias", lambda alias: self.rows.alias.format(name=alias, type=text))
+            self._type_names[type_] = name
+        return name
 
-        return self.memoized(("type", type_), spell)
+    @cached_property
+    def is_collective(self) -> bool:
+        return is_collective(self.case)
+
+    @cached_property
+    def uses_planes(self) -> bool:
+        return uses_planes(self.case)
 
     def has_effects(self, node: s.Node) -> bool:
         """Each level of a nested expression asks, so the answers are kept."""
+        if type(node) is s.Literal or (type(node) is s.Place and not node.path):
+            return False
         if id(node) not in self._effects:
             match node:
                 case s.Call(_, name):
@@ -128,8 +139,8 @@ class Printer:
             self.definitions.append(definition)
 
     def ids_in(self, lines: Iterable[str]) -> list[str]:
-        words = set(re.findall(r"\w+", "\n".join(lines)))
-        return [name for name in self.rows.ids if name in words]
+        text = "\n".join(lines)
+        return [name for name in self.rows.ids if name in text and re.search(rf"{name}\b(?<!\w{name})", text)]
 
     @contextmanager
     def scoped(self, **changes: Any) -> Iterator[None]:

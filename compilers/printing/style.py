@@ -1,7 +1,7 @@
 """Decides where a case's spellings apply."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from hashlib import blake2s
 from typing import TypeVar
 
@@ -11,6 +11,8 @@ from cubesmith.language.traversal import children
 from cubesmith.language.types import Array, Struct, holds_struct
 
 T = TypeVar("T")
+
+_NAMES = frozenset(SPELLINGS)
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,13 +32,15 @@ class Style:
     """
 
     spellings: Spellings
+    _outlines: dict[int, tuple[s.Node, str]] = field(default_factory=dict)  # the node keeps its id taken
 
     def has(self, spelling: str) -> bool:
-        assert spelling in SPELLINGS, spelling
+        assert spelling in _NAMES, spelling
         return spelling in self.spellings
 
     def chooses(self, spelling: str, *site: object) -> bool:
-        return self.has(spelling) and self._number(spelling, site) % 2 == 0
+        assert spelling in _NAMES, spelling
+        return spelling in self.spellings and self._number(spelling, site) % 2 == 0
 
     def pick(self, spelling: str, options: Sequence[T], *site: object) -> T:
         """One of the forms of a spelling that has been chosen here. Everywhere means the first."""
@@ -50,22 +54,25 @@ class Style:
     def _number(self, spelling: str, site: tuple[object, ...]) -> int:
         if (salt := self.spellings[spelling]) == EVERYWHERE:
             return 0
-        text = " ".join([spelling, str(salt), *map(_outline, site)])
+        text = " ".join([spelling, str(salt), *map(self._outline, site)])
         return int.from_bytes(blake2s(text.encode(), digest_size=4).digest())
 
-
-def _outline(part: object) -> str:
-    if not isinstance(part, s.Node):
-        return _nameless(part)
-    return " ".join(map(_head, [part, *(c for c in children(part) if not isinstance(c, s.Statement))]))
+    def _outline(self, part: object) -> str:
+        """Several spellings ask about one node."""
+        if not isinstance(part, s.Node):
+            return _nameless(part)
+        if id(part) not in self._outlines:
+            heads = [part, *(child for child in children(part) if not isinstance(child, s.Statement))]
+            self._outlines[id(part)] = part, " ".join(map(_head, heads))
+        return self._outlines[id(part)][1]
 
 
 def _nameless(part: object) -> str:
-    return "struct" if isinstance(part, Array | Struct) and holds_struct(part) else str(part)
+    return "struct" if isinstance(part, (Array, Struct)) and holds_struct(part) else str(part)
 
 
 def _head(node: s.Node) -> str:
     if isinstance(node, s.Literal):
         return f"{node.type}:{node.value}"
-    name = node.name if isinstance(node, s.Operation | s.Position) else type(node).__name__
+    name = node.name if isinstance(node, (s.Operation, s.Position)) else type(node).__name__
     return f"{name}:{_nameless(node.type)}" if isinstance(node, s.Expression) else name

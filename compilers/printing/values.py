@@ -6,7 +6,7 @@ from cubesmith.compilers.printing.code import UNARY, Code
 from cubesmith.compilers.printing.printer import Printer
 from cubesmith.compilers.printing.templates import hex_float
 from cubesmith.language import types as t
-from cubesmith.oracles.arithmetic.values import field_key, from_numbers
+from cubesmith.oracles.arithmetic.values import field_key, literal_value
 
 _MOST_DIGITS = 20  # WGSL may ignore any further ones
 
@@ -63,7 +63,7 @@ def numeral(p: Printer, scalar: t.Scalar, value: t.Number) -> Code:
         text = f"({p.rows.literals[scalar].format(value + 1)} - 1)"
     else:
         text = p.rows.literals[scalar].format(digits(p, value))
-    known = from_numbers(scalar, [value])
+    known = literal_value(scalar, value)
     return Code(text, scalar, UNARY * text.startswith("-"), is_stable=True, value=known)
 
 

@@ -17,7 +17,8 @@ from cubesmith.oracles.arithmetic.float_bits import DECODINGS, ENCODINGS
 from cubesmith.oracles.arithmetic.float_operations import float_rules
 from cubesmith.oracles.arithmetic.integers import EXACT_RULES
 from cubesmith.oracles.arithmetic.masks import Mask, every, some
-from cubesmith.oracles.arithmetic.specials import TESTS, Computation, Special
+from cubesmith.oracles.arithmetic.memo import Computation, remembering
+from cubesmith.oracles.arithmetic.specials import TESTS, Special
 from cubesmith.oracles.arithmetic.ulp_functions import ulp_functions
 from cubesmith.oracles.arithmetic.values import Values, broadcast, from_fields
 
@@ -25,6 +26,8 @@ Rule = Callable[..., Values]
 
 _CONVERSIONS = {"cast": conversions.cast, "bitcast": conversions.bitcast}
 _IN_TWO_STEPS = {"fma": ("multiply", "add"), "clamp": ("max", "min")}
+# It would take longer to look up the results of these.
+_MOVING, _QUICK = (Form.FILL, Form.COMPOSE, Form.SWIZZLE, Form.SELECT), ("add", "subtract", "negate")
 
 
 @cache
@@ -41,12 +44,20 @@ def apply(
 ) -> Values:
     """The result of an operation within one unit, but for `lane`. Inactive units hold no meaning."""
     operand_types = [operand.type for operand in operation.operands]
-    return _computation(accuracy, operation.name, operation.type, *operand_types)(values, active)
+    return _chosen(accuracy, operation.name, operation.type, *operand_types)(values, active)
 
 
 @lru_cache(maxsize=8192)
-def _computation(accuracy: Accuracy, name: str, result: Type, *operands: Type) -> Computation:
+def _chosen(accuracy: Accuracy, name: str, result: Type, *operands: Type) -> Computation:
     """Chooses the code for these operand types, once for each combination."""
+    computation = _computation(accuracy, name, result, *operands)
+    if SIGNATURES[name].form in _MOVING or (name in _QUICK and not accuracy.knows_specials):
+        return computation
+    has_floats = any(scalar_of(type_).is_float for type_ in (result, *operands))
+    return partial(remembering, computation) if has_floats else computation
+
+
+def _computation(accuracy: Accuracy, name: str, result: Type, *operands: Type) -> Computation:
     form = SIGNATURES[name].form
     if form is Form.FILL:
         size = shape_of(result)[0]

@@ -14,10 +14,9 @@ import numpy as np
 from cubesmith.language.types import BOOL, F32, F64, LARGEST_FLOAT, Scalar
 from cubesmith.oracles.arithmetic.accuracy import Accuracy
 from cubesmith.oracles.arithmetic.float_bounds import ERROR, ROUNDINGS, VALUE, Bounds, Floats, exact
-from cubesmith.oracles.arithmetic.masks import Mask
+from cubesmith.oracles.arithmetic.masks import Mask, some
+from cubesmith.oracles.arithmetic.memo import Computation
 from cubesmith.oracles.arithmetic.values import Values, choose, from_numbers
-
-Computation = Callable[[Sequence[Values], Mask], Values]
 
 # These are monotonic, so an inexact operand will do if both its ends give the same.
 _BASIC: dict[str, Callable[..., Floats]] = {
@@ -59,7 +58,7 @@ def _leaf(value: Floats) -> Floats:
 
 
 def _replaced(where: Mask, x: Floats, value: Floats | float, error: float = 0.0) -> Floats:
-    return choose(where, exact(np.where(where, value, 0.0), error), x)
+    return choose(where, exact(np.where(where, value, 0.0), error), x) if some(where) else x
 
 
 def _is_unsigned(x: Floats) -> Mask:
@@ -129,10 +128,11 @@ class Special:
         for other in others:
             is_same = (first == other) & (np.signbit(first) == np.signbit(other))
             is_certain &= is_same | (np.isnan(first) & np.isnan(other))
-        is_certain &= ~np.isfinite(first) | (has_special & np.isin(first, (0, 1, -1)))
+        is_certain &= ~np.isfinite(first) | (has_special & ((first == 0) | (np.abs(first) == 1)))
         has_sign = (widest == 0) & (name in _BASIC or name in _ROUNDING or name == "sqrt")
         is_signed_zero = has_sign & (found[..., VALUE] == 0) & (bounds.radius(found) == 0)
-        return choose(is_certain | is_signed_zero, _leaf(first), with_unsigned_zeros(bounds, found))
+        is_certain, found = is_certain | is_signed_zero, with_unsigned_zeros(bounds, found)
+        return choose(is_certain, _leaf(first), found) if some(is_certain) else found
 
     def _extreme(self, found: Floats, a: Floats, b: Floats) -> Floats:
         """Languages differ on a NaN, and on two zeros."""

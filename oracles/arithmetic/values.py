@@ -12,7 +12,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cubesmith.language.types import BOOL, Number, Scalar, Struct, Type, holds_struct, parts_of, scalar_of
+from cubesmith.language.types import (
+    BOOL,
+    Number,
+    Scalar,
+    Struct,
+    Type,
+    holds_struct,
+    is_minus_zero,
+    parts_of,
+    scalar_of,
+)
 from cubesmith.oracles.arithmetic import float_bounds
 from cubesmith.oracles.arithmetic.accuracy import PORTABLE, Accuracy
 from cubesmith.oracles.arithmetic.masks import Mask
@@ -34,6 +44,11 @@ def from_numbers(scalar: Scalar, numbers: Sequence[Number] | Values, accuracy: A
 def one_number(scalar: Scalar, number: Number, accuracy: Accuracy) -> Values:
     """Both zeros share a cache key and become +0. Where the sign counts, no literal has one."""
     return from_numbers(scalar, [number or 0], accuracy)
+
+
+def literal_value(scalar: Scalar, number: Number) -> Values:
+    """For one unit, and with the sign of a zero."""
+    return from_numbers(scalar, [number]) if is_minus_zero(number) else one_number(scalar, number, PORTABLE)
 
 
 def field_key(position: int) -> str:

@@ -63,4 +63,4 @@ class Selector:
         return frozenset().union(*(group for alternative in self.alternatives for group in alternative))
 
     def matches(self, tags: set[str]) -> bool:
-        return any(all(not group.isdisjoint(tags) for group in groups) for groups in self.alternatives)
+        return not all(any(map(tags.isdisjoint, groups)) for groups in self.alternatives)

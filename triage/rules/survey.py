@@ -12,7 +12,7 @@ from cubesmith.language.errors import CaseError
 from cubesmith.language.features import SPECIAL_FLOATS
 from cubesmith.language.invalid import InvalidCase
 from cubesmith.language.problem import AnyCase, Problem
-from cubesmith.language.traversal import rewrite
+from cubesmith.language.traversal import unshared
 from cubesmith.language.types import BOOL, scalar_of
 from cubesmith.oracles.arithmetic.masks import Mask
 from cubesmith.oracles.arithmetic.values import Values, from_numbers, numbers_of
@@ -52,8 +52,8 @@ class _Facts:
 
     @cached_property
     def case(self) -> AnyCase:
-        """Nodes are told apart by identity, and the generator uses one object in several places."""
-        return rewrite(self.given, replace) if isinstance(self.given, Case) else self.given
+        """The generator uses one object in several places."""
+        return unshared(self.given) if isinstance(self.given, Case) else self.given
 
     @cached_property
     def nodes(self) -> list[Tagged]:

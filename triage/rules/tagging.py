@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from cubesmith.language import syntax as s
 from cubesmith.language.aggregates import is_aggregate
@@ -14,6 +15,7 @@ from cubesmith.language.types import Array, Buffer, Line, Struct, Type, scalars_
 from cubesmith.triage.rules.vocabulary import KIND_OF, KINDS, OPERANDS, SPELLING
 
 _CONTEXTS = {"in-loop", "in-branch", "in-helper", "in-kernel", "in-index", "deep"}
+_INHERITED, _MAY_WRITE = {"effects", "varying"}, {"effects", "borrow"}
 _DEEP = 4  # branches and loops around a node
 _CONTAINERS: dict[type, str] = {Line: "line", Array: "array", Struct: "struct", Buffer: "buffer"}
 
@@ -94,13 +96,19 @@ def _of_problem(problem: Problem) -> Iterator[str]:
     yield from (way for way, holds in ways.items() if holds)
 
 
-def _of_type(type_: Type) -> set[str]:
+@lru_cache(maxsize=1024)
+def _of_type(type_: Type) -> frozenset[str]:
     value = type_.element if isinstance(type_, Buffer) else type_
     lanes = value.size if isinstance(value, Line) else 0
     width = ["wide"] * (lanes > 4) + ["one-lane"] * (lanes == 1)
     scalars = scalars_in(value)
     signs = ("signed" if scalar.is_signed_integer else "unsigned" for scalar in scalars if scalar.is_integer)
-    return {_CONTAINERS.get(value.__class__, "scalar"), *width, *map(str, scalars), *signs}
+    return frozenset([_CONTAINERS.get(value.__class__, "scalar"), *width, *map(str, scalars), *signs])
+
+
+@lru_cache(maxsize=4096)
+def _as_operand(name: str, own_tags: frozenset[str]) -> frozenset[str]:
+    return frozenset(f"{name}:{tag}" for tag in own_tags - _CONTEXTS if ":" not in tag)
 
 
 def _of_buffer(buffer: Buffer) -> set[str]:
@@ -132,13 +140,15 @@ class _Tagger:
         """`more` are parts of it that are no operands."""
         all_tags = {KIND_OF[node.__class__], *tags, *self.context}
         for name, operand in zip(OPERANDS, operands, strict=False):
-            all_tags.update(f"{name}:{tag}" for tag in operand.tags - _CONTEXTS if ":" not in tag)
+            all_tags |= _as_operand(name, frozenset(operand.tags))
             if isinstance(operand.node, s.Place) and not operand.node.path:
-                all_tags.update(f"{name}:{tag}" for tag in self.names[operand.node.root].made_by)
-        all_tags.update(*(part.tags & {"effects", "varying"} for part in (*operands, *more)))
-        last = max((at for at, part in enumerate(operands) if part.tags & {"effects", "borrow"}), default=0)
-        for earlier in operands[:last]:
-            earlier.tags.add("before-effects")
+                all_tags |= _as_operand(name, self.names[operand.node.root].made_by)
+        for part in (*operands, *more):
+            all_tags |= _INHERITED & part.tags
+        for at, part in enumerate(operands):
+            if not part.tags.isdisjoint(_MAY_WRITE):
+                for earlier in operands[:at]:
+                    earlier.tags.add("before-effects")
         expressions = [part.node for part in operands if isinstance(part.node, s.Expression)]
         self.found.append(Tagged(node, all_tags, expressions))
         return self.found[-1]
@@ -245,11 +255,11 @@ class _Tagger:
                 yield self.expression(argument)
 
     def expression(self, node: s.Expression) -> Tagged:
-        tags = _of_type(node.type)
+        if isinstance(node, s.Place):
+            tags, steps = self.place(node)
+            return self.add(node, tags, more=steps)
+        tags = set(_of_type(node.type))
         match node:
-            case s.Place():
-                tags, steps = self.place(node)
-                return self.add(node, tags, more=steps)
             case s.Literal():
                 literal = self.add(node, [*tags, "constant"])
                 literal.operands = [node]

@@ -15,7 +15,6 @@ from cubesmith.language import syntax as s
 from cubesmith.language.aggregates import is_aggregate
 from cubesmith.language.case import POISON_BYTE, Case, Contents
 from cubesmith.language.encoding import to_bytes
-from cubesmith.language.traversal import is_collective
 from cubesmith.language.types import Buffer, byte_count, scalar_of
 from cubesmith.language.uniformity import splits_planes
 from cubesmith.runtimes.core.artifact import Artifact, Binding, Module
@@ -54,7 +53,7 @@ class _ModuleWriter:
         p, placed = self.p, placement_of(type_.element, values.placement)
         pointer = p.rows.buffers[type_.writable].format(p.type_name(type_.element))
         # `__restrict__` would also promise that no other unit writes what this one reads.
-        is_private = not (type_.writable and is_collective(p.case)) and not type_.atomic
+        is_private = not (type_.writable and p.is_collective) and not type_.atomic
         restrict = " __restrict__" * (is_private and p.style.chooses("restrict", type_))
         self.parameters.append(f"{pointer}{restrict} {name}")
         spacings = spacings_of(type_.element, placed, contents.length, keeps_padding=False)

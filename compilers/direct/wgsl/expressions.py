@@ -10,7 +10,7 @@ from cubesmith.compilers.printing.code import Code, derived
 from cubesmith.compilers.printing.printer import Printer
 from cubesmith.language import syntax as s
 from cubesmith.language.spellings import EXTENSION_SPELLINGS
-from cubesmith.language.traversal import is_collective, uses_planes, walk
+from cubesmith.language.traversal import walk
 from cubesmith.language.types import BOOL, U32, Line, Scalar, Type, scalar_of
 
 _ERRORS = (
@@ -33,7 +33,7 @@ def _expression(p: Printer, node: s.Expression) -> Code:
             return _perhaps_before_an_error(p, code, node)
         case s.Position("CUBE_POS" | "ABSOLUTE_POS" as name) if p.style.chooses("linear_index", node):
             # WGSL does not call the first uniform. With planes, the cube is flattened.
-            if not (is_collective if name == "CUBE_POS" else uses_planes)(p.case):
+            if not (p.is_collective if name == "CUBE_POS" else p.uses_planes):
                 p.needs.add(EXTENSION_SPELLINGS["linear_index"])
                 return Code(LINEAR_POSITIONS[name], U32, is_stable=True)
         case s.Operation():

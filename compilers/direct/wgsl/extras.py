@@ -7,7 +7,6 @@ from cubesmith.compilers.printing.printer import Printer
 from cubesmith.language import syntax as s
 from cubesmith.language.checks.memory import shared_bytes
 from cubesmith.language.spellings import EXTENSION_SPELLINGS
-from cubesmith.language.traversal import is_collective
 from cubesmith.language.types import INDICES
 
 # A pipeline must give no value to an override, and no binding to a buffer, that its entry point does not use.
@@ -48,7 +47,7 @@ def perhaps_with_cleared_memory(p: Printer, node: s.Literal, code: Code) -> Code
     """What is read from workgroup memory is not uniform, and it needs room there."""
     if node.type not in INDICES or not p.style.chooses("cleared_memory", node):
         return code
-    fits = p.memoized(_ZERO, lambda: not is_collective(p.case) and not shared_bytes(p.case))
+    fits = p.memoized(_ZERO, lambda: not p.is_collective and not shared_bytes(p.case))
     return p.apply("bit_or", code, Code(f"{node.type}({_ZERO})", node.type)) if fits else code
 
 

@@ -24,5 +24,7 @@ def check_nesting(lines: Iterable[str]) -> None:
         level = (len(line) - len(text)) // _INDENT
         chains = [*chains, *[0] * level, 0][: level + 1]
         chains[level] = chains[level] + text.startswith("} else if") if text.startswith("} else") else 0
-        brackets = max(accumulate((char in "([") - (char in ")]") for char in text), default=0)
-        require(2 * level + sum(chains) + brackets <= _DEEPEST, "nesting")
+        room = _DEEPEST - 2 * level - sum(chains)
+        if text.count("(") + text.count("[") > room:
+            depths = accumulate((char in "([") - (char in ")]") for char in text)
+            require(max(depths, default=0) <= room, "nesting")

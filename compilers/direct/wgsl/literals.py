@@ -12,7 +12,7 @@ from cubesmith.compilers.printing.printer import Printer
 from cubesmith.language import syntax as s
 from cubesmith.language import types as t
 from cubesmith.language.types import BOOL, F32, I32, I64, Array, Number, Scalar, Type, scalar_of
-from cubesmith.oracles.arithmetic.values import from_numbers
+from cubesmith.oracles.arithmetic.values import literal_value
 
 
 def abstract_like(code: Code, operands: list[Code]) -> Code:
@@ -30,7 +30,7 @@ def has_default_type(*codes: Code) -> bool:
 
 def numeral(p: Printer, scalar: Scalar, value: Number, *, is_abstract: bool = False) -> Code:
     values.need(p, scalar)
-    known = from_numbers(scalar, [value])
+    known = literal_value(scalar, value)
     if scalar is BOOL:
         return Code(p.rows.booleans[bool(value)], BOOL, is_stable=True, value=known)
     is_whole = isinstance(value, float) and value.is_integer() and abs(value) < 2**24

@@ -39,7 +39,6 @@ from cubesmith.language.case import POISON_BYTE, Case, Contents
 from cubesmith.language.encoding import to_bytes
 from cubesmith.language.limits import SHARED_BYTES
 from cubesmith.language.spellings import EXTENSION_SPELLINGS
-from cubesmith.language.traversal import is_collective
 from cubesmith.language.types import F32, U32, VOID, Buffer, scalar_of
 from cubesmith.oracles.arithmetic.values import from_numbers, radius_of
 from cubesmith.runtimes.core.artifact import WGSL_EXTENSIONS, Artifact, Binding, Module
@@ -251,7 +250,7 @@ def _entry_point(p: Printer, body: list[str]) -> str:
     inputs = [name for name in p.ids_in(body) if name not in worked_out]
     parameters = [f"@builtin({BUILTINS[name][0]}) {p.rows.ids[name]}" for name in inputs]
     # The analysis calls a whole struct non-uniform if one member is.
-    if inputs and p.style.has("builtin_struct") and not is_collective(p.case):
+    if inputs and p.style.has("builtin_struct") and not p.is_collective:
         p.definitions.append("\n".join(p.block("struct Ids", [f"{member}," for member in parameters])))
         body, parameters = [*(f"let {name} = ids.{name};" for name in inputs), *body], ["ids: Ids"]
     sizes = [math.prod(p.launch.cube_dim)] if worked_out else [x, y, z]

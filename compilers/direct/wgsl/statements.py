@@ -11,7 +11,6 @@ from cubesmith.language.checks.memory import shared_bytes
 from cubesmith.language.features import features_in
 from cubesmith.language.limits import SHARED_BYTES
 from cubesmith.language.operations import SIGNATURES
-from cubesmith.language.traversal import is_collective
 from cubesmith.language.types import BOOL, INDICES, VOID, Line, Scalar, Type, byte_count, scalar_of
 from cubesmith.runtimes.core.artifact import PART_POINTERS
 
@@ -48,7 +47,7 @@ def declare(p: Printer, node: s.Declare, value: Code) -> Access:
     p.variable_bytes += byte_count(type_) * is_variable
     limits.require(p.variable_bytes <= limits.MOST_VARIABLE_BYTES, "variables")
     # The uniformity analysis trusts nothing at module scope that can be written.
-    if is_variable and style.chooses("private_variable", node) and not is_collective(p.case):
+    if is_variable and style.chooses("private_variable", node) and not p.is_collective:
         return _variable(p, node, _private(p, _new_name(p, node), value), PRIVATE)
     if is_variable and style.chooses("late_initialization", node):
         name = _new_name(p, node)
