@@ -25,7 +25,7 @@ from cubesmith.generators.launches.settings import Variations, first_settings, v
 from cubesmith.generators.launches.signature import draw_signature
 from cubesmith.generators.launches.tensors import draw_tensors, read_tensors, with_new_tensors, write_result
 from cubesmith.generators.problems import draw_problem
-from cubesmith.generators.spellings import draw_spellings, with_a_violation
+from cubesmith.generators.spellings import draw_spellings, violations_for
 from cubesmith.generators.statement_kinds import add_statement
 from cubesmith.generators.statements.float_range import store_wide_floats
 from cubesmith.language import limits
@@ -67,8 +67,10 @@ def seeded_draw(
     leaning = profile_for(profile, absent)
     for _ in range(_MOST_DRAWS_FOR_A_FOCUS * bool(leaning.wanted)):
         if leaning.wanted <= features_of((drawn := draw_kernel(choices, leaning, statements)).case):
-            return drawn
-    return draw_kernel(choices, leaning, statements)
+            break
+    else:
+        drawn = draw_kernel(choices, leaning, statements)
+    return invalid_if_due(drawn, seed, program, absent)
 
 
 def draw_kernel(choices: Choices, profile: Profile, statements: int) -> Drawn:
@@ -142,7 +144,15 @@ def with_spellings(case: Case, choices: Choices, absent: Features) -> Case:
         return replace(case, spellings=draw_spellings(choices, IDIOMS))
     if not absent <= _LACKED_BY_DIRECT:
         return case
-    return replace(case, spellings=with_a_violation(choices, draw_spellings(choices)))
+    return replace(case, spellings=draw_spellings(choices))
+
+
+def invalid_if_due(drawn: Drawn, seed: int, program: int, absent: Features) -> Drawn:
+    """Some of a campaign's programs are printed so that a compiler of the source must refuse them."""
+    case, rules = drawn.case, violations_for(seed, program)
+    if not (rules and isinstance(case, Case) and absent <= _LACKED_BY_DIRECT):
+        return drawn
+    return replace(drawn, case=replace(case, spellings={**case.spellings, **rules}))
 
 
 def _expect_launch(

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 
-from cubesmith.generators.core.choices import Choices
+from cubesmith.generators.core.choices import Choices, SeededChoices
 from cubesmith.language.spellings import DIRECT_SPELLINGS, EVERYWHERE, EXTENSION_SPELLINGS, Spellings
 from cubesmith.language.violations import CUDA_VIOLATIONS, VIOLATIONS
 
 _SHARES = (0.0, 0.1, 0.1, 0.2, 0.2, 0.2, 0.35, 0.35, 0.6)
 _CASES_WITH_EXTENSIONS = 0.15  # each is printed again for a toolchain that lacks one
-_INVALID_SHARES = ((VIOLATIONS, 0.08), (CUDA_VIOLATIONS, 0.04))
+# One program in so many breaks a rule, and its results go unchecked. With primes, every shard gets its share.
+_INVALID_EVERY = ((VIOLATIONS, 13), (CUDA_VIOLATIONS, 23))
 
 
 def draw_spellings(choices: Choices, names: Sequence[str] = DIRECT_SPELLINGS) -> Spellings:
@@ -23,7 +24,8 @@ def draw_spellings(choices: Choices, names: Sequence[str] = DIRECT_SPELLINGS) ->
     }
 
 
-def with_a_violation(choices: Choices, spellings: Spellings) -> Spellings:
-    """Now and then. A compiler of that language must refuse the case, so its results go unchecked."""
-    rules = [choices.pick(names) for names, share in _INVALID_SHARES if choices.chance(share)]
-    return {**spellings, **{rule: choices.between(1, 99) for rule in rules}}
+def violations_for(seed: int, program: int) -> Spellings:
+    """The rules take turns. Drawn at random, the last of them would come up five times later."""
+    due = [(names, program // every) for names, every in _INVALID_EVERY if program % every == every - 1]
+    rules = (SeededChoices(f"{seed}/rules").shuffled(names)[turn % len(names)] for names, turn in due)
+    return {rule: SeededChoices(f"{seed}/{program}/rule").between(1, 99) for rule in rules}

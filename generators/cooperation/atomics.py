@@ -3,17 +3,12 @@
 from cubesmith.generators.cooperation.sharing import permuted_element
 from cubesmith.generators.core.draft import Draft
 from cubesmith.generators.core.samples import Sample
+from cubesmith.generators.core.weights import COMMUTING_ATOMICS
 from cubesmith.generators.expressions.conversions import as_local
 from cubesmith.generators.expressions.indices import any_tile_element
 from cubesmith.language import syntax as s
 from cubesmith.language.operations import ATOMICS
 from cubesmith.language.types import F32, U32, Scalar, scalar_of
-
-# The operations of one group commute with each other.
-_GROUPS = (
-    *[("atomic_add", "atomic_add", "atomic_sub")] * 3,
-    *((f"atomic_{name}",) for name in ("min", "max", "and", "or", "xor")),
-)
 
 
 def operand_for(draft: Draft, name: str, scalar: Scalar) -> Sample:
@@ -31,7 +26,7 @@ def contended(draft: Draft) -> None:
     # Only a barrier lets another group follow, and none reaches across cubes.
     may_regroup = target.tile.reach == "cube" and draft.block.uniform
     if not target.tile.atomics or (may_regroup and draft.choices.chance(0.3)):
-        target.tile.atomics = draft.choices.pick(_GROUPS)
+        target.tile.atomics = draft.choices.pick(COMMUTING_ATOMICS)
     place = any_tile_element(draft, target, 2)
     name = "atomic_add" if place.type is F32 else draft.choices.pick(target.tile.atomics)
     operand = operand_for(draft, name, scalar_of(place.type)).expression

@@ -57,6 +57,7 @@ class OpenBlock:
     loops: int = 0  # likewise
     uniform: bool = False  # whole cubes get here together, so barriers and plane operations may come
     in_uniform_loop: bool = False  # likewise for each pass of the loop directly around it
+    counter: Variable | None = None  # of the loop directly around it
     can_break: bool = False
     can_return: bool = True
     returns: Type = VOID
@@ -328,6 +329,7 @@ class Draft:
             loops=outer.loops + loop,
             uniform=uniform,
             in_uniform_loop=uniform and (loop or outer.in_uniform_loop),
+            counter=None if loop else outer.counter,
             # A jump that only some units take would split the cube for the rest of a uniform loop.
             can_break=not uniform if loop else outer.can_break,
             can_return=outer.can_return,
@@ -348,5 +350,5 @@ class Draft:
     def bind_counter(self, counter: Variable, values: Values) -> None:
         """Starts a newly opened loop body, with the pass that each unit rehearses."""
         self.interpreter.bind(counter.name, values)
-        self.introduce(counter)
+        self.block.counter = self.introduce(counter)
         self.commit_bindings()

@@ -212,10 +212,11 @@ _FOCUSED = (
         size=0.7,
     ),
     # Its kernels are short because each is compiled for several settings. They begin with a return for
-    # surplus units, after which no barrier or plane operation may come.
+    # surplus units, after which no barrier or plane operation may come. Positions show whether a kernel
+    # was compiled for another launch's settings.
     Profile(
         "integrator",
-        {"scalar": _times(3, "bool"), "shape": _times(2, "2 4")},
+        {"scalar": _times(3, "bool"), "shape": _times(2, "2 4"), "leaf": _times(6, "position")},
         types=3,
         block_depth=2,
         expression_depth=2,

@@ -63,6 +63,12 @@ OPERATIONS = {
     "swizzle": 8, "reinterpret": 1,
 }
 
+# A compiler has more special cases for these, by the sign, the size or the type of an operand.
+WITH_MORE_EDGES = {
+    "divide": 4, "remainder": 4, "floor_mod": 4, "cast": 4, "shift_left": 3, "shift_right": 3,
+    "multiply_high": 3, "saturating_add": 3, "saturating_subtract": 3,
+}
+
 # Where a float function's bound is loose, its last argument is brought within this size, or above zero.
 ARGUMENT_LIMITS = {
     "sin": 3.0, "cos": 3.0, "exp": 8.0, "tanh": 8.0, "exp2": 12.0, "pow": 3.0,
@@ -79,6 +85,12 @@ PLANE_OPERATIONS = {
     "plane_shuffle_down": 3, "plane_ballot": 2, "plane_and": 3, "plane_or": 3, "plane_xor": 2,
     "plane_first": 2, "plane_elect": 4, "plane_quad_broadcast": 4, **dict.fromkeys(QUAD_SWAPS, 3),
 }
+
+# The operations of one group commute with each other.
+COMMUTING_ATOMICS = (
+    *[("atomic_add", "atomic_add", "atomic_sub")] * 3,
+    *((f"atomic_{name}",) for name in ("min", "max", "and", "or", "xor")),
+)
 
 INDICES = {"literal": 8, "remainder": 5, "mask": 3, "min": 2, "signed": 2, "unguarded": 8, "stray": 4}
 

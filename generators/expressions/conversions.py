@@ -2,10 +2,24 @@
 
 from functools import partial, reduce
 
-from cubesmith.generators.core.draft import Draft
+from cubesmith.generators.core.draft import DeadEnd, Draft
 from cubesmith.generators.core.samples import Sample
 from cubesmith.language import syntax as s
-from cubesmith.language.types import BOOL, U32, U64, Array, Line, Scalar, Struct, Type, scalar_of, with_scalar
+from cubesmith.language.invalid import InvalidCase
+from cubesmith.language.types import (
+    BOOL,
+    F32,
+    F64,
+    U32,
+    U64,
+    Array,
+    Line,
+    Scalar,
+    Struct,
+    Type,
+    scalar_of,
+    with_scalar,
+)
 
 _FLOAT_WEIGHTS = (1.0, -1.0, 2.0, -2.0, 0.5, -0.5, 0.25, -0.25)  # a product with one is exact
 
@@ -70,9 +84,20 @@ def as_local(draft: Draft, value: Sample) -> Sample:
     return value if value.type in draft.swarm.types else convert(draft, value, draft.local_type())
 
 
+def _bits_if_exact(draft: Draft, value: Sample) -> Sample:
+    unsigned = U64 if scalar_of(value.type).bits == 64 else U32
+    try:
+        return draft.apply("bitcast", value, to=with_scalar(value.type, unsigned))
+    except (DeadEnd, InvalidCase):
+        return value
+
+
 def without_loss(draft: Draft, value: Sample, target: Type) -> Sample:
     """Converts so that a wrong low bit or fraction still shows."""
     scalar, wanted = scalar_of(value.type), scalar_of(target)
+    is_rounded = scalar in (F32, F64) and not (wanted.is_float and wanted.bits >= scalar.bits)
+    if is_rounded and not draft.swarm.profile.is_gradient:  # bits have no derivative
+        scalar = scalar_of((value := _bits_if_exact(draft, value)).type)
     if scalar.is_float and not wanted.is_float:
         value = draft.apply("multiply", value, 7.0)
     elif scalar.is_integer and (not wanted.is_integer or wanted.bits < scalar.bits):

@@ -34,7 +34,7 @@ PARTNERS = s.Place(Buffer(U32, writable=False), "partners")
 QUEUE, TICKETS = "queue", "tickets"
 _TICKETS_EACH = 5
 SPECIALS = "specials"  # a sum with anything else would hide the sign of a zero, and a NaN hides the rest
-_SPECIALS_EACH = 24
+_SPECIALS_EACH = 32
 
 
 def factored(choices: Choices, total: int) -> Extent:
@@ -116,7 +116,9 @@ def _common_outputs(
             yield output("cells", atomic(), Tile(units, "unit"), units)
     if SPECIAL_FLOATS in swarm.families:
         floats = [type_ for type_ in swarm.types if scalar_of(type_).is_float]
-        yield _set_aside(SPECIALS, choices.pick(floats), units, _SPECIALS_EACH)
+        special = choices.pick(floats)
+        special = scalar_of(special) if choices.chance(0.5) else special  # most identities are for scalars
+        yield _set_aside(SPECIALS, special, units, _SPECIALS_EACH)
     if ORDERED_ATOMICS in swarm.families:
         type_, cells = atomic(), choices.pick((1, 2, 3, 7))
         queue, contents = output(QUEUE, type_, Tile(cells, "launch"), cells)

@@ -6,25 +6,22 @@ from cubesmith.generators.core.choices import Choices, Table
 from cubesmith.generators.core.draft import DeadEnd, Draft
 from cubesmith.generators.core.numbers import draw_number
 from cubesmith.generators.core.samples import Sample
+from cubesmith.generators.core.weights import WITH_MORE_EDGES
 from cubesmith.generators.expressions.conversions import convert, without_loss
 from cubesmith.generators.expressions.observation import store
 from cubesmith.language import syntax as s
-from cubesmith.language.invalid import InvalidCase
 from cubesmith.language.operations import LANEWISE_FORMS, SIGNATURES
 from cubesmith.language.types import (
     BOOL,
     F32,
     INTEGER_RANGE,
     U32,
-    U64,
     Line,
     Number,
     Scalar,
     scalar_of,
     with_scalar,
 )
-
-_WITH_MORE_EDGES = dict.fromkeys(("divide", "remainder", "floor_mod"), 4)
 
 
 def _hard_values(choices: Choices, scalar: Scalar) -> list[Number]:
@@ -38,6 +35,12 @@ def _hard_values(choices: Choices, scalar: Scalar) -> list[Number]:
     return choices.shuffled([*values, draw_number(choices, scalar, edge_rate=0.6, wide_rate=0.7)])
 
 
+def _hard_counts(choices: Choices, scalar: Scalar) -> list[Number]:
+    """Four counts of bits, around the type's own width and those of the types that it might be held in."""
+    own = (scalar.bits - 1, scalar.bits, scalar.bits + 1)
+    return choices.shuffled([*choices.shuffled(own)[:2], *choices.shuffled((0, 1, 31, 32, 33, 63, 64))[:2]])
+
+
 def _operand(draft: Draft, type_: Scalar | Line, values: list[Number], bit: int) -> Sample:
     """A local that has each value in some units, by two bits of their position."""
     position = draft.sample(s.Position("ABSOLUTE_POS"))
@@ -47,22 +50,11 @@ def _operand(draft: Draft, type_: Scalar | Line, values: list[Number], bit: int)
     return draft.sample(draft.declare(convert(draft, value, type_), mutable=False).place)
 
 
-def _with_all_bits(draft: Draft, value: Sample) -> Sample:
-    """An exact float as an integer, since another type of float may round its last bits away."""
-    scalar = scalar_of(value.type)
-    try:
-        return draft.apply("bitcast", value, to=with_scalar(value.type, U64 if scalar.bits == 64 else U32))
-    except (DeadEnd, InvalidCase):
-        return value
-
-
 def _keep(name: str, operands: list[Sample], result: Scalar | None, draft: Draft) -> None:
     value = draft.apply(name, *operands, to=result and with_scalar(operands[0].type, result))
     if not value.is_tight(draft.active):
         raise DeadEnd
     if value.type not in draft.swarm.types:
-        scalar = scalar_of(value.type)
-        value = _with_all_bits(draft, value) if scalar.is_float and scalar.bits >= 32 else value
         value = without_loss(draft, value, draft.local_type())
     if not draft.attempt(lambda _: store(draft, value)):
         draft.declare(value, mutable=False)
@@ -83,17 +75,20 @@ def _draw_type(draft: Draft) -> Scalar | Line:
 def operations_at_boundaries(draft: Draft) -> None:
     choices, type_, weights = draft.choices, _draw_type(draft), draft.swarm.weights["operation"]
     scalar = scalar_of(type_)
-    table = Table((name, _WITH_MORE_EDGES.get(name, 1)) for name in _operations(scalar) if weights[name])
+    table = Table((name, WITH_MORE_EDGES.get(name, 1)) for name in _operations(scalar) if weights[name])
     if not table:
         raise DeadEnd
     values = _hard_values(choices, scalar)
     first = _operand(draft, type_, values, 1)
     second = _operand(draft, type_, values if choices.chance(0.6) else _hard_values(choices, scalar), 4)
+    counts = cache(lambda: _operand(draft, with_scalar(type_, U32), _hard_counts(choices, scalar), 4))
     for _ in range(choices.between(3, 6)):
         signature = SIGNATURES[choices.weighted(table)]
         operands = [first, second, first][: signature.arity]
         for at in range(signature.arity):
-            if fixed := signature.fixed_scalar(at):
+            if (fixed := signature.fixed_scalar(at)) is U32 and choices.chance(0.75):
+                operands[at] = counts()
+            elif fixed:
                 operands[at] = draft.apply("cast", operands[at], to=with_scalar(operands[at].type, fixed))
         draft.attempt(partial(_keep, signature.name, operands, None))
 

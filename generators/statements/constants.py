@@ -6,7 +6,7 @@ from cubesmith.generators.core.choices import Table
 from cubesmith.generators.core.draft import DeadEnd, Draft
 from cubesmith.generators.core.numbers import draw_number
 from cubesmith.generators.core.samples import Sample
-from cubesmith.generators.core.weights import FUNCTIONS, MORE_FUNCTIONS
+from cubesmith.generators.core.weights import FUNCTIONS, MORE_FUNCTIONS, WITH_MORE_EDGES
 from cubesmith.generators.expressions.bit_fields import draw_field_bound
 from cubesmith.generators.expressions.conversions import convert, mixing_operation, without_loss
 from cubesmith.generators.expressions.observation import store
@@ -16,17 +16,13 @@ from cubesmith.language.operations import LANEWISE_FORMS, SIGNATURES, Form
 from cubesmith.language.types import I64, Array, Scalar, Type, convert_literal, scalar_of
 
 _FORMS = (*LANEWISE_FORMS, Form.CONVERT, Form.BITS)
-_WEIGHTS = dict.fromkeys(("divide", "remainder", "floor_mod", "cast"), 4)
 
 
 @cache
 def _applications(scalars: tuple[Scalar, ...], has_functions: bool) -> Table[tuple[str, Scalar]]:
-    """Every operation on every type that it takes, since a folder has a rule for each.
-
-    Signs, divisors and result types multiply the cases of a rule.
-    """
+    """Every operation on every type that it takes, since a folder has a rule for each."""
     return Table(
-        ((row.name, scalar), (2 if scalar.is_signed_integer else 1) * _WEIGHTS.get(row.name, 1))
+        ((row.name, scalar), (2 if scalar.is_signed_integer else 1) * WITH_MORE_EDGES.get(row.name, 1))
         for row in SIGNATURES.values()
         for scalar in row.scalars
         if row.form in _FORMS and scalar in scalars and (has_functions or row.name not in FUNCTIONS)

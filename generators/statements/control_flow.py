@@ -8,6 +8,7 @@ from cubesmith.generators.core.draft import DeadEnd, Draft
 from cubesmith.generators.core.samples import Sample
 from cubesmith.generators.core.scope import Variable
 from cubesmith.generators.expressions.conditions import draw_condition
+from cubesmith.generators.expressions.conversions import convert
 from cubesmith.generators.expressions.observation import close_block
 from cubesmith.generators.expressions.operations import observed_literal
 from cubesmith.language import syntax as s
@@ -67,11 +68,21 @@ def branch(draft: Draft, each: Filler | None = None) -> None:
     draft.emit(s.If(condition.expression, then, otherwise))
 
 
-def guarded_jump(draft: Draft, condition: Sample | None = None) -> None:
+def _condition_of_jump(draft: Draft) -> Sample:
+    """Most conditions are the same in each of a unit's passes, so this often makes one that is not."""
+    choices, counter = draft.choices, draft.block.counter
+    if not (counter and draft.block.variables.get(counter.name) is counter and choices.chance(0.6)):
+        return draw_condition(draft)
+    passes = convert(draft, draft.sample(counter.place), U32)
+    at = draft.apply("add", draft.sample(s.Position("ABSOLUTE_POS")), passes)
+    return draft.apply("equal", draft.apply("remainder", at, choices.between(2, 4)), 1)
+
+
+def guarded_jump(draft: Draft) -> None:
     block = draft.block
     if not (block.can_break or (block.can_return and (block.calls or draft.choices.chance(0.3)))):
         raise DeadEnd
-    condition = condition or draw_condition(draft)
+    condition = _condition_of_jump(draft)
     if condition.numbers(draft.active).mean() > 0.5:
         condition = draft.apply("not", condition)
     if not (body := _branch(draft, condition.values, jump_rate=1)):

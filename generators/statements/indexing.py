@@ -1,7 +1,5 @@
 """Statements on memory: scatters within what a unit owns, loads around a store, and gathers in loops."""
 
-from functools import partial
-
 from cubesmith.generators.core.draft import Draft
 from cubesmith.generators.expressions.conversions import convert
 from cubesmith.generators.expressions.indices import descend, readable_element
@@ -43,11 +41,8 @@ def counted_gather(draft: Draft) -> None:
     def body(inner: Draft) -> None:
         counter = inner.sample(inner.block.declared[0].place)
         at = inner.apply("add", inner.sample(s.Position("ABSOLUTE_POS")), convert(inner, counter, U32))
-        # Most conditions are the same in each of a unit's passes, and this one is not.
-        in_some_passes = inner.apply("equal", inner.apply("remainder", at, inner.choices.between(2, 4)), 1)
-        jump = partial(guarded_jump, condition=in_some_passes if inner.choices.chance(0.7) else None)
         if jumps_first := inner.choices.chance(0.4):
-            inner.attempt(jump)
+            inner.attempt(guarded_jump)
         buffer = inner.pick(
             lambda v: isinstance(v.type, Buffer) and not v.writable and v.type.element == total.type
         )
@@ -57,6 +52,6 @@ def counted_gather(draft: Draft) -> None:
             item = inner.apply("multiply", item, convert(inner, counter, total.type))
         mix_into(inner, total, item)
         if not jumps_first and inner.choices.chance(0.7):
-            inner.attempt(jump)
+            inner.attempt(guarded_jump)
 
     for_loop(draft, body)

@@ -2,6 +2,7 @@
 
 from cubesmith.generators.core.draft import DeadEnd, Draft
 from cubesmith.generators.core.scope import Variable
+from cubesmith.generators.core.weights import COMMUTING_ATOMICS
 from cubesmith.generators.expressions.helpers import call_on
 from cubesmith.generators.expressions.indices import any_step, input_element
 from cubesmith.generators.statements.aggregates import draw_aggregate
@@ -11,8 +12,6 @@ from cubesmith.language import syntax as s
 from cubesmith.language.aggregates import is_aggregate
 from cubesmith.language.checks.memory import most_bytes
 from cubesmith.language.types import INDICES, U32, Buffer, Line
-
-_COMMUTING = tuple(f"atomic_{name}" for name in ("add", "sub", "min", "max", "and", "or", "xor"))
 
 
 def _memory(draft: Draft, *, atomic: bool = False) -> s.Place:
@@ -93,7 +92,7 @@ def _atomic(draft: Draft) -> None:
             raise DeadEnd
         write(draft, place)
         return
-    name = choices.pick((*_COMMUTING, "atomic_exchange") if is_own else _COMMUTING)
+    name = choices.pick(choices.pick((*COMMUTING_ATOMICS, *[("atomic_exchange",)] * is_own)))
     operation = s.Atomic(place.type, name, place, (draft.expression(place.type, 1).expression,))
     if is_own:
         draft.declare(draft.sample(operation), mutable=False)

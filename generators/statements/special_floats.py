@@ -1,5 +1,6 @@
 """Infinities, NaNs, signed zeros and subnormals, in operations that a compiler might simplify."""
 
+from collections.abc import Callable
 from functools import partial
 
 from cubesmith.generators.core.draft import Draft
@@ -21,8 +22,18 @@ from cubesmith.language.types import (
 )
 from cubesmith.oracles.arithmetic import specials
 
+_Draw = Callable[[Draft, list[Sample]], Sample]
+
 _ARITHMETIC = (*("add", "subtract", "multiply") * 3, "divide", "divide", "negate", "abs", "fma", "min", "max")
 _NEUTRAL = (0.0, 0.0, 0.0, 1.0, -1.0, 2.0)
+# What an optimizer would simplify if floats were real numbers. None stands for the special value.
+_IDENTITIES: tuple[tuple[str, tuple[float | None, ...]], ...] = (
+    *((name, (None,)) for name in ("negate", "abs")),
+    *((name, (None, None)) for name in ("subtract", "divide")),
+    *((name, (None, 0.0)) for name in ("add", "subtract", "multiply", "divide")),
+    *((name, (0.0, None)) for name in ("add", "subtract", "multiply", "divide")),
+    *((name, (None, one)) for name in ("multiply", "divide") for one in (1.0, -1.0)),
+)
 _F32_BITS = (0x7F800000, 0xFF800000, 0x7FC00000, 0xFFC00001, 0x80000000, 0x00000001, 0x807FFFFF)
 
 
@@ -42,12 +53,17 @@ def _spread(draft: Draft, value: Sample, type_: Type) -> Sample:
     return draft.apply("fill", value, to=type_) if isinstance(type_, Line) else value
 
 
-def _source(draft: Draft, type_: Type) -> Sample:
+def _of_every_kind(draft: Draft, type_: Type) -> Sample:
+    """Both infinities, both zeros, a NaN and ordinary numbers, each in some of the units."""
+    left, right = _trit(draft, type_), _trit(draft, type_)
+    sides = (draft.apply(name, left, right) for name in ("divide", "multiply"))  # a quotient is seldom exact
+    return draft.apply("select", draft.apply("equal", right, 0.0), *sides)
+
+
+def _of_one_kind(draft: Draft, type_: Type) -> Sample:
     choices, scalar = draft.choices, scalar_of(type_)
     left, right = _trit(draft, type_), _trit(draft, type_)
-    match choices.pick(("quotient", "quotient", "zeros", "extreme", "bits" if scalar is F32 else "quotient")):
-        case "zeros":
-            return draft.apply("multiply", left, right)
+    match choices.pick(("zeros", "extreme", *["bits"] * (scalar is F32))):
         case "extreme":
             size = choices.pick((LARGEST_FLOAT[scalar], 2.0 ** -(scalar.max_exponent + 2)))
             sides = (draft.constant(scalar, side) for side in (size, -size))
@@ -57,16 +73,15 @@ def _source(draft: Draft, type_: Type) -> Sample:
             return draft.apply(
                 "bitcast", draft.apply("select", draft.apply("less", left, right), *words), to=type_
             )
-    sides = (draft.apply(name, left, right) for name in ("divide", "multiply"))  # a quotient is seldom exact
-    return draft.apply("select", draft.apply("equal", right, 0.0), *sides)
+    return draft.apply("multiply", left, right)
 
 
-def _held(draft: Draft, type_: Type) -> Sample:
+def _held(draft: Draft, type_: Type, source: Callable[[Draft, Type], Sample]) -> Sample:
     """A local that has special values."""
     places = [draft.sample(v.place) for v in draft.visible() if v.type == type_]
-    if (found := [p for p in places if specials.is_special(p.values).any()]) and draft.choices.chance(0.8):
+    if (found := [p for p in places if specials.is_special(p.values).any()]) and draft.choices.chance(0.5):
         return draft.choices.pick(found)
-    return draft.sample(draft.declare(_source(draft, type_), mutable=draft.choices.chance(0.3)).place)
+    return draft.sample(draft.declare(source(draft, type_), mutable=draft.choices.chance(0.3)).place)
 
 
 def _operands(draft: Draft, name: str, first: Sample, held: list[Sample]) -> list[Sample]:
@@ -105,8 +120,14 @@ def _result(draft: Draft, held: list[Sample]) -> Sample:
     return value if value.type == type_ else draft.apply("cast", value, to=type_)
 
 
-def _keep(held: list[Sample], draft: Draft) -> None:
-    value, output = _result(draft, held), draft.block.variables.get(SPECIALS)
+def _identity(name: str, numbers: tuple[float | None, ...], draft: Draft, held: list[Sample]) -> Sample:
+    special = held[0]
+    constants = (None if n is None else draft.constant(scalar_of(special.type), n) for n in numbers)
+    return draft.apply(name, *(_spread(draft, own, special.type) if own else special for own in constants))
+
+
+def _keep(draw: _Draw, held: list[Sample], draft: Draft) -> None:
+    value, output = draw(draft, held), draft.block.variables.get(SPECIALS)
     if output and output.plan and output.plan.next_slot < output.plan.slots and draft.choices.chance(0.9):
         draft.emit(s.Assign(owned_element(output, output.plan.next_slot), value.expression))
         output.plan.next_slot += 1
@@ -116,6 +137,10 @@ def _keep(held: list[Sample], draft: Draft) -> None:
 
 def special_statement(draft: Draft) -> None:
     type_ = element_of(draft.interpreter.memories[SPECIALS].type)
-    held = [_held(draft, type_) for _ in range(draft.choices.between(1, 2))]
-    for _ in range(draft.choices.between(8, 18)):
-        draft.attempt(partial(_keep, held))
+    sources = (_of_every_kind, _of_one_kind if draft.choices.chance(0.7) else _of_every_kind)
+    held = [_held(draft, type_, source) for source in sources]
+    identities = draft.choices.shuffled(_IDENTITIES)[: draft.choices.between(4, 8)]
+    draws: list[_Draw] = [partial(_identity, *own) for own in identities]
+    draws += [_result] * draft.choices.between(7, 13)
+    for draw in draft.choices.shuffled(draws):
+        draft.attempt(partial(_keep, draw, held))

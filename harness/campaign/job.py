@@ -11,7 +11,7 @@ from cubesmith.compilers.core.trial import Trial
 from cubesmith.compilers.judge import Judge, Verdicts, failures
 from cubesmith.generators.core.choices import SeededChoices
 from cubesmith.generators.core.draft import DeadEnd
-from cubesmith.generators.kernels import Drawn, seeded_draw
+from cubesmith.generators.kernels import Drawn, invalid_if_due, seeded_draw
 from cubesmith.generators.programs import generated
 from cubesmith.guidance.flows import flows_in
 from cubesmith.guidance.recipes import FRESH, KEPT, NO_RECIPES, Recipe, Recipes, complaint_about, made
@@ -154,7 +154,8 @@ class Job:
             if recipe is None or attempt >= tries:
                 return None
             fresh = partial(seeded_draw, plan.seed, plan.profile, program, attempt, plan.absent)
-            return made(recipe, SeededChoices(f"{plan.seed}/{program}/{attempt}/guided"), plan.absent, fresh)
+            own = made(recipe, SeededChoices(f"{plan.seed}/{program}/{attempt}/guided"), plan.absent, fresh)
+            return own if is_kept else invalid_if_due(own, plan.seed, program, plan.absent)
 
         def steer(drawn: Drawn, attempt: int) -> Drawn:
             if attempt >= _MOST_DRAWS or not is_steered(plan.seed, program) or (is_kept and not attempt):
