@@ -11,6 +11,7 @@ from cubesmith.compilers.core.workers import Workers
 from cubesmith.compilers.direct.compiler import Direct
 from cubesmith.compilers.direct.cuda.violations import FORMS
 from cubesmith.compilers.direct.wgsl.invalid_forms import EXPRESSIONS, STATEMENTS
+from cubesmith.generators.spellings import violations_for
 from cubesmith.language.spellings import EVERYWHERE
 from cubesmith.language.violations import CUDA_PREFIX, CUDA_VIOLATIONS, PREFIX, VIOLATIONS
 from cubesmith.oracles.valid_case import validated
@@ -84,3 +85,9 @@ def test_a_reproducer_fails_for_as_long_as_the_shader_is_accepted(targets, tmp_p
     script = folder / "reproduce.py"
     script.write_text(script.read_text().replace("loop { continue; }", "loop { continue }"))
     assert run_as_reported(folder)[0] == 0
+
+
+@pytest.mark.parametrize(("rules", "every"), [(VIOLATIONS, 13), (CUDA_VIOLATIONS, 23)])
+def test_every_rule_has_its_turn_before_any_has_a_second(rules, every):
+    given = [rule for at in range(every * len(rules)) for rule in violations_for(7, at) if rule in rules]
+    assert sorted(given) == sorted(rules)

@@ -108,8 +108,8 @@ def test_an_errand_that_is_not_needed_leaves_no_trace(targets, tmp_path, begun, 
 @pytest.mark.slow
 def test_second_looks_by_jobs_give_the_same_tallies(targets, tmp_path):
     def tallies(jobs):
-        plan = Plan(2, "arithmetic", {HOST: targets[HOST]}, tmp_path / str(jobs), 40, None, jobs, 30)
-        campaign, own = Campaign(replace(plan, faults=("logical-right-shift",))), []
+        plan = Plan(2, "default", {HOST: targets[HOST]}, tmp_path / str(jobs), 14, None, jobs, 30)
+        campaign, own = Campaign(replace(plan, faults=("bool-cast-equals-one",))), []
         second_look = campaign.grouping.second_look
         campaign.grouping.second_look = lambda screened: own.append(screened) or second_look(screened)
         campaign.run()
