@@ -1,6 +1,6 @@
 """The part of triage that needs no other program's result, and so runs in the job that found the failure."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -108,7 +108,11 @@ def excused(verdicts: Verdicts, claims: Sequence[Claim], known: Sequence[KnownBu
 
 
 def known_causes(
-    examiner: Examiner, trial: Trial, verdicts: Verdicts, known: Sequence[KnownBug]
+    examiner: Examiner,
+    trial: Trial,
+    verdicts: Verdicts,
+    known: Sequence[KnownBug],
+    notify: Callable[[str], None] = lambda _: None,
 ) -> tuple[Verdicts, dict[TargetName, tuple[str, ...]]]:
     """For one case with no campaign around it, where every weak claim is audited.
 
@@ -128,6 +132,8 @@ def known_causes(
         cases = [claim.case for claim in doubted] + ([explanation.rest.case] if explanation.rest else [])
         if explanation.rest and not explanation.alike:
             continue
+        if cases:
+            notify(f"It fails on {target}. Reducing it, to check whether that is a known bug")
         confirmed = [reduced_claims(examiner, case, target, known, DEFAULT_BUDGET) for case in cases]
         if all(confirmed):
             claims += [claim for claim in explanation.claims if claim not in doubted]

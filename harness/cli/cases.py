@@ -63,7 +63,8 @@ def run(
     trial = Trial(load_valid_case(case := subject_named(case, corpus).case))
     with options.judge_for(targets, timeout, system_toolchains, plugins, inject) as judge:
         (verdicts,) = judge.judge([trial])
-        verdicts, causes = known_causes(Examiner(judge), trial, verdicts, known_bugs(corpus, judge.targets))
+        known_here = known_bugs(corpus, judge.targets)
+        verdicts, causes = known_causes(Examiner(judge), trial, verdicts, known_here, note)
     for target, verdict in verdicts.items():
         if isinstance(verdict, Failure):
             known = f" (known: {', '.join(causes[target])})" if target in causes else ""
