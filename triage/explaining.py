@@ -18,7 +18,7 @@ from cubesmith.language.problem import AnyCase
 from cubesmith.oracles.valid_case import ValidCase
 from cubesmith.runtimes.core.artifact import Failure, Unsupported
 from cubesmith.triage.examiner import Evidence, Examiner
-from cubesmith.triage.respelling.predicting import predictions
+from cubesmith.triage.respelling.predicting import predictions, would_not_end
 from cubesmith.triage.respelling.variants import removed, respelled
 from cubesmith.triage.rules.rule import Rule, Site
 from cubesmith.triage.symptoms import Symptom
@@ -125,8 +125,21 @@ class Explainer:
                     yield cause, rule
 
     def predicted(self, evidence: Evidence) -> list[Claim]:
-        """Those whose wrong values, put into the oracle, give the very outputs that the target gave."""
+        """Those whose wrong values, put into the oracle, give the target's very outputs, or its hang."""
+        if evidence.failure(self.name).kind == "timeout":
+            return self._predicted_hang(evidence)
         return self._predicted(evidence) or []
+
+    def _predicted_hang(self, evidence: Evidence) -> list[Claim]:
+        """A wrong value often makes a loop endless, and each experiment on that would cost the time limit."""
+        if not evidence.symptoms[self.name].may_follow_a_wrong_value:
+            return []
+        survey = self.examiner.survey(evidence.case, self.name)
+        for cause, rule in self.suspects(evidence, [cause for cause in self.causes if cause.may_predict]):
+            steps = self.examiner.valid(evidence.case).expectation.steps
+            if would_not_end(survey, [site for site in rule.sites if site.gives], steps):
+                return [Claim(cause.name, self.name, PREDICTION, evidence.case, is_hang=True)]
+        return []
 
     def is_mispredicted(self, evidence: Evidence) -> bool:
         return self._predicted(evidence) == []

@@ -118,6 +118,16 @@ def test_a_predicted_failure_is_counted_and_not_reduced(triage, known):
     assert reductions == 0
 
 
+@pytest.mark.parametrize(("loop", "is_predicted"), [("while m < 0:", True), ("for i in range(3):", False)])
+def test_a_hang_is_predicted_only_if_the_wrong_value_makes_a_loop_endless(judge, known, loop, is_predicted):
+    body, settings = f"m = max(a, b)\n{loop}\n    out[0] = m", "a=-1, b=3, out=[0]"
+    case = valid_case_of(body, "a: i32, b: i32, out: Output[i32]", settings).case
+    hang = Failure("timeout", "while launching: no answer within 30 seconds")
+    evidence = Evidence(case, {HOST: hang}, {HOST: Symptom("timeout", BACK_END, target=HOST)})
+    claims = Explainer(Examiner(judge), HOST, [bug.trusted() for bug in known(PREDICTS)]).predicted(evidence)
+    assert [(claim.cause, claim.is_hang) for claim in claims] == [("bug", True)] * is_predicted
+
+
 def test_a_prediction_holds_beside_another_bugs_for_the_same_node(judge, known):
     (real,) = known(PREDICTS)
     rule = Rule((Site("max i32", gives="a + 100"),))

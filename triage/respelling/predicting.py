@@ -10,12 +10,16 @@ import numpy as np
 from msgspec.structs import replace
 
 from cubesmith.compilers.core.target import Target
+from cubesmith.language import limits
 from cubesmith.language import syntax as s
 from cubesmith.language.case import Case
+from cubesmith.language.checks.cases import check_case
 from cubesmith.language.errors import CaseError
+from cubesmith.language.invalid import TooLong
 from cubesmith.language.traversal import rewrite, walk
 from cubesmith.language.types import Line, Scalar, scalar_of
 from cubesmith.oracles.arithmetic.values import numbers_of
+from cubesmith.oracles.expectation import expect
 from cubesmith.oracles.valid_case import ValidCase, validated
 from cubesmith.triage.reduction.edits import fresh_names
 from cubesmith.triage.respelling.editor import Editor
@@ -25,6 +29,7 @@ from cubesmith.triage.rules.tagging import Tagged
 from cubesmith.triage.rules.vocabulary import OPERANDS
 
 _FEW = 4
+_STEPS_FOR_EACH = 30  # more than it takes to work out a wrong value in the place of one step
 
 _Execution = tuple[Tagged, str]  # a node, and a condition that picks one set of its operands, or all
 _Choice = Mapping[Tagged, tuple[Site, ...]]
@@ -135,6 +140,18 @@ def predictions(
             yield from _predictions(
                 Survey(_with_a_helper_for_each_call(case), survey.plane_size), sites, target
             )
+
+
+def would_not_end(survey: Survey, sites: Sequence[Site], steps: int) -> bool:
+    """Whether the wrong values make a case of so many steps run far longer."""
+    if not (isinstance(survey.case, Case) and (met := _by_node(sites, survey.met))):
+        return False
+    try:
+        check_case(case := _with_wrong_values(survey.case, met))
+        expect(case, survey.plane_size, limits.STEPS + _STEPS_FOR_EACH * steps)
+    except CaseError as error:
+        return isinstance(error, TooLong)
+    return False
 
 
 def _predictions(
