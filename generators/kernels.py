@@ -43,10 +43,10 @@ from cubesmith.oracles.expectation import PLANE_SIZES, Expectation, concatenated
 from cubesmith.oracles.gradients.duals import DualInterpreter
 from cubesmith.oracles.interpreter.interpreter import Interpreter
 
-STATEMENTS = 37
+STATEMENTS = 40
 # What a target of `direct`'s source may do without.
 _LACKED_BY_DIRECT = WIDE.union(map(str, OPTIONAL_SCALARS), *NOT_IN_LANGUAGE.values())
-_MOST_DRAWS_FOR_A_FOCUS = 3
+_MOST_DRAWS_FOR_A_FOCUS = 5
 _DEFAULT_TAPE_ROOM = 512  # elements for each unit, where the depth is not known beforehand
 
 
@@ -66,7 +66,10 @@ def seeded_draw(
     statements = choices.between(STATEMENTS // 2, STATEMENTS * 3 // 2)
     leaning = profile_for(profile, absent)
     for _ in range(_MOST_DRAWS_FOR_A_FOCUS * bool(leaning.wanted)):
-        if leaning.wanted <= features_of((drawn := draw_kernel(choices, leaning, statements)).case):
+        case = (drawn := draw_kernel(choices, leaning, statements)).case
+        # A later launch may be one that is refused.
+        first = replace(case, launches=case.launches[:1]) if isinstance(case, Case) else case
+        if leaning.wanted <= features_of(first):
             break
     else:
         drawn = draw_kernel(choices, leaning, statements)

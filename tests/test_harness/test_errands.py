@@ -59,9 +59,9 @@ def test_one_failure_of_a_symptom_is_foreseen_and_those_like_a_known_bug_until_i
     assert [errand.program for errand in Forecast(findings=findings).reductions(waiting)] == reduced
 
 
-def run(targets, out, jobs, faults, begun):
+def run(targets, out, jobs, faults, begun, seed=6):
     """Gives the summary, and for each reduction whether a job did it. The first waits for a job to begin."""
-    campaign = Campaign(Plan(1, "default", {HOST: targets[HOST]}, out, 7, None, jobs, 30, faults))
+    campaign = Campaign(Plan(seed, "default", {HOST: targets[HOST]}, out, 7, None, jobs, 30, faults))
     ahead, from_jobs = campaign.grouping.ahead, []
 
     def watched(evidence, target):
@@ -85,7 +85,7 @@ def begun(monkeypatch):
 
 @pytest.mark.slow
 def test_a_job_reduces_to_the_same_case_as_triage(targets, tmp_path, begun):
-    faults = ("undeclared-result", "bool-cast-equals-one")
+    faults = ("lane-keeps-line-type", "misspelt-const")  # programs 0 and 1 have one each
     (alone, none), (helped, some) = (run(targets, tmp_path / str(n), n, faults, begun) for n in (1, 3))
     assert (any(none), any(some)) == (False, True)
     for own, other in zip(alone.findings, helped.findings, strict=True):
@@ -99,7 +99,7 @@ def test_an_errand_that_is_not_needed_leaves_no_trace(targets, tmp_path, begun, 
         return (Reduction(at, HOST, screened.unexplained.case) for at, screened, _ in programs)
 
     monkeypatch.setattr(Forecast, "reductions", every_failure)
-    summary, from_jobs = run(targets, tmp_path, 2, ("mutable-as-immutable",), begun)
+    summary, from_jobs = run(targets, tmp_path, 2, ("mutable-as-immutable",), begun, seed=1)
     assert begun
     assert (summary.programs, len(summary.findings), from_jobs[0]) == (7, 1, False)
     assert (summary.lost_workers, summary.errors) == (0, [])

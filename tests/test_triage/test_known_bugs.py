@@ -120,7 +120,7 @@ def test_a_predicted_failure_is_counted_and_not_reduced(triage, known):
 
 @pytest.mark.parametrize(("loop", "is_predicted"), [("while m < 0:", True), ("for i in range(3):", False)])
 def test_a_hang_is_predicted_only_if_the_wrong_value_makes_a_loop_endless(judge, known, loop, is_predicted):
-    body, settings = f"m = max(a, b)\n{loop}\n    out[0] = m", "a=-1, b=3, out=[0]"
+    body, settings = f"m: i32 = max(a, b)\n{loop}\n    out[0] = m", "a=-1, b=3, out=[0]"
     case = valid_case_of(body, "a: i32, b: i32, out: Output[i32]", settings).case
     hang = Failure("timeout", "while launching: no answer within 30 seconds")
     evidence = Evidence(case, {HOST: hang}, {HOST: Symptom("timeout", BACK_END, target=HOST)})
