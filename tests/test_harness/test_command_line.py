@@ -1,9 +1,11 @@
 import json
 import subprocess
+from itertools import count
 
 import pytest
 
 from cubesmith.compilers.faults.catalog import FAULTS
+from cubesmith.generators.programs import generated
 from cubesmith.harness.cli.fuzz import fresh_folder
 from cubesmith.harness.text import printable, seconds_in
 from cubesmith.language.text.reader import load_case
@@ -62,12 +64,22 @@ def test_campaigns_that_start_together_get_a_folder_each(tmp_path, monkeypatch):
 
 
 @pytest.fixture(scope="module")
-def faulty(tmp_path_factory):
+def seed():
+    """`face_forward` is lowered to a negation, and would give a finding of its own."""
+
+    def has_it(seed, program):
+        return "face_forward" in generated(seed, "default", program, trusting=True)[0].features
+
+    return next(seed for seed in count(1) if not any(has_it(seed, program) for program in range(20)))
+
+
+@pytest.fixture(scope="module")
+def faulty(tmp_path_factory, seed):
     """The same faulty campaign with one job and with two."""
     folders = [tmp_path_factory.mktemp("it's a campaign") for _ in range(2)]
     for jobs, folder in enumerate(folders, start=1):
         done = cubesmith(
-            "fuzz", *HOST, *NEGATION, "--seed", 1, "--programs", 20, "--jobs", jobs, "--out", folder
+            "fuzz", *HOST, *NEGATION, "--seed", seed, "--programs", 20, "--jobs", jobs, "--out", folder
         )
         assert done.returncode == 1, done.stderr
     return folders
@@ -102,7 +114,7 @@ def test_a_finding_goes_into_the_users_corpus_and_replays(faulty, tmp_path):
     assert cubesmith("replay", faulty[0], *HOST, *NEGATION).returncode == 1
 
 
-def test_a_known_bug_does_not_fail_a_campaign_unless_asked_to(tmp_path):
+def test_a_known_bug_does_not_fail_a_campaign_unless_asked_to(tmp_path, seed):
     (entry := tmp_path / "corpus/negation").mkdir(parents=True)
     (entry / "kernel.case").write_text((shipped("negate-as-not") / "kernel.case").read_text())
     origin = {"kind": "toolchain", "trigger": ["negate"]}
@@ -114,7 +126,7 @@ def test_a_known_bug_does_not_fail_a_campaign_unless_asked_to(tmp_path):
         "expected": {"builtin:cuda-host": "wrong-result"},
     }
     (entry / "entry.json").write_text(json.dumps(record))
-    fuzz = ("fuzz", *HOST, *NEGATION, "--seed", 1, "--programs", 8, "--corpus", entry.parent)
+    fuzz = ("fuzz", *HOST, *NEGATION, "--seed", seed, "--programs", 8, "--corpus", entry.parent)
     assert cubesmith(*fuzz, "--out", tmp_path / "a").returncode == 0
     assert [finding["known"] for finding in summary_in(tmp_path / "a")["findings"]] == ["negation"]
     assert (
