@@ -128,6 +128,14 @@ def test_a_hang_is_predicted_only_if_the_wrong_value_makes_a_loop_endless(judge,
     assert [(claim.cause, claim.is_hang) for claim in claims] == [("bug", True)] * is_predicted
 
 
+def test_a_site_whose_condition_is_in_doubt_leaves_another_to_predict(judge):
+    parameters, settings = "a: f32, b: f32, out: Output[f32]", "a=0.0, b=3.0, out=unwritten(1)"
+    survey = Survey(valid_case_of("out[0] = 0.0 * (a / b)", parameters, settings).case, 32)
+    sites = [Site("multiply", when, "T(7)") for when in ("a == 0", "b == 0")]
+    made = predictions(survey, sites, judge.target(HOST))
+    assert [valid.expectation.launches[0]["out"].values.tolist() for valid, _ in made] == [[7.0]]
+
+
 def test_a_prediction_holds_beside_another_bugs_for_the_same_node(judge, known):
     (real,) = known(PREDICTS)
     rule = Rule((Site("max i32", gives="a + 100"),))

@@ -2,7 +2,6 @@
 
 import dataclasses
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import suppress
 from functools import partial
 from itertools import combinations
 
@@ -15,7 +14,7 @@ from cubesmith.language import syntax as s
 from cubesmith.language.case import Case
 from cubesmith.language.checks.cases import check_case
 from cubesmith.language.errors import CaseError
-from cubesmith.language.invalid import TooLong
+from cubesmith.language.invalid import TooLong, Undecided
 from cubesmith.language.traversal import rewrite, walk
 from cubesmith.language.types import Line, Scalar, scalar_of
 from cubesmith.oracles.arithmetic.values import numbers_of
@@ -158,13 +157,23 @@ def _predictions(
     survey: Survey, sites: Sequence[Site], target: Target
 ) -> Iterator[tuple[ValidCase, list[Site]]]:
     met, tried = _by_node(sites, survey.met), set()
-    for choice in _choices(survey, met, _by_node(sites, lambda site: survey.select(site.at))):
+
+    def made(choice: _Choice) -> Iterator[tuple[ValidCase, list[Site]]]:
         if choice.keys().isdisjoint(met) or (key := tuple(choice.items())) in tried:
-            continue
+            return
         tried.add(key)
-        with suppress(CaseError):  # a wrong index may make the case invalid
+        try:
             if key not in survey.predictions:
                 assert isinstance(survey.case, Case)
                 survey.predictions[key] = validated(_with_wrong_values(survey.case, choice))
             target.expectation(survey.predictions[key])  # also for the size of its planes
+        except Undecided:  # one site's condition may be in doubt where another's on that node is not
+            for site in dict.fromkeys(site for own in choice.values() if len(own) > 1 for site in own):
+                yield from made({node: (site,) if site in own else own for node, own in choice.items()})
+        except CaseError:  # a wrong index may make the case invalid
+            pass
+        else:
             yield survey.predictions[key], [site for node in choice for site in met.get(node, ())]
+
+    for choice in _choices(survey, met, _by_node(sites, lambda site: survey.select(site.at))):
+        yield from made(choice)
