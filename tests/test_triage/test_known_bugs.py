@@ -136,6 +136,15 @@ def test_a_site_whose_condition_is_in_doubt_leaves_another_to_predict(judge):
     assert [valid.expectation.launches[0]["out"].values.tolist() for valid, _ in made] == [[7.0]]
 
 
+def test_two_sites_with_one_wrong_value_predict_the_sign_of_a_zero(judge):
+    settings = "a=-0.0, out=unwritten(1)"
+    case = valid_case_of("out[0] = 0.0 * a", "a: f32, out: Output[f32]", settings).case
+    survey = Survey(replace(case, launches=(replace(case.launches[0], special_floats=True),)), 32)
+    sites = [Site("multiply", when, "T(0)") for when in ("a == 0", "b == 0")]
+    ((valid, _),) = predictions(survey, sites, judge.target(HOST))
+    assert str(valid.expectation.launches[0]["out"].values[0]) == "0.0"
+
+
 def test_a_prediction_holds_beside_another_bugs_for_the_same_node(judge, known):
     (real,) = known(PREDICTS)
     rule = Rule((Site("max i32", gives="a + 100"),))

@@ -84,7 +84,8 @@ def _wrong_value(node: Tagged, sites: Sequence[Site]) -> s.Expression:
     value = right = on_parameters(node)
     for site in sites:
         wrong, holds = template_at(node, site.gives), template_at(node, site.when or "True")
-        if len(sites) > 1:  # where one bug gives the right value, it must leave room for another
+        # Where one bug gives the right value, it must leave room for another.
+        if any(other.gives != site.gives for other in sites):
             holds = s.operation("bit_and", holds, s.operation("not_equal", wrong, right))
         value = s.operation("select", holds, wrong, value)
     return value
