@@ -72,6 +72,8 @@ def test_an_exported_test_fails_on_its_bug_and_passes_on_right_cases(real, name,
     )
     kernels = (valid for valid in drawn if "invalid_" not in write_case(valid.case))
     kernels = (valid for valid in kernels if "atomic:ordered" not in valid.expectation.features)
+    if form == "gpu-test":  # the stand-in has CubeCL's older wgpu, which does not know the directive for f64
+        kernels = (valid for valid in kernels if "f64" not in valid.features)
     right = islice((valid for valid in kernels if verdict_of(real, name, valid) is None), 3)
     awkward = [ValidCase(read_case(text)) for text in AWKWARD.get(name, ())]
     for valid in (ValidCase(load_entry(shipped(bug)).case), *right, *awkward):
