@@ -65,6 +65,10 @@ class Claim:
     is_hang: bool = False  # it is never audited: each candidate that hangs would cost the whole time limit
     kills_a_worker: bool = False  # each candidate that does would cost a new one
 
+    @property
+    def may_hide_a_finding(self) -> bool:
+        return self.grounds == RESPELLING and not self.is_hang
+
 
 @dataclass(slots=True)
 class Explanation:

@@ -24,14 +24,7 @@ from cubesmith.triage.known_bug import KnownBug
 from cubesmith.triage.ledger import Archive, Ledger
 from cubesmith.triage.presuming import presumed
 from cubesmith.triage.screening import Screened, causes_for, known_races
-from cubesmith.triage.second_look import (
-    SecondLook,
-    distinct_targets,
-    explained,
-    is_gone,
-    may_hide_a_finding,
-    second_look,
-)
+from cubesmith.triage.second_look import SecondLook, distinct_targets, explained, is_gone, second_look
 from cubesmith.triage.symptoms import Symptom
 
 _MOST_FRESH_STARTS = 2
@@ -166,7 +159,7 @@ class Grouping:
 
     def _needs_explaining_again(self, claim: Claim) -> bool:
         may_be_a_finding = bool(self.ledger.studied) and not self.auditor.is_late()
-        return is_gone(self.examiner, claim, self.known) or (may_be_a_finding and may_hide_a_finding(claim))
+        return is_gone(self.examiner, claim, self.known) or (may_be_a_finding and claim.may_hide_a_finding)
 
     def _evidence_for(self, claim: Claim) -> Evidence:
         return self.examiner.in_full(claim.case, claim.target)

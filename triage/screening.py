@@ -11,7 +11,7 @@ from cubesmith.language.problem import Problem
 from cubesmith.runtimes.core.artifact import Unsupported
 from cubesmith.triage.audit import reduced_claims
 from cubesmith.triage.examiner import Evidence, Examiner
-from cubesmith.triage.explaining import RESPELLING, SHAPE, Cause, Claim, Explainer, Explanation
+from cubesmith.triage.explaining import SHAPE, Cause, Claim, Explainer, Explanation
 from cubesmith.triage.known_bug import KnownBug
 from cubesmith.triage.reduction.reducer import DEFAULT_BUDGET
 
@@ -128,7 +128,7 @@ def known_causes(
         found[target] = explainer_for(examiner, target, known).explain(screened.unexplained)
     claims = []
     for target, explanation in found.items():
-        doubted = [claim for claim in explanation.claims if claim.grounds == RESPELLING and not claim.is_hang]
+        doubted = [claim for claim in explanation.claims if claim.may_hide_a_finding]
         cases = [claim.case for claim in doubted] + ([explanation.rest.case] if explanation.rest else [])
         if explanation.rest and not explanation.alike:
             continue

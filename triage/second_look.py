@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from cubesmith.compilers.core.names import TargetName
 from cubesmith.triage.examiner import Evidence, Examiner
-from cubesmith.triage.explaining import RESPELLING, Cause, Claim, Explainer, Explanation
+from cubesmith.triage.explaining import Cause, Claim, Explainer, Explanation
 from cubesmith.triage.finding import Finding
 from cubesmith.triage.known_bug import KnownBug
 from cubesmith.triage.screening import Screened, causes_for
@@ -24,10 +24,6 @@ def distinct_targets(evidence: Evidence) -> list[TargetName]:
     """Targets that share a symptom share the stage that has the bug."""
     firsts = {symptom: target for target, symptom in reversed(evidence.symptoms.items())}
     return [target for target in evidence.symptoms if target in firsts.values()]
-
-
-def may_hide_a_finding(claim: Claim) -> bool:
-    return claim.grounds == RESPELLING and not claim.is_hang
 
 
 def is_gone(examiner: Examiner, claim: Claim, known: Sequence[KnownBug]) -> bool:
@@ -61,7 +57,7 @@ def second_look(
         causes = causes_for(target, findings, known)
         look.failures[target] = explained(hurried, screened.unexplained, target, causes)
     for at, claim in enumerate(screened.claims):
-        if is_gone(hurried, claim, known) or (doubts_claims and may_hide_a_finding(claim)):
+        if is_gone(hurried, claim, known) or (doubts_claims and claim.may_hide_a_finding):
             causes = causes_for(claim.target, findings, known)
             if (evidence := hurried.in_full(claim.case, claim.target)).symptoms:
                 look.claims[at] = explained(hurried, evidence, claim.target, causes)

@@ -52,8 +52,15 @@ def derived(
         has_effects |= operand.has_effects
         is_override |= operand.is_override
         is_local |= operand.is_local
+    is_override &= value is not None
     return Code(
-        text, type_, operator, False, has_effects, (), value, is_override and value is not None, is_local
+        text,
+        type_,
+        operator,
+        has_effects=has_effects,
+        value=value,
+        is_override=is_override,
+        is_local=is_local,
     )
 
 

@@ -52,7 +52,6 @@ class Printer:
         self.variable_bytes = self.shared_bytes = 0  # for a language that limits them
         self.violation: tuple[str, str] | None = None  # a rule that was broken on purpose, and by what text
         self._effects: dict[int, tuple[s.Node, bool]] = {}  # the node is kept so that its id is not reused
-        self._type_names: dict[Type, str] = {}
         self._counts: Counter[str] = Counter()
         self._memo: dict[Hashable, Any] = {}
 
@@ -69,12 +68,13 @@ class Printer:
         return self.hooks.numeral(self, scalar, convert_literal(scalar, value))
 
     def type_name(self, type_: Type) -> str:
-        if (name := self._type_names.get(type_)) is None:
-            name = text = self.hooks.type_text(self, type_)
-            if self.style.chooses("type_alias", type_):
-                name = self.define("Alias", lambda alias: self.rows.alias.format(name=alias, type=text))
-            self._type_names[type_] = name
-        return name
+        def spell() -> str:
+            text = self.hooks.type_text(self, type_)
+            if not self.style.chooses("type_alias", type_):
+                return text
+            return self.define("Alias", lambda name: self.rows.alias.format(name=name, type=text))
+
+        return self.memoized(("type", type_), spell)
 
     @cached_property
     def is_collective(self) -> bool:

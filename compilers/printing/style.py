@@ -39,8 +39,7 @@ class Style:
         return spelling in self.spellings
 
     def chooses(self, spelling: str, *site: object) -> bool:
-        assert spelling in _NAMES, spelling
-        return spelling in self.spellings and self._number(spelling, site) % 2 == 0
+        return self.has(spelling) and self._number(spelling, site) % 2 == 0
 
     def pick(self, spelling: str, options: Sequence[T], *site: object) -> T:
         """One of the forms of a spelling that has been chosen here. Everywhere means the first."""

@@ -20,7 +20,7 @@ from cubesmith.language.text.writer import write_case
 from cubesmith.triage.examiner import Evidence, Reduced
 from cubesmith.triage.forecast import Forecast, Reduction
 from cubesmith.triage.screening import Screened
-from cubesmith.triage.second_look import SecondLook, may_hide_a_finding
+from cubesmith.triage.second_look import SecondLook
 
 _LOOKS_AHEAD = 8  # for each job. Each new finding makes them all void
 _SHARE_FOR_FORECASTS = 0.05  # of the time, since one walks all the failures that wait
@@ -94,7 +94,7 @@ class Errands:
     def _next_look(self, most: int) -> Look | None:
         for program in nsmallest(most, self._waiting) if self._forecast.findings else ():
             screened = self._waiting[program]
-            is_in_doubt = screened.unexplained.symptoms or any(map(may_hide_a_finding, screened.claims))
+            is_in_doubt = screened.unexplained.symptoms or any(c.may_hide_a_finding for c in screened.claims)
             if is_in_doubt and program > self._program and program not in self._looks:
                 return Look(program, screened, self._forecast.findings)
         return None
