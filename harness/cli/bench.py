@@ -25,12 +25,15 @@ def bench(
     profile: options.Profile = "default",
     seed: Annotated[int, typer.Option(metavar="N")] = 1,
     programs: Annotated[int, typer.Option(min=1, metavar="N", help="For each target.")] = 200,
-    jobs: Annotated[str, typer.Option(metavar="N,M", help="Also time campaigns with this many jobs.")] = "1",
+    jobs: Annotated[
+        str,
+        typer.Option(
+            metavar="N,M", help="Also time campaigns with this many jobs. For --search: so many cores."
+        ),
+    ] = "1",
     search: Annotated[
         str | None,
-        typer.Option(
-            metavar="TIME", help="Compare ways of searching instead, each for this long on one core."
-        ),
+        typer.Option(metavar="TIME", help="Compare ways of searching instead, each for this long."),
     ] = None,
     techniques: Annotated[
         str,
@@ -54,6 +57,8 @@ def bench(
         raise UsageError(f"--jobs takes numbers such as 2 or 2,16, not {jobs!r}")
     if not search and (techniques, runs) != (_USUAL_TECHNIQUES, 1):
         raise UsageError("--techniques and --runs need --search")
+    if search and "," in jobs:
+        raise UsageError(f"with --search, --jobs takes one number, not {jobs!r}")
     check_profile(profile)
     counts, limit = (
         sorted({int(count) for count in jobs.split(",")} - {1}),
@@ -66,7 +71,8 @@ def bench(
     known = known_bugs(None, chosen)
     plan = Plan(seed, profile, chosen, Path(), programs, None, 1, limit, known=known, reduce_budget=0)
     if seconds:
-        compare_searches(replace(plan, programs=None, seconds=seconds), compared, runs, as_json=as_json)
+        plan = replace(plan, programs=None, seconds=seconds, jobs=int(jobs))
+        compare_searches(plan, compared, runs, as_json=as_json)
         return
     speeds = []
     for target, found in chosen.items():

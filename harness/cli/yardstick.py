@@ -40,7 +40,8 @@ def compare_searches(plan: Plan, techniques: Sequence[str], runs: int, *, as_jso
         say(json.dumps({"format": 1, "searches": list(map(asdict, searches))}, indent=2))
         return
     rows = [searches[at :: len(techniques)] for at in range(len(techniques))]
-    say(f"Medians of {counted(runs, 'run')}, each of {plan.seconds:g} s on one core:")
+    cores = counted(searches[0].jobs, "core")
+    say(f"Medians of {counted(runs, 'run')}, each of {plan.seconds:g} s on {cores}:")
     head = [
         "programs",
         "statements",

@@ -27,6 +27,7 @@ TECHNIQUES = {BLIND: None, GUIDED: SHARES, **{name: {FRESH: 1, name: 1} for name
 class Search:
     technique: str
     seed: int
+    jobs: int
     seconds: float
     programs: int
     statements: int  # in the cases that passed or failed, over all targets
@@ -41,12 +42,13 @@ class Search:
 
 
 @contextmanager
-def _on_one_core() -> Iterator[None]:
-    """So time on the clock is processor time, whatever threads and processes a toolchain starts."""
+def _on_cores(count: int) -> Iterator[None]:
+    """So time on the clock stands for processor time, whatever threads and processes a toolchain starts."""
     if not hasattr(process := psutil.Process(), "cpu_affinity"):
-        raise UsageError("--search must keep to one core, which this system cannot do")
-    cores = process.cpu_affinity()
-    process.cpu_affinity([max(cores)])
+        raise UsageError("--search must keep to its cores, which this system cannot do")
+    if count > len(cores := sorted(process.cpu_affinity())):
+        raise UsageError(f"--search needs a core for each of its {count} jobs, and has only {len(cores)}")
+    process.cpu_affinity(cores[-count:])
     try:
         yield
     finally:
@@ -76,10 +78,11 @@ def search(base: Plan, technique: str, entries: Sequence[Entry]) -> Search:
     strangers = tuple(
         e for e in entries if not any(e.affects(n, t.versions) for n, t in base.targets.items())
     )
-    with tempfile.TemporaryDirectory(prefix="cubesmith-") as folder, _on_one_core():
+    jobs = base.jobs or 1
+    with tempfile.TemporaryDirectory(prefix="cubesmith-") as folder, _on_cores(jobs):
         shares = TECHNIQUES[technique]
         guidance = Guidance(Path(folder, "kept"), strangers, shares) if shares else None
-        plan = replace(base, out=Path(folder, "results"), jobs=1, steers=False, guidance=guidance)
+        plan = replace(base, out=Path(folder, "results"), jobs=jobs, steers=False, guidance=guidance)
         (campaign := _Naming(plan)).run()
     summary = campaign.state.summary
     if summary.errors:  # the technique would only look slower
@@ -89,6 +92,7 @@ def search(base: Plan, technique: str, entries: Sequence[Entry]) -> Search:
     return Search(
         technique,
         base.seed,
+        jobs,
         summary.wall_seconds,
         summary.programs,
         sum(target.statements for target in summary.targets.values()),

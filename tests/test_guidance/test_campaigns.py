@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from cubesmith.harness.campaign.cores import available_cores
 from support import ROOT, cubesmith, summary_in
 
 pytestmark = pytest.mark.slow
@@ -96,3 +97,11 @@ def test_the_yardstick_compares_techniques(plugin):
     assert [own["technique"] for own in searches] == ["blind", "guided"]
     assert all(own["branches"] > 20 and own["statements"] > 0 for own in searches)
     assert "unknown technique 'luck'" in cubesmith("bench", "--search", "1s", "--techniques", "luck").stderr
+
+
+@pytest.mark.skipif(available_cores() < 2, reason="needs two cores")
+def test_the_yardstick_takes_a_core_for_each_job(plugin):
+    options = "bench", *plugin, "--search", "1s", "--techniques", "blind", "--jobs"
+    assert "each of 1 s on 2 cores" in cubesmith(*options, 2).stdout
+    assert "a core for each of its 9999 jobs" in cubesmith(*options, 9999).stderr
+    assert "takes one number" in cubesmith(*options, "1,2").stderr
