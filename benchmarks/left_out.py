@@ -14,7 +14,7 @@ from cubesmith.triage.corpus_entry import PASS
 from cubesmith.triage.examiner import Examiner
 from cubesmith.triage.known_bug import KnownBug
 
-_CAUSES = {bug.entry.name: bug.entry.counted_under or bug.entry.name for bug in listed_bugs()}
+_CAUSES = {bug.entry.name: bug.entry.bug for bug in listed_bugs()}
 
 
 def _claimants(examiner: Examiner, bug: KnownBug, known: list[KnownBug]) -> list[str] | None:

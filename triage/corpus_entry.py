@@ -93,6 +93,11 @@ class Entry:
         return self.folder.name
 
     @property
+    def bug(self) -> str:
+        """The name that all entries of one bug share."""
+        return self.counted_under or self.name
+
+    @property
     def is_flaky(self) -> bool:
         return self.rule is not None and self.rule.flaky
 

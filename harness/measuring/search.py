@@ -2,13 +2,14 @@
 
 import statistics
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import psutil
 
+from cubesmith.compilers.core.names import TargetName
 from cubesmith.guidance.guide import SHARES, Guidance
 from cubesmith.guidance.recipes import FRESH
 from cubesmith.harness.campaign.plan import Plan
@@ -67,17 +68,23 @@ class _Naming(Campaign):
         entries = {bug.name: bug.entry for bug in self.plan.known}
         for entry in (entries[claim.cause] for claim in screened.claims):
             if not entry.not_a_bug:
-                self.bugs.setdefault(entry.counted_under or entry.name, round(self.wall_seconds(), 1))
+                self.bugs.setdefault(entry.bug, round(self.wall_seconds(), 1))
         self.unnamed += bool(screened.unexplained.symptoms)
+
+
+def strangers_to(
+    versions: Mapping[TargetName, Mapping[str, str]], entries: Sequence[Entry]
+) -> tuple[Entry, ...]:
+    """The entries of other bugs. A bug's form on another target would give the bug away."""
+    own = {entry.bug for entry in entries if any(entry.affects(*target) for target in versions.items())}
+    return tuple(entry for entry in entries if entry.bug not in own)
 
 
 def search(base: Plan, technique: str, entries: Sequence[Entry]) -> Search:
     """The corpus only names the failures. No bug of these targets is avoided, and none has neighbours."""
     for target in base.targets.values():
         target.release()  # every technique pays for the start of its workers
-    strangers = tuple(
-        e for e in entries if not any(e.affects(n, t.versions) for n, t in base.targets.items())
-    )
+    strangers = strangers_to({name: target.versions for name, target in base.targets.items()}, entries)
     jobs = base.jobs or 1
     with tempfile.TemporaryDirectory(prefix="cubesmith-") as folder, _on_cores(jobs):
         shares = TECHNIQUES[technique]
