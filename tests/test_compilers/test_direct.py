@@ -251,3 +251,17 @@ def test_select_never_stands_for_a_conditional_that_skips_a_stray_lane():
 def test_a_uniform_load_needs_room_in_shared_memory(size, has_room):
     case = case_of(f"tile: Shared[i32, {size}]\ntile[0] = 1\nsync_cube()\nout[0] = tile[0]")
     assert ("workgroupUniformLoad" in printed(case, "wgsl", uniform_load=EVERYWHERE)) == has_room
+
+
+@pytest.mark.parametrize(
+    ("scalar", "value", "x"),
+    [("f32", "0.0 / x", 0.0), ("f16", "1.0 / x", 0.0), ("f32", "exp(x)", 1e3), ("f32", "sqrt(x)", -1.0)],
+)
+def test_a_float_that_is_not_finite_behind_a_let_is_valid_and_no_new_bug_of_nagas(direct, scalar, value, x):
+    case = case_of(f"out[0] = {value}", f"x: {scalar}, out: Output[{scalar}]", f"x={x}, out=unwritten(1)")
+    trial = trial_of(case, dict.fromkeys(["let_for_run_time", "override_scalar"], EVERYWHERE))
+    (verdicts,) = direct.judge([trial], [TINT, NAGA])
+    assert verdicts[TINT] is None
+    assert not screen(
+        Examiner(direct), trial, verdicts, known_bugs(None, direct.targets)
+    ).unexplained.symptoms
