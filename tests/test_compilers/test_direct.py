@@ -254,14 +254,19 @@ def test_a_uniform_load_needs_room_in_shared_memory(size, has_room):
 
 
 @pytest.mark.parametrize(
-    ("scalar", "value", "x"),
-    [("f32", "0.0 / x", 0.0), ("f16", "1.0 / x", 0.0), ("f32", "exp(x)", 1e3), ("f32", "sqrt(x)", -1.0)],
+    ("scalar", "body", "spellings"),
+    [
+        ("f32", "out[0] = 0.0 / x", ["let_for_run_time", "override_scalar"]),
+        ("f16", "out[0] = 1.0 / x", ["let_for_run_time", "override_scalar"]),
+        ("f32", "out[0] = sqrt(x - 1.0)", ["let_for_run_time", "override_scalar"]),
+        ("f32", "v: f32 = 137.0\nout[0] = sinh(v)", ["override_literal"]),
+        ("i32", "v: Array[i32, 4] = [x] * 4\nif False:\n    out[0] = v[i32(-1)]", ["let_for_run_time"]),
+    ],
 )
-def test_a_float_that_is_not_finite_behind_a_let_is_valid_and_no_new_bug_of_nagas(direct, scalar, value, x):
-    case = case_of(f"out[0] = {value}", f"x: {scalar}, out: Output[{scalar}]", f"x={x}, out=unwritten(1)")
-    trial = trial_of(case, dict.fromkeys(["let_for_run_time", "override_scalar"], EVERYWHERE))
+def test_an_error_that_naga_sees_through_a_let_is_no_new_bug(direct, scalar, body, spellings):
+    case = case_of(body, f"x: {scalar}, out: Output[{scalar}]", "x=0, out=unwritten(1)")
+    trial = trial_of(case, dict.fromkeys(spellings, EVERYWHERE))
     (verdicts,) = direct.judge([trial], [TINT, NAGA])
     assert verdicts[TINT] is None
-    assert not screen(
-        Examiner(direct), trial, verdicts, known_bugs(None, direct.targets)
-    ).unexplained.symptoms
+    screened = screen(Examiner(direct), trial, verdicts, known_bugs(None, direct.targets))
+    assert not screened.unexplained.symptoms
