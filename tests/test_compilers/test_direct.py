@@ -260,6 +260,7 @@ def test_a_uniform_load_needs_room_in_shared_memory(size, has_room):
         ("f16", "out[0] = 1.0 / x", ["let_for_run_time", "override_scalar"]),
         ("f32", "out[0] = sqrt(x - 1.0)", ["let_for_run_time", "override_scalar"]),
         ("f32", "v: f32 = 137.0\nout[0] = sinh(v)", ["override_literal"]),
+        ("f16", "v: f16 = 60000.0\nout[0] = v * v", ["override_literal"]),
         ("i32", "v: Array[i32, 4] = [x] * 4\nif False:\n    out[0] = v[i32(-1)]", ["let_for_run_time"]),
     ],
 )
@@ -270,3 +271,20 @@ def test_an_error_that_naga_sees_through_a_let_is_no_new_bug(direct, scalar, bod
     assert verdicts[TINT] is None
     screened = screen(Examiner(direct), trial, verdicts, known_bugs(None, direct.targets))
     assert not screened.unexplained.symptoms
+
+
+def test_a_let_that_does_not_feed_the_error_does_not_excuse_it(direct):
+    """The message comes from the skipped side of a short circuit, whose own entry is left out."""
+    known = [bug for bug in known_bugs(None, direct.targets) if bug.name.startswith("naga-let-as-constant")]
+    messages = set()
+    for salt in range(1, 40):
+        case = case_of(
+            "v: f32 = 2.0\nout[0] = v * x + f32(i32(1) < 2)", "x: f32, out: Output[f32]", "x=3, out=[0]"
+        )
+        spellings = {"let_for_run_time": EVERYWHERE, "override_scalar": EVERYWHERE, "skipped_error": salt}
+        (verdicts,) = direct.judge([trial := trial_of(case, spellings)], [NAGA])
+        if verdicts[NAGA]:
+            unexplained = screen(Examiner(direct), trial, verdicts, known).unexplained
+            messages.add(unexplained.failure(NAGA).message if unexplained.symptoms else "excused")
+    assert "excused" not in messages
+    assert all(any(words in message for message in messages) for words in ("by zero", "Float literal"))
