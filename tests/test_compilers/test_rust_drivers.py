@@ -366,6 +366,25 @@ def test_a_wrong_fold_is_known_before_an_undefined_shift_and_after_a_call(real, 
     assert causes == {target: ("cubecl-constant-right-shift",)}
 
 
+@pytest.mark.rust
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ("if yes():\n    return\nout[0] = 1", "code-after-terminate"),
+        ("if True or k > 0:\n    return\nout[0] = 1", "code-after-terminate"),
+        ("for n in range(i32(1)):\n    out[0] = (i32x2(n, -1) >> 1)[1]", "constant-right-shift"),
+        ("out[0] = i32(round(0.5 if yes() else f32(k)))", "constant-round"),
+        ("if k == 0:\n    out[0] = i32(clamp(f16(0.0), 0.0, -1.0))", "folds-guarded-clamp"),
+    ],
+)
+def test_a_bug_of_constants_is_known_however_they_are_written(real, tmp_path, body, cause):
+    target, helper = parse_target("cubecl:cuda-host"), "def yes() -> bool:\n    return True\n"
+    text = case_text(body, "out: Output[i32], k: i32", "out=[0], k=1", helpers=helper)
+    trial, known = Trial(validated(read_case(text))), known_bugs(tmp_path, {target: real.target(target)})
+    _, causes = known_causes(Examiner(real), trial, real.judge([trial], [target])[0], known)
+    assert causes == {target: (f"cubecl-{cause}",)}
+
+
 def test_the_macro_must_keep_the_order_of_statements():
     def source(*lines):
         return _lines("\n".join(lines))

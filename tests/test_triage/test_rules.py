@@ -55,6 +55,7 @@ BUMP = "def bump(r: Ref[i32]) -> i32:\n    r += 1\n    return 5\n"
         ("return in-kernel before-dead-code", "if out[0] > 0:\n    return\nout[1] = 1", 0),
         ("return in-kernel before-dead-code", "if out[0] > 0:\n    return\n    out[1] = 1", 1),
         ("return in-kernel before-dead-code", "if True:\n    return\nout[1] = 1", 1),
+        ("return before-dead-code", "if True or out[0] > 0:\n    return\nout[1] = 1", 1),
         (
             "if deep",
             "".join(f"{'    ' * depth}if out[0] > 0:\n" for depth in range(6)) + "    " * 6 + "pass",
@@ -67,6 +68,54 @@ BUMP = "def bump(r: Ref[i32]) -> i32:\n    r += 1\n    return 5\n"
 def test_a_selector_counts_nodes(selector, body, count):
     case = case_of(body, arguments="out=[4, 5]", settings="checked=True", helpers=BUMP)
     assert len(Survey(case, 32).select(selector)) == count
+
+
+FOLDED_HELPERS = """
+def two() -> i32:
+    return 2
+
+def same(x: i32) -> i32:
+    return x
+
+def sign_of(x: i32) -> i32:
+    if x < 0:
+        return -1
+    return 1
+
+def negated(x: i32) -> i32:
+    return -x
+
+def take(r: Ref[i32], x: i32) -> None:
+    r = x
+"""
+
+
+@pytest.mark.parametrize(
+    ("body", "folds"),
+    [
+        ("out[0] = -two()", True),
+        ("out[0] = -same(same(1) + 1)", True),
+        ("out[0] = same(1) + -same(out[0])", False),
+        ("out[0] = -sign_of(1)", True),
+        ("out[0] = -sign_of(out[0])", False),
+        ("out[0] = negated(out[0]) + negated(two())", True),
+        ("out[0] = negated(out[0])", False),
+        ("out[0] = -(1 if True else out[0])", True),
+        ("out[0] = -(1 if False else out[0])", False),
+        ("out[0] = -i32(True or out[0] > 0)", True),
+        ("out[0] = -i32(True and out[0] > 0)", False),
+        ("for k in range(i32(1)):\n    out[0] = -k", True),
+        ("for k in range(i32(2)):\n    out[0] = -k", False),
+        ("v: Mut[i32] = out[0]\nv = two()\nv += 1\nout[0] = -v", True),
+        ("v: Mut[i32] = two()\ntake(v, out[0])\nout[0] = -v", False),
+        ("v: i32 = out[0]\nif v > 0:\n    v: i32 = two()\nout[0] = -v", False),
+        ("out[0] = two()\nout[0] = -out[0]", False),
+    ],
+)
+def test_a_value_folds_through_calls_choices_and_single_passes(body, folds):
+    survey = Survey(case_of(body, arguments="out=[4]", helpers=FOLDED_HELPERS), 32)
+    assert not survey.select("negate constant")
+    assert len(survey.select("negate foldable")) == len(survey.select("negate a:foldable")) == folds
 
 
 @pytest.mark.parametrize(

@@ -48,7 +48,9 @@ RESPELLINGS: dict[str, Respelling] = {
 # The first row that has one of the selector's tags decides.
 _DEFAULTS = {
     "as-arguments": ("literal",),
-    "hide-constants": ("constant", *(f"{name}:constant" for name in OPERANDS)),
+    "hide-constants": tuple(
+        part + tag for part in ("", *(f"{name}:" for name in OPERANDS)) for tag in ("constant", "foldable")
+    ),
     "constant-indices": ("run-time-lane", "run-time-element"),
     "other-operations": ("operation", *SIGNATURES, *ATOMICS),
     "expand": ("compound",),

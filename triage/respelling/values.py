@@ -62,11 +62,12 @@ def hide_reads(editor: Editor, nodes: Sequence[Tagged]) -> Case:
 def hide_constants(editor: Editor, nodes: Sequence[Tagged]) -> Case:
     """The constant operands of each node are known only at run time."""
     fixed, wanted = _fixed_literals(editor.case), list[s.Node]()
+    tag = "foldable" if "foldable" in editor.site.at else "constant"
     for found in nodes:
         operands = [
             operand
             for name, operand in zip(OPERANDS, found.operands, strict=False)
-            if f"{name}:constant" in found.tags and isinstance(operand.type, Scalar | Line)
+            if f"{name}:{tag}" in found.tags and isinstance(operand.type, Scalar | Line)
         ]
         if isinstance(found.node, s.Assign):
             operands = [operand for operand in operands if operand is not found.node.place]

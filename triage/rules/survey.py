@@ -17,11 +17,12 @@ from cubesmith.language.types import BOOL, scalar_of
 from cubesmith.oracles.arithmetic.masks import Mask
 from cubesmith.oracles.arithmetic.values import Values, from_numbers, numbers_of
 from cubesmith.oracles.valid_case import ValidCase
+from cubesmith.triage.rules.folding import add_folding_tags
 from cubesmith.triage.rules.recording import Recording, record
 from cubesmith.triage.rules.rule import Rule, Selector, Site
 from cubesmith.triage.rules.tagging import Tagged, tagged, tags_of_whole
 from cubesmith.triage.rules.templates import as_operation, evaluated, read_template
-from cubesmith.triage.rules.vocabulary import DYNAMIC, OF_CASES, OPERANDS, SPELLING
+from cubesmith.triage.rules.vocabulary import DYNAMIC, FOLDING, OF_CASES, OPERANDS, SPELLING
 
 
 def template_at(found: Tagged, text: str) -> s.Expression:
@@ -49,6 +50,7 @@ class _Facts:
         self.given, self.plane_size = case, plane_size
         self.met: dict[Site, list[Tagged]] = {}
         self._matching: dict[Selector, list[Tagged]] = {}
+        self._is_folded = False
 
     @cached_property
     def case(self) -> AnyCase:
@@ -63,6 +65,9 @@ class _Facts:
         """Steering asks this of every program, many times over."""
         if selector not in self._matching:
             wanted = selector.tags
+            if wanted & FOLDING and not self._is_folded and isinstance(self.case, Case):
+                add_folding_tags(self.case, self.nodes)
+                self._is_folded = True
             near = (found for found in self.nodes if not wanted.isdisjoint(found.tags))
             self._matching[selector] = [found for found in near if selector.matches(found.tags)]
         return self._matching[selector]

@@ -165,17 +165,16 @@ class _Tagger:
             self.names[parameter.name] = name
         self.block(function.body)
 
-    def block(self, block: s.Block, context: str = "", can_fold: bool = False, /, **declared: _Name) -> None:
-        """`can_fold` says that its branch or loop is constant, so that it may be joined to what follows."""
+    def block(self, block: s.Block, context: str = "", /, **declared: _Name) -> None:
         outer = self.names, self.context, self.depth
         self.depth += bool(context)
         self.names = self.names | declared
         self.context = self.context | ({context, "deep" * (self.depth >= _DEEP)} - {""})
-        for count, statement in enumerate(block, 1):
-            self.statement(statement, is_followed=can_fold or count < len(block))
+        for statement in block:
+            self.statement(statement)
         self.names, self.context, self.depth = outer
 
-    def statement(self, node: s.Statement, *, is_followed: bool) -> None:
+    def statement(self, node: s.Statement) -> None:
         if isinstance(node, s.Assign):
             self.assign(node)
             return
@@ -190,24 +189,24 @@ class _Tagger:
                 self.names[name] = _Name(value.type, storage, bool(constant), KINDS & parts[0].tags)
             case s.If(_, then, otherwise):
                 self.add(node, constant + ["else"] * bool(otherwise), parts)
-                self.block(then, "in-branch", bool(constant))
-                self.block(otherwise, "in-branch", bool(constant))
+                self.block(then, "in-branch")
+                self.block(otherwise, "in-branch")
             case s.Switch(_, arms, default):
                 is_large = any(label >= 1 << 31 for arm in arms for label in arm.labels)
                 self.add(node, constant + ["large-label"] * is_large, parts)
                 for body in (*(arm.body for arm in arms), default):
-                    self.block(body, "in-branch", bool(constant))
+                    self.block(body, "in-branch")
             case s.For(counter, start, _, step, body):
                 ways = {"offset": not _is_number(start, 0), "stepped": not _is_number(step, 1)}
                 ways["descends"] = node.descends
                 self.add(node, ["loop", *constant, *(way for way, holds in ways.items() if holds)], parts)
                 declared = {counter: _Name(start.type, {"local", "varying"})}
-                self.block(body, "in-loop", bool(constant), **declared)
+                self.block(body, "in-loop", **declared)
             case s.While(_, body):
                 self.add(node, ["loop", *constant], parts)
-                self.block(body, "in-loop", bool(constant))
+                self.block(body, "in-loop")
             case s.Break() | s.Continue() | s.Return():
-                self.add(node, ["before-dead-code"] * is_followed + ["void"] * (node == s.Return()), parts)
+                self.add(node, ["void"] * (node == s.Return()), parts)
             case s.Barrier():
                 self.add(node, (), parts)
 

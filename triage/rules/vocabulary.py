@@ -43,6 +43,8 @@ KINDS = frozenset([*KIND_OF.values(), *SIGNATURES, *ATOMICS, *POSITIONS, "loop",
 
 # Only a run of the case shows these.
 DYNAMIC = frozenset(["after-store", "before-store", "long"])
+# These take a further walk, which most programs are spared.
+FOLDING = frozenset(["before-dead-code", "foldable", *(f"{name}:foldable" for name in OPERANDS)])
 
 _TYPES = (*map(str, SCALARS), "signed", "unsigned", "scalar", "line", "one-lane", "wide", "array", "struct")
 _STORAGE = (
@@ -60,7 +62,7 @@ _STORAGE = (
 )
 _QUALIFIERS = (
     *("constant", "run-time", "effects", "in-loop", "in-branch", "in-helper", "in-kernel", "shadows"),
-    *("in-index", "varying", "before-effects", "as-field", "before-dead-code", "deep", "void", "unary"),
+    *("in-index", "varying", "before-effects", "as-field", "deep", "void", "unary"),
     *("of-line", "of-array", "of-buffer", "run-time-lane", "run-time-element", "part"),
     *("else", "offset", "stepped", "descends", "large-label", "and", "or-else"),
     *(f"query:{name}" for name in TENSOR_QUERIES),
@@ -82,7 +84,9 @@ OF_CASES = (
     *(SPELLING + name for name in SPELLINGS),
 )
 
-_TAGS = _OF_NODES.union(DYNAMIC, OF_CASES, (f"{name}:{tag}" for name in OPERANDS for tag in _OF_NODES))
+_TAGS = _OF_NODES.union(
+    DYNAMIC, FOLDING, OF_CASES, (f"{name}:{tag}" for name in OPERANDS for tag in _OF_NODES)
+)
 
 
 def check_selector(text: str) -> None:
