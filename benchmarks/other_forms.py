@@ -50,6 +50,16 @@ def _chosen(case: Case, literal: s.Literal) -> Case:
     return substitute(case, literal, s.Conditional(literal.type, _TRUE, literal, other))
 
 
+def _selected(case: Case, literal: s.Literal) -> Case:
+    other = s.operation("cast", _UNKNOWN, to=literal.type)
+    return substitute(case, literal, s.operation("select", _TRUE, literal, other))
+
+
+def _either(case: Case, literal: s.Literal) -> Case:
+    condition = s.operation("cast", _UNKNOWN, to=BOOL)
+    return substitute(case, literal, s.operation("select", condition, literal, literal))
+
+
 def _counted(case: Case, literal: s.Literal) -> Case:
     zero, one = s.Literal(U32, 0), s.Literal(U32, 1)
     counter = s.operation("cast", s.Place(U32, "only_pass"), to=literal.type)
@@ -64,6 +74,8 @@ _WAYS: dict[str, Callable[[Case, s.Literal], Case]] = {
     "a helper's result": _returned,
     "a helper's argument": _passed,
     "a constant choice": _chosen,
+    "a constant select": _selected,
+    "a choice between equals": _either,
     "a counter of one pass": _counted,
 }
 

@@ -113,6 +113,7 @@ CASES = [
     (Site("read output", respell="in-a-helper"), "out[0] = 1\nv: i32 = out[0]", "declare a:output"),
     (Site("UNIT_POS", respell="in-a-helper"), "out[0] = i32(UNIT_POS)", "position in-kernel"),
     (Site("call unary", respell="spare-argument"), f"{LINE}out[0] = twice(k) + bump(k)", "call unary"),
+    (Site("multiply", respell="hide-operands"), "out[0] = 3\nout[0] *= i32(2) * 0", "multiply b:foldable"),
     (Site("compound"), f"{LINE}k *= bump(k)\nout[0] = k", "compound in-kernel"),
     (Site("divide b:constant"), "out[0] = i32(UNIT_POS + 7) / 2", "divide b:constant"),
     (
@@ -181,6 +182,13 @@ def test_only_the_executions_that_meet_the_condition_are_respelled():
     text = write_case(variant_of(program("a % b", "b % 2"), Site("remainder", "a < 0")).case)
     assert "if (a < 0) else (a % b)" in text
     assert "out[1] = b % 2" in text
+
+
+def test_operands_can_be_hidden_where_the_oracle_cannot_decide_a_condition():
+    body = "out[0] = (sin(x) - sin(x)) * x + x * 0.0"
+    valid = valid_case_of(body, "out: Output[f32], x: f32", "out=[0.0], x=1.5")
+    variant = variant_of(valid, Site("multiply", "(a == 0) | (b == 0)", respell="hide-operands"))
+    assert len(Survey(variant.case, 32).select("multiply a:select b:select")) == 2
 
 
 def test_the_oracle_refuses_a_respelling_that_changes_the_meaning():

@@ -27,6 +27,7 @@ RESPELLINGS: dict[str, Respelling] = {
     "in-a-helper": operations.in_a_helper,
     "spare-argument": variables.spare_argument,
     "lane-by-lane": operations.lane_by_lane,
+    "hide-operands": operations.hide_operands,
     "hide-result": operations.hide_result,
     "expand": operations.expand,
     "hide-constants": values.hide_constants,

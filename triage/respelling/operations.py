@@ -146,6 +146,20 @@ def hide_result(editor: Editor, nodes: Sequence[Tagged]) -> Case:
     return editor.changed(changes)
 
 
+def hide_operands(editor: Editor, nodes: Sequence[Tagged]) -> Case:
+    """No identity then applies. It tests no value, so it also suits floats that the oracle only bounds."""
+
+    def hidden(operation: s.Operation, operands: Sequence[s.Expression]) -> s.Expression:
+        return replace(operation, operands=tuple(map(editor.hidden, operands)))
+
+    changes = {
+        id(found.node): partial(editor.with_operation, make=partial(hidden, operation))
+        for found in nodes
+        if (operation := as_operation(found.node))
+    }
+    return editor.changed(changes)
+
+
 def expand(editor: Editor, nodes: Sequence[Tagged]) -> Case:
     """`x += y` becomes `x = x + y`."""
 

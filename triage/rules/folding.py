@@ -97,18 +97,17 @@ class _Folder:
         match node:
             case s.Place(_, root):
                 folds = frame.known.get(root, False) and all(parts)
+            case s.Conditional(_, condition, then, other) | s.Operation(
+                _, "select", (condition, then, other)
+            ):
+                may_be_taken = parts[1] and not _is(condition, False), parts[2] and not _is(condition, True)
+                folds = any(may_be_taken) and (parts[0] or then == other)
             case s.Operation(_, name):
                 folds = all(parts) and name not in PLANE_OPERATIONS
             case s.Element() | s.Lane() | s.Field():
                 folds = parts[0]
             case s.ShortCircuit(operator, left):
                 folds = parts[0] and (parts[1] or not _is(left, operator == "and"))
-            case s.Conditional(_, condition):
-                then, otherwise = (
-                    parts[1] and not _is(condition, False),
-                    parts[2] and not _is(condition, True),
-                )
-                folds = parts[0] and (then or otherwise)
             case s.Call():
                 folds = self.call(node, tuple(parts), frame)
             case _:
